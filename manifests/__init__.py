@@ -1,0 +1,1 @@
+"""Study templates and the recipes of published studies, as data."""

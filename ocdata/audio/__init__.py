@@ -1,0 +1,1 @@
+"""Decoding, identifying, measuring and storing sound."""

@@ -1,0 +1,1 @@
+"""Frozen, named selections of the manifest."""

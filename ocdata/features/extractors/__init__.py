@@ -1,0 +1,1 @@
+"""One front end a file. `ocdata.features.registry` lists them."""

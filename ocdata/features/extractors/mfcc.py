@@ -1,0 +1,34 @@
+"""MFCCs of whole frames, with no padding."""
+
+from dataclasses import dataclass
+
+from ocdata.arrays import Float32
+from ocdata.features.extractor import Columns, FrameExtractor
+from ocdata.features.feature import Feature
+from ocdata.features.preprocessing import Preprocessing
+from ocdata.features.spectra import cepstra, mel_decibels
+
+
+@dataclass(frozen=True)
+class Mfcc(FrameExtractor):
+    coefficients: int = 20
+    mel_bands: int = 40
+    window_seconds: float = 0.025
+    hop_seconds: float = 0.01
+
+    def extract(self, samples: Float32, rate: int) -> Float32:
+        window, hop = round(self.window_seconds * rate), round(self.hop_seconds * rate)
+        fft_size = 1 << (window - 1).bit_length()
+        decibels = mel_decibels(samples, rate, window, hop, fft_size, self.mel_bands, centred=False)
+        return cepstra(decibels, self.coefficients)
+
+    def columns(self, rate: int) -> Columns:
+        return {"feature": [f"c{number}" for number in range(self.coefficients)]}
+
+    def timing(self, rate: int) -> tuple[float, float]:
+        return self.window_seconds / 2, round(self.hop_seconds * rate) / rate
+
+
+MFCC = Feature(
+    "mfcc", "20 MFCCs a frame, independent of level", Mfcc(), Preprocessing(normalise="rms")
+)

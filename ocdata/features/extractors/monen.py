@@ -1,0 +1,75 @@
+"""The two features of Monen (2022), with the values that librosa gives."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ocdata.arrays import Float32
+from ocdata.features.extractor import Columns, Extractor, UnusableRecording
+from ocdata.features.feature import Feature
+from ocdata.features.pooling import pooled_columns
+from ocdata.features.spectra import cepstra, magnitudes, mel_decibels
+
+
+@dataclass(frozen=True)
+class MonenMfcc(Extractor):
+    """MFCCs of the signal reflected to a fixed length, flattened coefficient by coefficient."""
+
+    seconds: float = 15.0
+    coefficients: int = 20
+    mel_bands: int = 128
+    window: int = 1024
+    hop: int = 512
+    fft_size: int = 2048
+
+    def extract(self, samples: Float32, rate: int) -> Float32:
+        missing = round(self.seconds * rate) - len(samples)
+        if missing < 0:
+            raise UnusableRecording(
+                f"it lasts {len(samples) / rate:.2f} s, and this feature takes at most "
+                f"{self.seconds:g} s. Leave it out with --where 'duration<={self.seconds:g}'."
+            )
+        padded = np.pad(samples, (missing // 2, missing - missing // 2), mode="reflect")
+        decibels = mel_decibels(
+            padded, rate, self.window, self.hop, self.fft_size, self.mel_bands, centred=True
+        )
+        return cepstra(decibels, self.coefficients).T.ravel()
+
+    def columns(self, rate: int) -> Columns:
+        frames = range(1 + round(self.seconds * rate) // self.hop)
+        cells = [(number, frame) for number in range(self.coefficients) for frame in frames]
+        return {
+            "feature": [f"c{number}-t{frame}" for number, frame in cells],
+            "measure": [f"c{number}" for number, _ in cells],
+            "seconds": [frame * self.hop / rate for _, frame in cells],
+        }
+
+
+@dataclass(frozen=True)
+class MonenLtas(Extractor):
+    """The mean, then the SD, of each bin of the magnitude spectrogram."""
+
+    window: int = 512
+    hop: int = 256
+    fft_size: int = 2048
+
+    def extract(self, samples: Float32, rate: int) -> Float32:
+        total, squares = np.zeros((2, self.fft_size // 2 + 1))
+        frames = 0
+        for block in magnitudes(samples, self.window, self.hop, self.fft_size, centred=True):
+            ones = np.ones(len(block), np.float32)  # BLAS sums columns faster than numpy does
+            total += ones @ block
+            squares += ones @ np.square(block, out=block)
+            frames += len(block)
+        mean = total / frames
+        sd = np.sqrt(np.maximum(squares / frames - mean**2, 0))
+        return np.concatenate([mean, sd], dtype=np.float32)
+
+    def columns(self, rate: int) -> Columns:
+        hz = np.fft.rfftfreq(self.fft_size, 1 / rate).tolist()
+        bins: Columns = {"feature": [f"{value:.0f}Hz" for value in hz], "hz": hz}
+        return pooled_columns(bins, ("mean", "sd"))
+
+
+MONEN_MFCC = Feature("monen-mfcc", "Monen's flattened MFCCs of 15 s (9380 values)", MonenMfcc())
+MONEN_LTAS = Feature("monen-ltas", "Monen's magnitude LTAS (2050 values)", MonenLtas())

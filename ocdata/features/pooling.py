@@ -1,0 +1,52 @@
+"""Statistics and differences over frames, with the labels that go with them."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from ocdata.arrays import Array, Float32
+from ocdata.features.extractor import Columns
+
+STATISTICS: dict[str, Callable[[Float32], Array]] = {
+    "mean": lambda frames: frames.mean(axis=0, dtype=np.float64),
+    "sd": lambda frames: frames.std(axis=0, dtype=np.float64),
+    "delta-sd": lambda frames: delta(frames).std(axis=0, dtype=np.float64),
+}
+
+
+def pool(frames: Float32, statistics: Sequence[str]) -> Float32:
+    return np.concatenate([STATISTICS[name](frames) for name in statistics], dtype=np.float32)
+
+
+def pooled_columns(columns: Columns, statistics: Sequence[str]) -> Columns:
+    pooled = _repeated(columns, [f"-{name}" for name in statistics])
+    pooled["statistic"] = [name for name in statistics for _ in columns["feature"]]
+    return pooled
+
+
+def delta(frames: Float32) -> Float32:
+    """The slope over five frames, with the edge frames repeated, as in Kaldi and HTK."""
+    if not len(frames):
+        return frames
+    padded = np.pad(frames, ((2, 2), (0, 0)), mode="edge")
+    slope: Float32 = (padded[3:-1] - padded[1:-3] + 2 * (padded[4:] - padded[:-4])) / np.float32(10)
+    return slope
+
+
+def with_deltas(frames: Float32, order: int) -> Float32:
+    blocks = [frames]
+    for _ in range(order):
+        blocks.append(delta(blocks[-1]))
+    return np.hstack(blocks) if order else frames
+
+
+def with_delta_columns(columns: Columns, order: int) -> Columns:
+    return _repeated(columns, ["", "-d", "-dd"][: order + 1])
+
+
+def _repeated(columns: Columns, suffixes: Sequence[str]) -> Columns:
+    repeated: Columns = {
+        name: np.tile(labels, len(suffixes)).tolist() for name, labels in columns.items()
+    }
+    repeated["feature"] = [f"{name}{suffix}" for suffix in suffixes for name in columns["feature"]]
+    return repeated

@@ -1,0 +1,90 @@
+"""Short-time spectra in float32, in blocks of frames that stay in the processor's cache."""
+
+from collections.abc import Iterator
+from functools import cache
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from ocdata.arrays import Array, Float32
+
+BLOCK_SAMPLES = 1 << 16
+
+
+def magnitudes(
+    samples: Float32, window: int, hop: int, fft_size: int, *, centred: bool
+) -> Iterator[Float32]:
+    """Blocks of (frame, bin) magnitudes under a periodic Hann window.
+
+    Centred frames are librosa's: the signal has zeros on both sides. Otherwise only whole frames
+    are taken. Where a short window lies in its FFT frame changes phases only.
+    """
+    from scipy.fft import rfft
+
+    if centred:
+        samples = np.pad(samples, (window - window // 2, window // 2))
+    elif len(samples) < window:
+        return
+    frames = sliding_window_view(samples, window)[::hop]
+    taper = _hann(window)
+    buffer = np.zeros((max(1, BLOCK_SAMPLES // fft_size), fft_size), np.float32)
+    for first in range(0, len(frames), len(buffer)):
+        block = frames[first : first + len(buffer)]
+        np.multiply(block, taper, out=buffer[: len(block), :window])
+        yield np.abs(rfft(buffer[: len(block)]))
+
+
+def mel_decibels(
+    samples: Float32, rate: int, window: int, hop: int, fft_size: int, bands: int, *, centred: bool
+) -> Float32:
+    """(frame, band) mel power in dB, floored 80 dB under its peak, as librosa has it."""
+    groups = _mel_filter_groups(rate, fft_size, bands)
+    blocks = [np.empty((0, bands), np.float32)]
+    for block in magnitudes(samples, window, hop, fft_size, centred=centred):
+        np.square(block, out=block)
+        blocks.append(np.hstack([block[:, bins] @ filters for bins, filters in groups]))
+    decibels: Float32 = 10 * np.log10(np.maximum(np.concatenate(blocks), np.float32(1e-10)))
+    return np.maximum(decibels, decibels.max(initial=-100) - 80, out=decibels)
+
+
+def cepstra(decibels: Float32, coefficients: int) -> Float32:
+    """The first coefficients of the orthonormal DCT-II of each row."""
+    return decibels @ _cosines(decibels.shape[1], coefficients)
+
+
+@cache
+def _hann(length: int) -> Float32:
+    return np.hanning(length + 1)[:-1].astype(np.float32)
+
+
+@cache
+def _cosines(bands: int, coefficients: int) -> Float32:
+    from scipy.fft import dct
+
+    return np.ascontiguousarray(dct(np.eye(bands), norm="ortho")[:, :coefficients], np.float32)
+
+
+@cache
+def _mel_filter_groups(rate: int, fft_size: int, bands: int) -> list[tuple[slice, Float32]]:
+    """The filters in groups, each with the bins it covers: the full matrix is mostly zeros."""
+    groups = []
+    for filters in np.array_split(mel_filters(rate, fft_size, bands), max(1, bands // 16)):
+        used = np.flatnonzero(filters.any(axis=0))
+        bins = slice(used[0], used[-1] + 1) if len(used) else slice(0, 1)
+        groups.append((bins, np.ascontiguousarray(filters[:, bins].T, np.float32)))
+    return groups
+
+
+def mel_filters(rate: int, fft_size: int, bands: int) -> Array:
+    """Slaney's (band, bin) triangles. librosa has them too, but takes seconds to import."""
+    log_step = np.log(6.4) / 27
+    top_mel = 15 + np.log(rate / 2 / 1000) / log_step
+    mels = np.linspace(0, top_mel, bands + 2)
+    edges = np.where(mels < 15, mels * 200 / 3, 1000 * np.exp(log_step * (mels - 15)))
+    hz = np.fft.rfftfreq(fft_size, 1 / rate)
+    return np.array(
+        [
+            np.interp(hz, corners, [0, 2 / (corners[2] - corners[0]), 0])
+            for corners in sliding_window_view(edges, 3)
+        ]
+    )

@@ -1,0 +1,1 @@
+"""From folders and sheets to the manifest."""

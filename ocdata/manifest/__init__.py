@@ -1,0 +1,1 @@
+"""The five validated tables of a study."""

@@ -1,0 +1,1 @@
+"""Questionnaire definitions and their scoring."""

@@ -1,0 +1,1 @@
+"""The one definition of each manifest table and each questionnaire."""

@@ -1,0 +1,28 @@
+"""Helpers that several test files share."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy.signal import lfilter
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+DATA = SHARED / "data"
+needs_real_data = pytest.mark.skipif(
+    not SHARED.exists(), reason="the real recordings in ../shared are absent"
+)
+
+
+def voice(seed, seconds=0.6, rate=16000):
+    """A synthetic vowel with a little breath noise, different for every seed."""
+    random = np.random.default_rng(seed)
+    pulses = np.diff(
+        np.floor(np.arange(round(seconds * rate) + 1) * random.uniform(100, 220) / rate)
+    )
+    sound = pulses + 0.01 * random.standard_normal(len(pulses))
+    for hz in np.array([700, 1200, 2600]) * random.uniform(0.9, 1.1):
+        radius = np.exp(-np.pi * 100 / rate)
+        sound = lfilter([1], [1, -2 * radius * np.cos(2 * np.pi * hz / rate), radius**2], sound)
+    sound -= sound.mean()
+    sound = 0.4 * sound / np.abs(sound).max() + 0.001 * random.standard_normal(len(sound))
+    return sound.astype(np.float32)
