@@ -1,0 +1,239 @@
+"""Clinical voice measures, each the answer to a Praat query. What cannot be measured is NaN."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from ocdata.arrays import Array, Float32
+from ocdata.features.extractor import Columns, Extractor
+from ocdata.features.feature import Feature
+
+Praat = Any  # an object of parselmouth, which is imported only when used
+Measures = dict[str, float]
+
+UNITS = {
+    "f0-median": "Hz",
+    "f0-sd": "semitones",
+    "f0-range": "semitones",
+    "voiced": "%",
+    "jitter-local": "%",
+    "jitter-rap": "%",
+    "jitter-ppq5": "%",
+    "shimmer-local": "%",
+    "shimmer-db": "dB",
+    "shimmer-apq11": "%",
+    "hnr": "dB",
+    "cpps": "dB",
+    "f1-median": "Hz",
+    "f2-median": "Hz",
+    "f3-median": "Hz",
+    "f1-iqr": "Hz",
+    "f2-iqr": "Hz",
+    "frication-centre": "Hz",
+    "frication-sd": "Hz",
+    "frication-skewness": "",
+    "frication-kurtosis": "",
+}
+STEP_SECONDS = 0.01
+SHORTEST_SECONDS = 0.1  # of a recording, and of a stretch of sound that counts for CPPS
+INTENSITY_FLOOR_HZ = 100.0
+RUMBLE_BAND = (0.0, 60.0, 20.0)  # from, to and slope in Hz: left out when telling sound from pause
+# Candidates, "very accurate", silence and voicing thresholds; octave, jump and voicing costs.
+PITCH_PATH = (15, "no", 0.03, 0.45, 0.01, 0.35, 0.14)
+FEWEST_VOICED_FRAMES = 5
+F0_RANGE_QUANTILES = (0.05, 0.95)
+PERIODS = (0.0001, 0.02, 1.3)  # shortest and longest in seconds, largest ratio of neighbours
+AMPLITUDE_RATIO = 1.6
+HARMONICITY = (0.1, 1.0)  # silence threshold, periods a window
+CEPSTROGRAM = (0.002, 5000.0, 50.0)  # step in seconds, highest and pre-emphasis frequency
+CEPSTRAL_SMOOTHING = (0.01, 0.001)  # over time and over quefrency, in seconds
+CEPSTRAL_PEAK = (0.05, "Parabolic")  # tolerance, interpolation
+# From 1 ms to the end. A robust fit would take most of the time of the whole feature.
+CEPSTRAL_TREND = (0.001, 0.0, "Straight", "Least squares")
+LONGEST_STRETCH_SECONDS = 30.0  # a cepstrogram takes 2 MB a second
+FORMANT_ANALYSIS = (0.025, 50.0)  # window in seconds, pre-emphasis frequency
+FILTER_SLOPE_HZ = 100.0
+HALF_POWER_DB = 3.0
+
+
+@dataclass(frozen=True)
+class Voice(Extractor):
+    extra: ClassVar[str | None] = "voice"
+    libraries: ClassVar[tuple[str, ...]] = ("praat-parselmouth",)
+    may_be_missing: ClassVar[bool] = True
+
+    f0_floor_hz: float = 60.0
+    f0_ceiling_hz: float = 600.0
+    # A second pass narrows the range to these multiples of the first pass's quartiles.
+    below_lower_quartile: float = 0.75
+    above_upper_quartile: float = 1.5
+    sounding_db: float = 30.0  # frames further under the loudest are pauses
+    formants: int = 5
+    formant_ceiling_hz: float = 5250.0  # midway between the usual ones for men and for women
+    frication_hz: float = 2000.0  # frication is unvoiced, with half of its power above this
+    frication_seconds: float = 0.03  # and lasts at least this long
+    moments_floor_hz: float = 500.0  # keeps hum and breath on the microphone out of its moments
+
+    def __post_init__(self) -> None:
+        if not 50 <= self.f0_floor_hz < self.f0_ceiling_hz <= 1000:
+            raise ValueError(
+                f"f0_floor_hz is {self.f0_floor_hz} and f0_ceiling_hz is {self.f0_ceiling_hz}. "
+                "Use a rising range within 50 to 1000."
+            )
+        if not 0 <= self.below_lower_quartile < 1 < self.above_upper_quartile:
+            raise ValueError("Use below_lower_quartile under 1, and above_upper_quartile over 1.")
+        if self.sounding_db <= 0:
+            raise ValueError(f"sounding_db is {self.sounding_db}. Use more than 0.")
+        if not 3 <= self.formants <= 10:
+            raise ValueError(f"formants is {self.formants}. Use 3 to 10.")
+        if self.frication_seconds < STEP_SECONDS:
+            raise ValueError(
+                f"frication_seconds is {self.frication_seconds}. Use at least {STEP_SECONDS}."
+            )
+
+    def extract(self, samples: Float32, rate: int) -> Float32:
+        from parselmouth import Sound
+
+        measures: Measures = {}
+        if len(samples) >= SHORTEST_SECONDS * rate and np.ptp(samples) > 0:
+            measures = self._measures(Sound(samples.astype(np.float64), rate))
+        return np.array([measures.get(name, np.nan) for name in UNITS], np.float32)
+
+    def columns(self, rate: int) -> Columns:
+        return {"feature": list(UNITS), "unit": list(UNITS.values())}
+
+    def _measures(self, sound: Praat) -> Measures:
+        pitch = self._pitch(sound)
+        times, decibels = _intensity(_call(sound, "Filter (stop Hann band)", *RUMBLE_BAND))
+        sounding = decibels > decibels.max() - self.sounding_db
+        voiced = np.isfinite([pitch.get_value_at_time(time) for time in times])
+        measures = {
+            "voiced": 100 * voiced[sounding].mean(),
+            "hnr": self._hnr(sound),
+            "cpps": self._cpps(sound, times, sounding),
+        }
+        if pitch.count_voiced_frames() >= FEWEST_VOICED_FRAMES:
+            measures |= _f0(pitch) | _perturbation(sound, pitch)
+            measures |= self._formants(sound, times[voiced])
+        return measures | self._frication(sound, sounding & ~voiced, decibels)
+
+    def _pitch(self, sound: Praat) -> Praat:
+        """Two passes: one range for men and women alike invites octave errors."""
+        floor, ceiling = self.f0_floor_hz, self.f0_ceiling_hz
+        rough = _call(sound, "To Pitch (ac)", STEP_SECONDS, floor, *PITCH_PATH, ceiling)
+        if rough.count_voiced_frames() >= FEWEST_VOICED_FRAMES:
+            lower, upper = (_call(rough, "Get quantile", 0, 0, q, "Hertz") for q in (0.25, 0.75))
+            floor = max(floor, self.below_lower_quartile * lower)
+            ceiling = min(ceiling, self.above_upper_quartile * upper)
+        return _call(sound, "To Pitch (cc)", STEP_SECONDS, floor, *PITCH_PATH, ceiling)
+
+    def _hnr(self, sound: Praat) -> float:
+        harmonicity = _call(
+            sound, "To Harmonicity (cc)", STEP_SECONDS, self.f0_floor_hz, *HARMONICITY
+        )
+        return float(_call(harmonicity, "Get mean", 0, 0))
+
+    def _cpps(self, sound: Praat, times: Array, sounding: Array) -> float:
+        """Pauses would lower it. Unvoiced sound stays in, so that an aphonic voice has a value."""
+        search = (self.f0_floor_hz, self.f0_ceiling_hz, *CEPSTRAL_PEAK)
+        values, seconds = [], []
+        for part in _stretches(sound, times, sounding, SHORTEST_SECONDS, "rectangular"):
+            cepstrogram = _call(part, "To PowerCepstrogram", self.f0_floor_hz, *CEPSTROGRAM)
+            values.append(
+                _call(cepstrogram, "Get CPPS", "no", *CEPSTRAL_SMOOTHING, *search, *CEPSTRAL_TREND)
+            )
+            seconds.append(part.duration)
+        return float(np.average(values, weights=seconds)) if values else np.nan
+
+    def _formants(self, sound: Praat, times: Array) -> Measures:
+        settings = (STEP_SECONDS, self.formants, self.formant_ceiling_hz, *FORMANT_ANALYSIS)
+        tracks = _call(sound, "To Formant (burg)", *settings)
+        measures: Measures = {}
+        for number in (1, 2, 3):
+            hz = np.array([tracks.get_value_at_time(number, time) for time in times])
+            hz = hz[np.isfinite(hz)]
+            if len(hz) >= FEWEST_VOICED_FRAMES:
+                # Hazen's definition of a quantile is Praat's.
+                lower, median, upper = np.quantile(hz, [0.25, 0.5, 0.75], method="hazen")
+                measures |= {f"f{number}-median": median, f"f{number}-iqr": upper - lower}
+        return measures
+
+    def _frication(self, sound: Praat, unvoiced: Array, decibels: Array) -> Measures:
+        """The mean of each moment over the fricatives, weighted by their durations."""
+        if not unvoiced.any():
+            return {}
+        high = _call(sound, "Filter (stop Hann band)", 0, self.frication_hz, FILTER_SLOPE_HZ)
+        times, high_decibels = _intensity(high)
+        fricative = unvoiced & (high_decibels > decibels - HALF_POWER_DB)
+        moments, seconds = [], []
+        for part in _stretches(sound, times, fricative, self.frication_seconds, "Hamming"):
+            spectrum = _call(part, "To Spectrum", "yes")
+            _call(spectrum, "Filter (stop Hann band)", 0, self.moments_floor_hz, FILTER_SLOPE_HZ)
+            queries = ("centre of gravity", "standard deviation", "skewness", "kurtosis")
+            moments.append([_call(spectrum, f"Get {query}", 2.0) for query in queries])
+            seconds.append(part.duration)
+        if not moments:
+            return {}
+        names = ("frication-centre", "frication-sd", "frication-skewness", "frication-kurtosis")
+        return dict(zip(names, np.average(moments, axis=0, weights=seconds), strict=True))
+
+
+def _f0(pitch: Praat) -> Measures:
+    low, high = (_call(pitch, "Get quantile", 0, 0, q, "Hertz") for q in F0_RANGE_QUANTILES)
+    return {
+        "f0-median": _call(pitch, "Get quantile", 0, 0, 0.5, "Hertz"),
+        "f0-sd": _call(pitch, "Get standard deviation", 0, 0, "semitones"),
+        "f0-range": 12 * np.log2(high / low),
+    }
+
+
+def _perturbation(sound: Praat, pitch: Praat) -> Measures:
+    pulses = _call([sound, pitch], "To PointProcess (cc)")
+
+    def jitter(kind: str) -> Any:
+        return _call(pulses, f"Get jitter ({kind})", 0, 0, *PERIODS)
+
+    def shimmer(kind: str) -> Any:
+        return _call([sound, pulses], f"Get shimmer ({kind})", 0, 0, *PERIODS, AMPLITUDE_RATIO)
+
+    return {
+        "jitter-local": 100 * jitter("local"),
+        "jitter-rap": 100 * jitter("rap"),
+        "jitter-ppq5": 100 * jitter("ppq5"),
+        "shimmer-local": 100 * shimmer("local"),
+        "shimmer-db": shimmer("local_dB"),
+        "shimmer-apq11": 100 * shimmer("apq11"),
+    }
+
+
+def _intensity(sound: Praat) -> tuple[Array, Array]:
+    """The times of frames, and their level in dB."""
+    intensity = _call(sound, "To Intensity", INTENSITY_FLOOR_HZ, STEP_SECONDS, "yes")
+    return intensity.xs(), intensity.values[0].copy()
+
+
+def _stretches(
+    sound: Praat, times: Array, chosen: Array, shortest_seconds: float, window: str
+) -> Iterator[Praat]:
+    """The sound under each run of chosen frames. A very long run comes in equal parts."""
+    edges = np.flatnonzero(np.diff(chosen, prepend=False, append=False))
+    for first, stop in edges.reshape(-1, 2):
+        if stop - first < round(shortest_seconds / STEP_SECONDS):
+            continue
+        parts = int(np.ceil((stop - first) * STEP_SECONDS / LONGEST_STRETCH_SECONDS))
+        for run in np.array_split(times[first:stop], parts):
+            start, end = run[0] - STEP_SECONDS / 2, run[-1] + STEP_SECONDS / 2
+            yield _call(sound, "Extract part", start, end, window, 1.0, "no")
+
+
+def _call(objects: Praat, command: str, *arguments: object) -> Any:
+    from parselmouth.praat import call
+
+    return call(objects, command, *arguments)
+
+
+VOICE = Feature(
+    "voice", "F0, jitter, shimmer, HNR, CPPS, formants and frication, from Praat", Voice()
+)
