@@ -29,7 +29,7 @@ class Problem:
     code: str = "invalid"
 
     def describe(self) -> str:
-        place = ", ".join(filter(None, [self.row and f"row {self.row}", self.column]))
+        place = ", ".join(filter(None, [f"row {self.row}" if self.row else "", self.column]))
         if self.speaker and self.column != "speaker":
             place = f"{place} ({self.speaker})".strip()
         return f"{place}: {self.message}" if place else self.message

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import soundfile
 from scipy.signal import lfilter
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
@@ -26,3 +27,21 @@ def voice(seed, seconds=0.6, rate=16000):
     sound -= sound.mean()
     sound = 0.4 * sound / np.abs(sound).max() + 0.001 * random.standard_normal(len(sound))
     return sound.astype(np.float32)
+
+
+def write_audio(path, seed, seconds=0.6, rate=16000, **options):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    samples = np.round(voice(seed, seconds, rate) * 32767).astype(np.int16)
+    soundfile.write(path, samples, rate, **options)
+    return path
+
+
+def write_text(path, *lines):
+    path.write_text("\n".join(lines) + "\n", encoding="utf-8")
+    return path
+
+
+def snapshot(root):
+    """The bytes of every file of a study, apart from its locks."""
+    files = (path for path in root.rglob("*") if path.is_file() and path.suffix != ".lock")
+    return {path.relative_to(root).as_posix(): path.read_bytes() for path in files}

@@ -1,7 +1,5 @@
 """A named feature: preprocessing, an extractor, and the key under which its arrays are cached."""
 
-import hashlib
-import json
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any
@@ -9,6 +7,8 @@ from typing import Any
 import numpy as np
 
 from ocdata.arrays import Array, Float32
+from ocdata.digests import value_digest
+from ocdata.extras import require_extra
 from ocdata.features.extractor import Columns, Extractor, FrameExtractor, UnusableRecording
 from ocdata.features.pooling import pool, pooled_columns, with_delta_columns, with_deltas
 from ocdata.features.preprocessing import Preprocessing
@@ -29,33 +29,44 @@ class Feature:
     description: str
     extractor: Extractor
     preprocessing: Preprocessing = field(default_factory=Preprocessing)
+    base: str | None = None  # the registered feature that a preset starts from
 
     @property
     def has_frames(self) -> bool:
         return isinstance(self.extractor, FrameExtractor) and not self.preprocessing.pool
 
-    @cached_property
-    def definition(self) -> dict[str, Any]:
-        """Everything but the audio that the values depend on. The name is not part of it."""
+    @property
+    def recipe(self) -> dict[str, Any]:
+        """A preset that gives this feature again, whatever oc.toml says by then."""
+        return (
+            {"from": self.base or self.name} | asdict(self.preprocessing) | asdict(self.extractor)
+        )
+
+    @property
+    def settings(self) -> dict[str, Any]:
         kind = type(self.extractor)
         return {
             "extractor": f"{kind.__module__.partition('.')[0]}.{kind.__qualname__}",
             "version": [self.preprocessing.version, self.extractor.version],
             "settings": asdict(self.extractor),
             "preprocessing": asdict(self.preprocessing),
-            "weights": self.extractor.weights(),
         }
 
     @cached_property
+    def definition(self) -> dict[str, Any]:
+        """Everything but the audio that the values depend on. The name is not part of it."""
+        require_extra(self.extractor.extra, f"The feature {self.name}")
+        return self.settings | {"weights": self.extractor.weights()}
+
+    @cached_property
     def key(self) -> str:
-        digest = hashlib.sha256(json.dumps(self.definition, sort_keys=True).encode()).hexdigest()
-        return f"{type(self.extractor).__name__.lower()}-{digest[:16]}"
+        return f"{type(self.extractor).__name__.lower()}-{value_digest(self.definition)[:16]}"
 
     def entry(self, recording: str, text: str | None) -> str:
         """The name of a recording's array. A recording's ID is a digest of its samples."""
         if not self.extractor.uses_text:
             return recording
-        return f"{recording}-{hashlib.sha256((text or '').encode()).hexdigest()[:12]}"
+        return f"{recording}-{value_digest(text)[:12]}"
 
     def columns(self) -> Columns:
         columns = self.extractor.columns(self.preprocessing.rate)
@@ -80,7 +91,8 @@ class Feature:
             values.append(rows)
             seconds.append(times + start / steps.rate)
             chunks.append(np.full(len(rows), number, np.int32))
-        joined = np.concatenate(values, dtype=np.float32)
+        joined = values[1] if len(values) == 2 else np.concatenate(values)  # no copy of an hour
+        joined = joined.astype(np.float32, copy=False)
         if (np.isinf(joined) if extractor.may_be_missing else ~np.isfinite(joined)).any():
             raise UnusableRecording("it gives values that are not finite. Exclude it.")
         return Rows(joined, np.concatenate(seconds), np.concatenate(chunks))

@@ -7,11 +7,24 @@ import numpy as np
 from ocdata.arrays import Array, Float32
 from ocdata.features.extractor import Columns
 
+FRAMES_A_BLOCK = 4096
 STATISTICS: dict[str, Callable[[Float32], Array]] = {
     "mean": lambda frames: frames.mean(axis=0, dtype=np.float64),
-    "sd": lambda frames: frames.std(axis=0, dtype=np.float64),
-    "delta-sd": lambda frames: delta(frames).std(axis=0, dtype=np.float64),
+    "sd": lambda frames: _sd(frames),
+    "delta-sd": lambda frames: _sd(delta(frames)),
 }
+VECTOR_STATISTICS = ("mean", "sd", "delta-sd")
+
+
+def as_vector(rows: Float32, *, has_frames: bool) -> Float32:
+    """Statistics of frames, or the mean of the chunks that have a value."""
+    if has_frames:
+        return pool(rows, VECTOR_STATISTICS)
+    if len(rows) == 1:
+        return rows.ravel()
+    with np.errstate(invalid="ignore"):
+        mean: Array = np.nansum(rows, axis=0) / np.isfinite(rows).sum(axis=0)
+    return mean.astype(np.float32)
 
 
 def pool(frames: Float32, statistics: Sequence[str]) -> Float32:
@@ -42,6 +55,14 @@ def with_deltas(frames: Float32, order: int) -> Float32:
 
 def with_delta_columns(columns: Columns, order: int) -> Columns:
     return _repeated(columns, ["", "-d", "-dd"][: order + 1])
+
+
+def _sd(frames: Float32) -> Array:
+    """Block by block, since numpy would hold an hour of frames twice over in float64."""
+    mean = frames.mean(axis=0, dtype=np.float64)
+    blocks = np.split(frames, range(FRAMES_A_BLOCK, len(frames), FRAMES_A_BLOCK))
+    squares = sum(np.square(block - mean).sum(axis=0) for block in blocks)
+    return np.asarray(np.sqrt(squares / len(frames)))
 
 
 def _repeated(columns: Columns, suffixes: Sequence[str]) -> Columns:

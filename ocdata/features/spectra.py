@@ -44,7 +44,8 @@ def mel_decibels(
         np.square(block, out=block)
         blocks.append(np.hstack([block[:, bins] @ filters for bins, filters in groups]))
     decibels: Float32 = 10 * np.log10(np.maximum(np.concatenate(blocks), np.float32(1e-10)))
-    return np.maximum(decibels, decibels.max(initial=-100) - 80, out=decibels)
+    np.maximum(decibels, decibels.max(initial=-100) - 80, out=decibels)
+    return decibels
 
 
 def cepstra(decibels: Float32, coefficients: int) -> Float32:

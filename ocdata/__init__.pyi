@@ -1,0 +1,70 @@
+from .datasets.conditions import find_column
+from .datasets.creation import create_dataset, draft_dataset
+from .datasets.dataset import Dataset
+from .datasets.differences import diff_datasets
+from .errors import OcError, Problem, Refusal, UsageError
+from .features.arrays import FeatureArrays, Frames
+from .features.extractor import Columns, Extractor, FrameExtractor, UnusableRecording
+from .features.feature import Feature
+from .features.preprocessing import Preprocessing
+from .features.registry import DEFAULT_FEATURES, derive_feature
+from .features.upkeep import collect_garbage, list_features
+from .ingest.ingest import ingest_files
+from .ingest.request import IngestReport
+from .manifest.completeness import validate
+from .manifest.corrections import exclude, impute, undo_exclusion
+from .manifest.overview import group_summary, quality_report, shi_scores, status
+from .study.creation import create_study
+from .study.storage import write_whole
+from .study.study import Study, open_study
+from .study.verification import verify
+from .study.withdrawal import BEYOND_REACH, plan_withdrawal, withdraw
+from .tables.reader import read_table
+from .tables.text import natural_order
+from .tables.writer import csv_text, read_own_csv
+
+__all__ = [
+    "BEYOND_REACH",
+    "DEFAULT_FEATURES",
+    "Columns",
+    "Dataset",
+    "Extractor",
+    "Feature",
+    "FeatureArrays",
+    "FrameExtractor",
+    "Frames",
+    "IngestReport",
+    "OcError",
+    "Preprocessing",
+    "Problem",
+    "Refusal",
+    "Study",
+    "UnusableRecording",
+    "UsageError",
+    "collect_garbage",
+    "create_dataset",
+    "create_study",
+    "csv_text",
+    "derive_feature",
+    "diff_datasets",
+    "draft_dataset",
+    "exclude",
+    "find_column",
+    "group_summary",
+    "impute",
+    "ingest_files",
+    "list_features",
+    "natural_order",
+    "open_study",
+    "plan_withdrawal",
+    "quality_report",
+    "read_own_csv",
+    "read_table",
+    "shi_scores",
+    "status",
+    "undo_exclusion",
+    "validate",
+    "verify",
+    "withdraw",
+    "write_whole",
+]

@@ -1,0 +1,140 @@
+"""From an audio file to its samples, or to the reason why it has none that can be trusted."""
+
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import soundfile
+
+from ocdata.arrays import Array
+from ocdata.audio.sound import BadAudio, Sound
+
+MOST_HOURS = 6
+MOST_SAMPLES = 1_000_000_000  # over all channels; at 32 bits this still fits a WAV file
+RATES = range(4000, 384001)
+MOST_CHANNELS = 64
+
+# The container is named so that FFmpeg never takes a file for a playlist and opens other things.
+FFMPEG_CONTAINERS = {".mp3": "mp3", ".m4a": "mp4", ".mp4": "mp4", ".3gp": "mp4", ".aac": "aac"}
+NSP_SUFFIXES = (".nsp", ".egg")
+SNDFILE_SUFFIXES = (
+    ".wav .wave .w64 .rf64 .flac .ogg .oga .opus .aif .aiff .aifc .au .caf .sph .nist"
+)
+AUDIO_SUFFIXES = frozenset([*FFMPEG_CONTAINERS, ".nsp", *SNDFILE_SUFFIXES.split()])
+SNDFILE_TYPES = {"PCM_24": "int32", "PCM_32": "int32", "DOUBLE": "float64"} | dict.fromkeys(
+    ("PCM_16", "PCM_S8", "PCM_U8", "ULAW", "ALAW"), "int16"
+)
+
+
+class Decoded(NamedTuple):
+    sound: Sound
+    format: str
+    channels: int
+
+
+def decode(path: Path) -> Decoded:
+    if path.stat().st_size == 0:
+        raise BadAudio("the file is empty. Copy it again from the recorder.")
+    suffix = path.suffix.lower()
+    if suffix in FFMPEG_CONTAINERS:
+        samples, rate, kind = _with_ffmpeg(path, FFMPEG_CONTAINERS[suffix])
+    elif suffix in NSP_SUFFIXES:
+        samples, rate, kind = _with_nspfile(path)
+    else:
+        samples, rate, kind = _with_sndfile(path)
+    if not len(samples):
+        raise BadAudio(
+            "its header says that it holds no samples. If the recorder stopped before closing "
+            "the file, recover the sound with an audio editor's raw import."
+        )
+    if samples.dtype.kind == "f" and not np.isfinite([samples.min(), samples.max()]).all():
+        raise BadAudio("some samples are not numbers (NaN or infinite). Export it again.")
+    return Decoded(Sound.canonical(samples, rate), kind, samples.shape[1])
+
+
+def _with_sndfile(path: Path) -> tuple[Array, int, str]:
+    try:
+        with path.open("rb") as raw, soundfile.SoundFile(raw.fileno(), closefd=False) as file:
+            _check_limits(file.frames, file.channels, file.samplerate)
+            kind = SNDFILE_TYPES.get(file.subtype, "float32")
+            samples = file.read(file.frames, dtype=kind, always_2d=True)
+            if len(samples) < file.frames or _promises_more(file, path):
+                raise BadAudio(
+                    f"the file is cut short after {len(samples) / file.samplerate:.2f} s: its "
+                    "header promises more. Copy it again from the recorder."
+                )
+            return samples, file.samplerate, f"{file.format} {file.subtype}"
+    except soundfile.LibsndfileError as error:
+        raise _unreadable(error.error_string) from None
+
+
+def _promises_more(file: soundfile.SoundFile, path: Path) -> bool:
+    """libsndfile reads what there is of a truncated file, and says so only in its log."""
+    if file.format == "NIST":
+        with path.open("rb") as raw:
+            stated = re.search(rb"sample_count -i (\d+)", raw.read(1024))
+        return bool(stated and int(stated[1]) > file.frames)
+    sizes = re.search(r"(?:data|SSND) *: (\d+) \(should be (\d+)\)", file.extra_info)
+    if not sizes:
+        return False
+    claimed, actual = int(sizes[1]), int(sizes[2])
+    # A streamed file claims about the largest size that a signed or unsigned field can hold.
+    streamed = any(abs(claimed - largest) <= 1 << 16 for largest in (1 << 31, 1 << 32))
+    return claimed > actual + 1 and not streamed
+
+
+def _with_ffmpeg(path: Path, container_name: str) -> tuple[Array, int, str]:
+    import av
+
+    try:
+        with path.open("rb") as raw, av.open(raw, format=container_name) as container:
+            if not container.streams.audio:
+                raise BadAudio("the file has no sound track.")
+            stream = container.streams.audio[0]
+            if stream.duration and stream.time_base and stream.rate:
+                stated = int(stream.duration * stream.time_base * stream.rate)
+                _check_limits(stated, stream.channels, stream.rate)
+            to_float = av.AudioResampler(format="fltp")
+            blocks, frames, rate = [], 0, 0
+            for decoded in container.decode(stream):
+                for frame in to_float.resample(decoded):
+                    blocks.append(frame.to_ndarray().T)
+                    frames, rate = frames + frame.samples, frame.rate
+                    _check_limits(frames, blocks[-1].shape[1], rate)
+            kind = f"{container_name} {stream.codec_context.codec.canonical_name}".upper()
+    except (av.FFmpegError, ValueError) as error:
+        raise _unreadable(getattr(error, "strerror", None) or str(error)) from None
+    return np.concatenate(blocks or [np.empty((0, 1), np.float32)]), rate, kind
+
+
+def _with_nspfile(path: Path) -> tuple[Array, int, str]:
+    import nspfile
+
+    _check_limits(path.stat().st_size // 4, 2, RATES[-1])
+    try:
+        rate, samples = nspfile.read(str(path))
+    except (ValueError, RuntimeError, MemoryError) as error:
+        raise _unreadable(str(error)) from None
+    _check_limits(len(samples), samples.shape[1], rate)
+    return samples, rate, "NSP PCM_16"
+
+
+def _check_limits(frames: int, channels: int, rate: int) -> None:
+    if rate not in RATES or channels > MOST_CHANNELS:
+        raise BadAudio(
+            f"it has {channels} channel(s) at {rate} Hz. A file may have up to {MOST_CHANNELS} "
+            f"channels at {RATES[0]} to {RATES[-1]} Hz."
+        )
+    if frames > MOST_HOURS * 3600 * rate or frames * channels > MOST_SAMPLES:
+        raise BadAudio(
+            f"it lasts {frames / rate / 3600:.1f} hours. A file may last {MOST_HOURS} hours and "
+            f"hold {MOST_SAMPLES:,} samples over all channels. Split it."
+        )
+
+
+def _unreadable(reason: str) -> BadAudio:
+    return BadAudio(
+        f"it cannot be decoded ({reason.strip().rstrip('.')}). If it is whole and its ending fits "
+        "its format, export it as WAV or FLAC."
+    )

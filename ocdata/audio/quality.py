@@ -1,0 +1,64 @@
+"""Measures of how a recording was made, taken once at ingest."""
+
+import numpy as np
+
+from ocdata.arrays import Array, Float32
+from ocdata.audio.pauses import frame_levels, pause_frames, speech_level
+from ocdata.audio.sound import FULL_SCALE, BadAudio, Sound
+
+SPECTRUM_FRAMES = 48
+SPECTRUM_SECONDS = 0.02
+CLIFF_DB = 22.0
+CLIFF_WIDTH = 0.12  # as a share of the frequency at which it starts
+LOWEST_BANDWIDTH_HZ = 3000
+EMPTY_BAND_DB = 55.0  # how far under the spectrum's peak everything above a cliff must lie
+
+
+def measure(sound: Sound) -> dict[str, float]:
+    mono = sound.mono()
+    if mono.min() == mono.max():
+        raise BadAudio(
+            "it is digital silence. Leave it out, or choose another channel with --channel."
+        )
+    levels = frame_levels(mono, sound.rate)
+    pauses = pause_frames(levels)
+    return {
+        "duration": round(sound.seconds, 6),
+        "clipping": round(_clipped_share(sound.samples), 6),
+        "level": round(speech_level(levels), 1),
+        "noise_floor": round(float(np.median(levels[pauses])), 1) if pauses.any() else np.nan,
+        "silence": round(float(pauses.mean()), 3),
+        "bandwidth": _bandwidth(mono, sound.rate),
+    }
+
+
+def _clipped_share(samples: Array) -> float:
+    """Samples at full scale, or on a plateau at the extremes if the level was lowered later."""
+    scale = FULL_SCALE[samples.dtype.name]
+    clipped = 0
+    for extreme in (samples.min(), samples.max()):
+        at_extreme = samples == extreme
+        number = np.count_nonzero(at_extreme)
+        if number > 2 and abs(float(extreme)) > 0.02 * scale:
+            plateau = (at_extreme[2:] & at_extreme[1:-1] & at_extreme[:-2]).any()
+            clipped += int(number) if plateau or abs(float(extreme)) >= 0.999 * scale else 0
+    return clipped / samples.size
+
+
+def _bandwidth(mono: Float32, rate: int) -> float:
+    """Where the spectrum falls off a cliff and stays down, as after a low-pass filter."""
+    size = 1 << round(SPECTRUM_SECONDS * rate).bit_length()
+    starts = np.linspace(0, len(mono) - size, SPECTRUM_FRAMES).astype(int)
+    frames = np.lib.stride_tricks.sliding_window_view(mono, size)[starts]
+    spectra = np.abs(np.fft.rfft(frames * np.blackman(size).astype(np.float32)))
+    decibels = 10 * np.log10(np.square(spectra).mean(axis=0) + 1e-20)
+    highest_above = np.maximum.accumulate(decibels[::-1])[::-1]
+    bins = np.arange(int(LOWEST_BANDWIDTH_HZ * size / rate), int(0.9 * len(decibels)))
+    beyond = highest_above[np.minimum((bins * (1 + CLIFF_WIDTH)).astype(int), len(decibels) - 1)]
+    falls = highest_above[bins] - beyond
+    cliffs = (falls >= CLIFF_DB) & (beyond <= decibels.max() - EMPTY_BAND_DB)
+    if not cliffs.any():
+        return rate / 2
+    steepest = bins[np.argmax(falls * cliffs)]
+    edge = np.flatnonzero(highest_above >= highest_above[steepest] - CLIFF_DB / 2)[-1]
+    return float(round(edge * rate / size, -1))

@@ -1,0 +1,98 @@
+"""`--where` conditions. They are parsed, never evaluated as code."""
+
+import operator
+import re
+from dataclasses import dataclass
+
+import pandas as pd
+
+from ocdata.errors import OcError, UsageError, listing, suggestion, unknown
+from ocdata.tables.dates import parse_date
+from ocdata.tables.headers import Headers
+from ocdata.tables.numbers import parse_number
+from ocdata.tables.text import clean, keyword, slug
+from ocdata.tables.values import MEANINGS
+
+SYNTAX = re.compile(r"([^<>=!]+)(<=|>=|!=|==|=|<|>)(.*)", re.DOTALL)
+ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+UNKNOWN = "unknown"
+
+
+@dataclass(frozen=True)
+class Condition:
+    column: str
+    comparison: str
+    value: str
+
+    @classmethod
+    def parse(cls, text: str) -> "Condition":
+        """
+        >>> Condition.parse("Age >= 40")
+        Condition(column='age', comparison='>=', value='40')
+        """
+        parts = SYNTAX.fullmatch(clean(text))
+        if not parts or not slug(parts[1]) or not parts[3].strip():
+            raise UsageError(
+                f'"{text}" is not a condition. Write column=a,b or column!=a or column>=40, in '
+                "quotation marks if it holds < or >."
+            )
+        return cls(slug(parts[1]), parts[2].replace("==", "="), parts[3].strip())
+
+    def __str__(self) -> str:
+        return f"{self.column}{self.comparison}{self.value}"
+
+    def holds(self, table: pd.DataFrame) -> pd.Series:
+        """True or False for each row. An unknown value equals only "unknown", and has no order."""
+        cells = table[find_column(self.column, table)]
+        if self.comparison in ORDERINGS:
+            ordered: pd.Series = ORDERINGS[self.comparison](cells, self._bound(cells))
+            return ordered.fillna(False).astype(bool)
+        is_one_value = (cells.astype(str) == self.value).any()
+        wanted = [self.value] if is_one_value else [part.strip() for part in self.value.split(",")]
+        equal = pd.concat([self._equals(cells, value) for value in wanted], axis=1).any(axis=1)
+        return equal if self.comparison == "=" else ~equal
+
+    def _bound(self, cells: pd.Series) -> float | str:
+        if cells.name == "date":
+            try:
+                return parse_date(self.value, None).isoformat()
+            except ValueError:
+                raise UsageError(f"{self}: write the date as 2021-03-24.") from None
+        if not pd.api.types.is_numeric_dtype(cells):
+            words = sorted(cell for cell in cells.dropna().unique() if parse_number(cell) is None)
+            held = f", such as {listing(words, 3)}" if words else ""
+            raise UsageError(f"{self}: {cells.name} holds text{held}. Use = or !=.")
+        if (number := parse_number(self.value)) is None:
+            raise UsageError(
+                f'{self}: "{self.value}" is not a number. Give one condition a --where.'
+            )
+        return number
+
+    def _equals(self, cells: pd.Series, value: str) -> pd.Series:
+        known = cells.dropna().unique().tolist()
+        wanted: list[object]
+        if value in known:
+            wanted = [value]
+        elif keyword(value) == UNKNOWN:
+            return cells.isna()
+        elif pd.api.types.is_bool_dtype(cells) and keyword(value) in MEANINGS["listed"]:
+            wanted = [MEANINGS["listed"][keyword(value)] == "yes"]
+        elif pd.api.types.is_numeric_dtype(cells) and parse_number(value) is not None:
+            wanted = [parse_number(value)]
+        elif meaning := MEANINGS.get(str(cells.name), {}).get(keyword(value)):
+            wanted = [meaning]
+        elif not (wanted := [cell for cell in known if keyword(str(cell)) == keyword(value)]):
+            # A typing error in column!=value would otherwise leave everything in.
+            texts = sorted(map(str, known))
+            raise OcError(
+                f'{self}: no recording has {cells.name} "{value}".{suggestion(value, texts)} '
+                f"Its values: {listing(texts, 12) or 'none known'}."
+            )
+        return cells.isin(wanted).fillna(False).astype(bool)
+
+
+def find_column(name: str, table: pd.DataFrame) -> str:
+    for spelling in (name, slug(name), (Headers().meaning(name) or [""])[0]):
+        if spelling in table:
+            return spelling
+    raise unknown("column", name, list(table.columns))

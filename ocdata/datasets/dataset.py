@@ -1,0 +1,160 @@
+"""A frozen dataset version: its rows, and its arrays."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from ocdata.audio.sound import Span
+from ocdata.audio.store import StoredRecording
+from ocdata.datasets.frozen import HEADER, Frozen
+from ocdata.errors import OcError, Problem, Refusal, count, unknown
+from ocdata.features.arrays import FeatureArrays, Frames, labelled
+from ocdata.features.feature import Feature
+from ocdata.features.pooling import as_vector
+from ocdata.features.registry import find_feature
+from ocdata.features.store import Built, FeatureStore
+from ocdata.manifest.labels import joined
+from ocdata.manifest.manifest import Manifest, Values
+from ocdata.study.settings import Settings
+from ocdata.study.storage import Storage
+from ocdata.tables.text import natural_order
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+COORDINATES = ["recording", "speaker", "visit", "stimulus", "group", "sex"]
+
+
+class Dataset:
+    def __init__(self, storage: Storage, settings: Settings, frozen: Frozen) -> None:
+        self.storage, self.settings, self.frozen = storage, settings, frozen
+        self.name: str = frozen.header["name"]
+        self.fingerprint: str = frozen.header["fingerprint"]
+        self.manifest: Manifest = frozen.manifest
+
+    @classmethod
+    def open(
+        cls, storage: Storage, settings: Settings, name: str, *, allow_revoked: bool = False
+    ) -> "Dataset":
+        with storage.reading():
+            if name not in (names := dataset_names(storage.root)):
+                raise unknown("dataset version", name, names)
+            frozen = Frozen.read(storage.root / "datasets" / name)
+        frozen.header["name"] = name
+        if frozen.header.get("revoked") and not allow_revoked:
+            raise OcError(
+                f"{name} was revoked when a participant withdrew. For the same selection without "
+                f"them, run: oc dataset create NEW --from {name}"
+            )
+        return cls(storage, settings, frozen)
+
+    def __repr__(self) -> str:
+        speakers, recordings = (len(self.manifest[name]) for name in ("speakers", "recordings"))
+        size = f"{count(speakers, 'speaker')}, {count(recordings, 'recording')}"
+        return f"<Dataset {self.name} ({self.fingerprint[:12]}): {size}>"
+
+    @property
+    def recordings(self) -> pd.DataFrame:
+        """One row a recording, joined with its speaker, visit and scores."""
+        return self._recordings.copy()
+
+    def summary(self) -> dict[str, Any]:
+        header = {key: value for key, value in self.frozen.header.items() if key != "files"}
+        seconds = sum(float(row["duration"]) for row in self.manifest.rows("recordings"))
+        sizes = {name: len(self.manifest[name]) for name in ("speakers", "visits", "recordings")}
+        return {"revoked": None, **header, **sizes, "minutes": round(seconds / 60, 1)}
+
+    def feature(self, name: str | Feature) -> Feature:
+        return find_feature(name, self.settings)
+
+    def features(self, name: str | Feature) -> "xr.DataArray":
+        """(recording, feature). Frames are pooled into their mean, SD and SD of deltas."""
+        arrays = self.arrays(name)
+        rows = self._recordings[COORDINATES]
+        return labelled(arrays.vectors(), arrays.vector_columns, "recording", rows, arrays.feature)
+
+    def frames(self, name: str | Feature) -> Frames:
+        """Each recording's (time, feature) array, read on demand."""
+        return Frames(self.arrays(name), self._recordings)
+
+    def chunks(self, name: str | Feature) -> "xr.DataArray":
+        """(chunk, feature). Each chunk has its recording, speaker and time as coordinates."""
+        arrays = self.arrays(name)
+        vectors, owners, times = [], [], []
+        for position in range(len(arrays)):
+            rows = arrays.rows(position)
+            for part in arrays.chunk_slices(position):
+                vectors.append(as_vector(rows.values[part], has_frames=arrays.feature.has_frames))
+                owners.append(position)
+                times.append(rows.seconds[part.start])
+        along = self._recordings[COORDINATES].iloc[owners].assign(time=times)
+        values = np.reshape(vectors, (len(owners), len(arrays.vector_columns["feature"])))
+        return labelled(values, arrays.vector_columns, "chunk", along, arrays.feature)
+
+    def arrays(self, name: str | Feature) -> FeatureArrays:
+        """A feature's arrays in the order of `recordings`, built first if they are missing."""
+        feature = self.feature(name)
+        self.require_built([feature])
+        index = FeatureStore(self.storage).index(feature)
+        entries = [feature.entry(stored.recording, stored.text) for stored in self.stored]
+        return FeatureArrays(feature, [(index[entry], entry) for entry in entries])
+
+    def build(
+        self,
+        names: Sequence[str | Feature],
+        *,
+        jobs: int | None = None,
+        scheduler: str | None = None,
+    ) -> dict[str, Built]:
+        features = [self.feature(name) for name in names]
+        return FeatureStore(self.storage).build(self.stored, features, jobs, scheduler)
+
+    def require_built(
+        self,
+        names: Sequence[str | Feature],
+        *,
+        jobs: int | None = None,
+        scheduler: str | None = None,
+    ) -> None:
+        if problems := self.failures(self.build(names, jobs=jobs, scheduler=scheduler)):
+            raise Refusal(problems, "the other recordings' arrays are kept")
+
+    def failures(self, built: dict[str, Built]) -> list[Problem]:
+        problems = []
+        for name, report in built.items():
+            for recording, reason in report.failed.items():
+                row = self.manifest["recordings"][recording,]
+                which = f"{recording} ({row.get('original', 'no file name')})"
+                problems.append(Problem(name, reason, column=which, speaker=row["speaker"]))
+        return problems
+
+    @cached_property
+    def stored(self) -> list[StoredRecording]:
+        """Where each recording's samples lie, in the order of `recordings`."""
+        rows = self.manifest["recordings"]
+        return [
+            stored_recording(self.manifest, rows[name,]) for name in self._recordings["recording"]
+        ]
+
+    @cached_property
+    def _recordings(self) -> pd.DataFrame:
+        return joined(self.manifest, self.frozen.labels)
+
+
+def stored_recording(manifest: Manifest, row: Values) -> StoredRecording:
+    text = manifest["stimuli"].get((row.get("stimulus", ""),), {}).get("text")
+    start, end = (float(row[name]) if name in row else None for name in ("start", "end"))
+    span = Span(row["channel"], start, end)
+    return StoredRecording(
+        row["recording"], row["audio"], span, float(row.get("duration", 0)), text
+    )
+
+
+def dataset_names(root: Path) -> list[str]:
+    return sorted(
+        (path.parent.name for path in root.glob(f"datasets/*/{HEADER}")), key=natural_order
+    )

@@ -1,0 +1,20 @@
+"""Digests of files and of JSON values."""
+
+import hashlib
+import json
+from pathlib import Path
+
+import xxhash
+
+
+def file_digest(path: Path) -> str:
+    """XXH3-128, which keeps up with the disk. It guards against accidents, not against forgery."""
+    digest = xxhash.xxh3_128()
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            digest.update(block)
+    return digest.hexdigest()
+
+
+def value_digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()

@@ -1,0 +1,111 @@
+"""One feature's arrays for a list of recordings, read from the store on demand."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from ocdata.arrays import Array, Float32
+from ocdata.features.extractor import Columns
+from ocdata.features.feature import Feature, Rows
+from ocdata.features.pooling import VECTOR_STATISTICS, as_vector, pooled_columns
+from ocdata.features.shards import Shard
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+
+class FeatureArrays:
+    """Plain numpy access, by a recording's position. Models use this."""
+
+    def __init__(self, feature: Feature, places: Sequence[tuple[Shard, str]]) -> None:
+        self.feature = feature
+        self._places = places
+
+    def __len__(self) -> int:
+        return len(self._places)
+
+    @cached_property
+    def columns(self) -> Columns:
+        return self._places[0][0].about().columns
+
+    @property
+    def vector_columns(self) -> Columns:
+        has_frames = self.feature.has_frames
+        return pooled_columns(self.columns, VECTOR_STATISTICS) if has_frames else self.columns
+
+    def row_counts(self) -> Array:
+        return np.array([len(shard.entries[entry]) for shard, entry in self._places])
+
+    def rows(self, position: int) -> Rows:
+        shard, entry = self._places[position]
+        return shard.read(entry)
+
+    def values(self, position: int, part: slice = slice(None)) -> Float32:
+        shard, entry = self._places[position]
+        return shard.array("values", shard.entries[entry][part])
+
+    def chunk_slices(self, position: int) -> list[slice]:
+        """The rows of each chunk of a recording."""
+        shard, entry = self._places[position]
+        if self.feature.preprocessing.chunk_seconds is None:
+            return [slice(0, len(shard.entries[entry]))] if shard.entries[entry] else []
+        return chunk_slices(shard.array("chunk", shard.entries[entry]))
+
+    def vectors(self) -> Float32:
+        """One vector a recording: frames pooled, or chunks averaged. NaN if it has no speech."""
+        vectors = np.full((len(self), len(self.vector_columns["feature"])), np.nan, np.float32)
+        for position in range(len(self)):
+            if len(values := self.values(position)):
+                vectors[position] = as_vector(values, has_frames=self.feature.has_frames)
+        return vectors
+
+
+def chunk_slices(chunk_of_row: Array) -> list[slice]:
+    edges = [*np.flatnonzero(np.diff(chunk_of_row, prepend=-1)).tolist(), len(chunk_of_row)]
+    return [slice(*edges[number : number + 2]) for number in range(len(edges) - 1)]
+
+
+def labelled(
+    values: Array, columns: Columns, dimension: str, rows: pd.DataFrame, feature: Feature
+) -> "xr.DataArray":
+    """An array whose first dimension has the columns of `rows` as coordinates."""
+    import xarray as xr
+
+    coordinates = {name: ("feature", np.asarray(labels)) for name, labels in columns.items()}
+    for name, labels in rows.items():
+        is_text = pd.api.types.is_string_dtype(labels)
+        coordinates[str(name)] = dimension, labels.to_numpy(dtype=object if is_text else None)
+    attributes = {"key": feature.key, "description": feature.description}
+    return xr.DataArray(values, coordinates, (dimension, "feature"), feature.name, attributes)
+
+
+class Frames(Mapping[str, "xr.DataArray"]):
+    """Maps a recording's ID to its (time, feature) array, which is read only when asked for."""
+
+    def __init__(self, arrays: FeatureArrays, recordings: pd.DataFrame) -> None:
+        self._arrays = arrays
+        self._positions = {name: number for number, name in enumerate(recordings["recording"])}
+        self._speakers = recordings["speaker"].tolist()
+
+    def __getitem__(self, recording: str) -> "xr.DataArray":
+        position = self._positions[recording]
+        rows = self._arrays.rows(position)
+        along = pd.DataFrame({"time": rows.seconds, "chunk": rows.chunk})
+        array = labelled(rows.values, self._arrays.columns, "time", along, self._arrays.feature)
+        array["time"].attrs["units"] = "s"
+        return array.assign_coords(recording=recording, speaker=self._speakers[position])
+
+    def __contains__(self, recording: object) -> bool:
+        return recording in self._positions
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._positions)
+
+    def __len__(self) -> int:
+        return len(self._positions)
+
+    def __repr__(self) -> str:
+        return f"<Frames of {self._arrays.feature.name}: {len(self):,} recordings, read on demand>"

@@ -1,0 +1,107 @@
+"""Features by name: ours, those of installed plug-ins, and a study's own presets."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, fields, replace
+from functools import cache
+from importlib.metadata import entry_points
+from pkgutil import resolve_name
+from typing import Any, TypeVar
+
+from pydantic import TypeAdapter, ValidationError
+
+from ocdata.errors import OcError, Problem, Refusal, listing, suggestion, unknown
+from ocdata.features.extractor import Extractor, FrameExtractor
+from ocdata.features.feature import Feature
+from ocdata.features.preprocessing import Preprocessing
+from ocdata.study.settings import Settings, validation_problems
+
+BUILT_IN = {
+    "mfcc": "mfcc:MFCC",
+    "ltas": "ltas:LTAS",
+    "monen-mfcc": "monen:MONEN_MFCC",
+    "monen-ltas": "monen:MONEN_LTAS",
+    "kaldi-mfcc": "kaldi:KALDI_MFCC",
+    "kaldi-plp": "kaldi:KALDI_PLP",
+    "kaldi-pitch": "kaldi_pitch:KALDI_PITCH",
+    "kaldi-spectrogram": "kaldi:KALDI_SPECTROGRAM",
+    "kaldi-ltas": "kaldi:KALDI_LTAS",
+    "ppg": "ppg:PPG",
+    "voice": "voice:VOICE",
+}
+DEFAULT_FEATURES = ("mfcc", "ltas")
+ENTRY_POINT_GROUP = "oc.features"
+
+Part = TypeVar("Part", Extractor, Preprocessing)
+
+
+def feature_names(settings: Settings) -> list[str]:
+    return list(dict.fromkeys([*BUILT_IN, *_plug_ins(), *settings.features]))
+
+
+def find_feature(name: str | Feature, settings: Settings) -> Feature:
+    if isinstance(name, Feature):
+        return name
+    if name in settings.features:
+        if name in BUILT_IN:
+            raise OcError(
+                f'oc.toml: "{name}" is a feature of oc\'s own. Give the preset a new name.'
+            )
+        return derive_feature(name, settings.features[name], settings.language)
+    if name not in BUILT_IN and name not in _plug_ins():
+        raise unknown("feature", name, feature_names(settings))
+    feature = _registered(name)
+    return replace(feature, extractor=feature.extractor.for_language(settings.language))
+
+
+def derive_feature(name: str, preset: Mapping[str, Any], language: str | None = None) -> Feature:
+    """A preset's feature: `from` a registered one, with some settings changed."""
+    changes, place = dict(preset), f"features.{name}"
+    base_name = changes.pop("from", None)
+    if not isinstance(base_name, str) or (
+        base_name not in BUILT_IN and base_name not in _plug_ins()
+    ):
+        message = f'start it with from = "NAME", one of: {listing([*BUILT_IN, *_plug_ins()], 40)}.'
+        raise Refusal([Problem("oc.toml", message, column=place)])
+    base = _registered(base_name)
+    description = changes.pop("description", f"Preset of {base_name}")
+    allowed = [
+        field.name for part in (base.preprocessing, base.extractor) for field in fields(part)
+    ]
+    if strays := changes.keys() - set(allowed):
+        raise Refusal(
+            Problem(
+                "oc.toml",
+                f"there is no such setting.{suggestion(stray, allowed)} Use: {listing(allowed, 40)}.",
+                column=f"{place}.{stray}",
+            )
+            for stray in strays
+        )
+    preprocessing = _changed(base.preprocessing, changes, place)
+    extractor = _changed(base.extractor, changes, place).for_language(language)
+    if not isinstance(extractor, FrameExtractor) and (preprocessing.deltas or preprocessing.pool):
+        message = f"deltas and pool work on frames, and {base_name} has none."
+        raise Refusal([Problem("oc.toml", message, column=place)])
+    return Feature(name, description, extractor, preprocessing, base_name)
+
+
+def _changed(part: Part, changes: Mapping[str, Any], place: str) -> Part:
+    values = {name: changes.get(name, value) for name, value in asdict(part).items()}
+    try:
+        return TypeAdapter(type(part)).validate_python(values)
+    except ValidationError as error:
+        raise Refusal(validation_problems("oc.toml", error, place)) from None
+
+
+def _registered(name: str) -> Feature:
+    target = (
+        f"ocdata.features.extractors.{BUILT_IN[name]}" if name in BUILT_IN else _plug_ins()[name]
+    )
+    feature = resolve_name(target)
+    if not isinstance(feature, Feature):
+        raise OcError(f'The entry point "{name}" must name an ocdata.Feature. {target} is not one.')
+    return replace(feature, name=name)
+
+
+@cache
+def _plug_ins() -> dict[str, str]:
+    return {point.name: point.value for point in entry_points(group=ENTRY_POINT_GROUP)}

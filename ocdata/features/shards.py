@@ -1,0 +1,109 @@
+"""Write-once HDF5 files, each named by its own bytes. docs/formats.md gives the layout."""
+
+import io
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+import xxhash
+
+from ocdata.arrays import Array
+from ocdata.digests import file_digest
+from ocdata.features.extractor import Columns
+from ocdata.features.feature import Rows
+
+SHARD_FORMAT = 1
+TYPES = {"values": "<f4", "seconds": "<f8", "chunk": "<i4"}
+
+
+@dataclass(frozen=True)
+class About:
+    """How a shard describes itself."""
+
+    feature: str
+    definition: dict[str, Any]
+    libraries: dict[str, str]
+    columns: Columns
+
+
+@dataclass(frozen=True)
+class Shard:
+    path: Path
+    entries: dict[str, range]  # the rows of each entry
+    width: int
+    positions: dict[str, int]  # where each array starts in the file
+
+    def read(self, entry: str) -> Rows:
+        return Rows(*(self.array(name, self.entries[entry]) for name in TYPES))
+
+    def array(self, name: str, rows: range) -> Array:
+        """Read directly: no handle stays open, and threads do not queue for HDF5's lock."""
+        width, kind = self.width if name == "values" else 1, np.dtype(TYPES[name])
+        offset = self.positions[name] + rows.start * width * kind.itemsize
+        flat = np.fromfile(self.path, kind, len(rows) * width, offset=offset)
+        return flat.reshape(-1, width) if name == "values" else flat
+
+    def about(self) -> About:
+        with h5py.File(self.path, "r", locking=False) as file:
+            columns: Columns = {
+                name: [
+                    label.decode() if isinstance(label, bytes) else label
+                    for label in labels[:].tolist()
+                ]
+                for name, labels in file["columns"].items()
+            }
+            parsed = (json.loads(file.attrs[name]) for name in ("definition", "libraries"))
+            return About(file.attrs["feature"], next(parsed), next(parsed), columns)
+
+
+def write_shard(folder: Path, about: About, arrays: Mapping[str, Rows]) -> Path:
+    # Built in memory, because HDF5 does not recover from a full disk.
+    buffer = io.BytesIO()
+    with h5py.File(buffer, "w") as file:
+        file.attrs["format"], file.attrs["feature"] = SHARD_FORMAT, about.feature
+        file.attrs["definition"] = json.dumps(about.definition, sort_keys=True)
+        file.attrs["libraries"] = json.dumps(about.libraries, sort_keys=True)
+        file["entries"] = np.array(list(arrays), "S")
+        file["offsets"] = np.cumsum([0, *(len(rows.values) for rows in arrays.values())])
+        for name, kind in TYPES.items():
+            parts = [getattr(rows, name) for rows in arrays.values()]
+            file[name] = (np.concatenate(parts) if len(parts) > 1 else parts[0]).astype(
+                kind, copy=False
+            )
+        for name, labels in about.columns.items():
+            array = np.asarray(labels)
+            file[f"columns/{name}"] = np.char.encode(array) if array.dtype.kind == "U" else array
+    path = folder / f"{xxhash.xxh3_128_hexdigest(buffer.getbuffer())}.h5"
+    folder.mkdir(exist_ok=True)
+    partial = path.with_suffix(f".{os.getpid()}")
+    partial.write_bytes(buffer.getbuffer())
+    return partial.replace(path)
+
+
+def open_shard(path: Path) -> Shard | None:
+    """The shard, or None if its bytes are not those that it was named for."""
+    try:
+        status = path.stat()
+        return _verified(path, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    except FileNotFoundError:
+        return None
+
+
+@lru_cache(maxsize=65536)
+def _verified(path: Path, *_state_of_file: int) -> Shard | None:
+    if file_digest(path) != path.stem:
+        return None
+    with h5py.File(path, "r", locking=False) as file:
+        offsets = file["offsets"][:].tolist()
+        entries = {
+            entry.decode(): range(offsets[number], offsets[number + 1])
+            for number, entry in enumerate(file["entries"][:])
+        }
+        positions = {name: file[name].id.get_offset() or 0 for name in TYPES}
+        return Shard(path, entries, file["values"].shape[1], positions)

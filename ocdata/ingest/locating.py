@@ -1,0 +1,51 @@
+"""Finding the files that a recordings table names."""
+
+import re
+from functools import cache
+from pathlib import Path, PurePosixPath, PureWindowsPath
+
+from ocdata.audio.decode import AUDIO_SUFFIXES
+from ocdata.errors import suggestion
+from ocdata.ingest.pattern import display_name
+from ocdata.tables.sheet import Row, Sheet
+
+MOST_HINTS = 20  # finding the nearest name is slow in a large folder
+
+
+def locate_files(sheet: Sheet, base: Path) -> dict[Row, Path]:
+    """Each row's file, whatever the slashes, letter case or form of accents in the table."""
+
+    @cache
+    def contents(folder: Path) -> dict[str, list[Path]]:
+        entries: dict[str, list[Path]] = {}
+        for path in folder.iterdir() if folder.is_dir() else ():
+            name = PurePosixPath(display_name(Path(path.name)).casefold())
+            for spelling in {name.name, name.stem if name.suffix in AUDIO_SUFFIXES else name.name}:
+                entries.setdefault(spelling, []).append(path)
+        return entries
+
+    def find(written: str) -> Path | None:
+        path = base
+        for part in PurePosixPath(written).parts:
+            near = [] if (path / part).exists() else contents(path).get(part.casefold(), [])
+            path = near[0] if len(near) == 1 else path / part
+        return path if path.is_file() else None
+
+    paths, missing = {}, 0
+    for row in sheet.rows:
+        written = row["file"].replace("\\", "/")
+        if not written:
+            row.refuse("file", "it is empty. Name the audio file, or delete the row.")
+        elif path := find(written):
+            paths[row] = path
+            # Only a name relative to the corpus is kept, so that a study holds no absolute path.
+            inside = path.is_relative_to(base)
+            row.values["file"] = display_name(path.relative_to(base) if inside else Path(path.name))
+        else:
+            missing += 1
+            names = [p.name for near in contents((base / written).parent).values() for p in near]
+            name = PureWindowsPath(written).name
+            hint = suggestion(name, names[:5000], 0.8) if missing <= MOST_HINTS else ""
+            where = "" if re.match(r"/|\w:", written) else f" in {base}"
+            row.refuse("file", f'there is no file "{row["file"]}"{where}.{hint}', "missing-file")
+    return paths

@@ -1,0 +1,62 @@
+"""What rows say about speakers, visits and stimuli."""
+
+from collections.abc import Sequence
+from datetime import date
+
+from oc.schemas.tables import TABLES
+from ocdata.ingest.draft import Draft
+from ocdata.ingest.sources import FIXED_MEANING
+from ocdata.manifest.manifest import Key
+from ocdata.tables.dates import age_on
+from ocdata.tables.sheet import Row
+
+VISIT_COLUMNS = set(TABLES["visits"].columns) - {"speaker", "visit"}
+# Further columns that describe a visit even when they stand in a table of recordings.
+USUALLY_OF_VISITS = {"diagnosis", "tnm", "stage", "site", "match_set"}
+OLDEST_AGE = 120
+
+
+def further_columns(row: Row) -> list[str]:
+    return [column for column, value in row.values.items() if value and column not in FIXED_MEANING]
+
+
+def claim_stimuli(draft: Draft, rows: Sequence[Row]) -> None:
+    for row in rows:
+        draft.ensure("stimuli", row["stimulus"])["listed"] = "yes"
+        for column in ("source", "text", "excluded", *further_columns(row)):
+            if row[column]:
+                draft.claim("stimuli", (row["stimulus"],), column, row[column], row)
+
+
+def claim_person(
+    draft: Draft, row: Row, further: Sequence[str], *, is_occasion: bool
+) -> Key | None:
+    """Claim the row's speaker and visit values. A row that gives only the sex needs no visit."""
+    draft.ensure("speakers", row["speaker"])
+    if row["sex"]:
+        draft.claim("speakers", (row["speaker"],), "sex", row["sex"], row)
+    columns = [column for column in (*VISIT_COLUMNS, *further) if row[column]]
+    visit = draft.visit_of(row) if columns or is_occasion or row["visit"] else None
+    for column in columns:
+        if visit:
+            draft.claim("visits", visit, column, row[column], row)
+    return visit
+
+
+def claim_ages(draft: Draft, rows: Sequence[Row]) -> set[str]:
+    """Turn dates of birth into ages at each dated visit. Returns those whose age stays unknown."""
+    born: dict[str, list[Row]] = {}
+    for row in rows:
+        if row["birth_date"]:
+            born.setdefault(row["speaker"], []).append(row)
+    with_age = set()
+    for key, visit in draft.manifest["visits"].items():
+        for row in born.get(key[0], ()) if "date" in visit else ():
+            age = age_on(date.fromisoformat(visit["date"]), date.fromisoformat(row["birth_date"]))
+            if not 0 <= age <= OLDEST_AGE:
+                message = f"it gives age {age} on {visit['date']}. Write its year with four digits."
+                row.refuse("birth_date", message)
+            elif abs(float(visit.get("age", "-9")) - age) > 1:
+                draft.claim("visits", key, "age", str(age), row)
+        with_age |= {key[0]} if "date" in visit or "age" in visit else set()
+    return born.keys() - with_age

@@ -1,0 +1,111 @@
+"""What rows say about questionnaire answers."""
+
+from collections.abc import Sequence
+
+from ocdata.errors import Problem, Refusal, listing
+from ocdata.ingest.draft import Draft
+from ocdata.ingest.people import claim_person, further_columns
+from ocdata.manifest.manifest import Key, Values
+from ocdata.questionnaires.definition import TOTAL, Questionnaire
+from ocdata.questionnaires.forms import answer_value, form_faults
+from ocdata.tables.numbers import parse_number
+from ocdata.tables.sheet import Row, Sheet
+from ocdata.tables.text import is_unknown
+
+FEWEST_ANSWERS_TO_JUDGE_CODING = 40
+
+
+def check_form_sheet(sheet: Sheet, form: Questionnaire, counted_from: int) -> None:
+    """Faults of the sheet as a whole, which leaving out single rows cannot mend."""
+    absent = [item for item in form.items if item not in sheet.columns]
+    if 0 < len(absent) < len(form.items):
+        message = (
+            f"there is no column for {listing(absent)} of {form.name}. Name it with "
+            f"--map {absent[0]}=HEADER, or set another questionnaire in oc.toml."
+        )
+        raise Refusal([Problem(sheet.name, message)])
+    cells = [row[item] for row in sheet.rows for item in form.items]
+    numbers = [number for number in map(parse_number, cells) if number is not None]
+    if counted_from or not numbers or min(numbers) != 1:
+        return
+    coding = f"1-{form.highest + 1}, where {form.name} counts 0-{form.highest}"
+    if max(numbers) == form.highest + 1:
+        row, item = next(
+            (row, item)
+            for row in sheet.rows
+            for item in form.items
+            if parse_number(row[item]) == form.highest + 1
+        )
+        message = (
+            f'"{row[item]}" is not an answer, and no answer is 0: the form seems to be coded '
+            f"{coding}. If so, ingest it with --counted-from 1."
+        )
+        raise Refusal([Problem(sheet.name, message, row.number, item, row["speaker"], "coding")])
+    if len(numbers) >= FEWEST_ANSWERS_TO_JUDGE_CODING:
+        sheet.notices.append(
+            f"{sheet.name}: no answer is 0. If the form is coded {coding}, ingest it with "
+            "--counted-from 1 --replace."
+        )
+
+
+def add_forms(draft: Draft, rows: Sequence[Row], form: Questionnaire, counted_from: int) -> int:
+    """Returns the number of forms that the study did not have."""
+    columns = (*form.items, *form.unsummed, TOTAL)
+    first_of: dict[Key, tuple[Row, dict[str, Values]]] = {}
+    for row in rows:
+        answered = any(not is_unknown(row[column]) for column in (*form.items, TOTAL))
+        further = [column for column in further_columns(row) if column not in columns]
+        visit = claim_person(draft, row, further, is_occasion=answered)
+        if not answered or visit is None:
+            continue
+        responses = _responses(row, form, counted_from)
+        faults = list(form_faults(form, list(responses.values())))
+        for response, message, code in faults:
+            row.refuse(response["item"], message, code)
+        if not faults:
+            first, theirs = first_of.setdefault(visit, (row, responses))
+            if _values(form, theirs) != _values(form, responses):
+                for one, other in ((row, first), (first, row)):
+                    message = f"{other.place} has another form for this visit. Give each its visit."
+                    one.refuse("speaker", message, "contradiction")
+    return sum(_store(draft, visit, *found, form) for visit, found in first_of.items())
+
+
+def _responses(row: Row, form: Questionnaire, counted_from: int) -> dict[str, Values]:
+    has_items = any(not is_unknown(row[item]) for item in form.items)
+    given = [column for column in (*form.unsummed, TOTAL) if not is_unknown(row[column])]
+    return {
+        item: {"item": item}
+        | ({"answer": row[item]} if row[item] else {})
+        | ({"counted_from": "1"} if counted_from and row[item] else {})
+        for item in (*(form.items if has_items else ()), *given)
+    }
+
+
+def _values(form: Questionnaire, responses: dict[str, Values]) -> dict[str, float | None]:
+    return {item: answer_value(form, response) for item, response in responses.items()}
+
+
+def _store(draft: Draft, visit: Key, row: Row, new: dict[str, Values], form: Questionnaire) -> bool:
+    table, key = draft.manifest["responses"], (*visit, form.name)
+    old = {i: table[*key, i] for i in (*form.items, *form.unsummed, TOTAL) if (*key, i) in table}
+    old_values, new_values = _values(form, old), _values(form, new)
+    corrected = False
+    for item, response in new.items():
+        if item in old and old_values[item] == new_values[item]:
+            continue
+        if item in old:
+            was, now = (answers[item].get("answer", "blank") for answers in (old, new))
+            if not draft.correct([row], item, f'was "{was}", is now "{now}"'):
+                continue
+            corrected = True
+        table.pop((*key, item), None)
+        draft.ensure("responses", *key, item).update(response)
+    merged = [table[*key, item] for item in old | new]
+    for _, message, code in form_faults(form, merged):
+        stale = f'was "{old.get(TOTAL, {}).get("answer")}", and the new items do not sum to that'
+        if TOTAL in new:
+            row.refuse(TOTAL, message, code)
+        elif corrected or draft.correct([row], TOTAL, stale):
+            del table[*key, TOTAL]
+    return not old

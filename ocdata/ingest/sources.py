@@ -1,0 +1,212 @@
+"""Reading an ingest's tables and folder into sheets of canonical, checked values."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pandas as pd
+
+from oc.schemas.checks import bad_cells
+from oc.schemas.tables import COLUMNS, TABLES
+from ocdata.errors import OcError, Refusal, UsageError, listing
+from ocdata.ingest.locating import locate_files
+from ocdata.ingest.pattern import DEFAULT_PATTERN, Pattern, folder_sheet
+from ocdata.ingest.request import Request
+from ocdata.ingest.textgrids import cut_by_tiers, tier_columns
+from ocdata.manifest.labels import is_label_column
+from ocdata.questionnaires.definition import TOTAL, Questionnaire
+from ocdata.tables.headers import Headers
+from ocdata.tables.reader import read_table
+from ocdata.tables.sheet import Row, Sheet
+from ocdata.tables.text import clean, keyword, slug
+from ocdata.tables.values import VOCABULARY, normalise
+
+ROLES = ("stimuli", "speakers", "shi", "recordings")
+PERSON = {*TABLES["speakers"].columns, *TABLES["visits"].columns, "birth_date", "repeat_instance"}
+STIMULUS = {"stimulus", "source", "text", "excluded"}
+# The columns with a fixed meaning that a sheet in each role may give.
+ACCEPTED = {
+    "stimuli": STIMULUS,
+    "speakers": PERSON,
+    "shi": PERSON - {"excluded"},
+    "recordings": PERSON | STIMULUS | {"file", "take", "channel", "start", "end"},
+}
+FIXED_MEANING = ACCEPTED["recordings"] | set(COLUMNS)
+
+
+@dataclass
+class Sources:
+    sheets: dict[str, Sheet] = field(default_factory=dict)
+    paths: dict[Row, Path] = field(default_factory=dict)
+
+    def rows(self, *roles: str) -> list[Row]:
+        return [
+            row for role in roles or ROLES if role in self.sheets for row in self.sheets[role].rows
+        ]
+
+
+def read_sources(request: Request, form: Questionnaire, known_speakers: set[str]) -> Sources:
+    header_maps, value_maps = _parse_maps(request.maps)
+    tiers = tier_columns(request.tiers)
+    sources, problems = Sources(), []
+    for role in ROLES:
+        if role not in request.tables:
+            continue
+        headers = Headers(header_maps, form.column_for if role == "shi" else Headers.own)
+        needs = _needs(role, form, {*request.fixed, *tiers})
+        try:
+            sheet = read_table(request.tables[role], needs, headers, _sheet_name(request, role))
+        except Refusal as refusal:
+            problems += refusal.problems
+        else:
+            sources.sheets[role] = sheet
+    if problems:
+        raise Refusal(problems)
+    if "recordings" in sources.sheets:
+        base = request.audio_dir or request.tables["recordings"].parent
+        sources.paths = locate_files(sources.sheets["recordings"], base.absolute())
+    elif request.audio_dir:
+        pattern = Pattern(request.pattern or DEFAULT_PATTERN)
+        if "speaker" not in {*pattern.columns, *request.fixed, *tiers}:
+            raise UsageError("The pattern needs {speaker}, or give one with --set speaker=CODE.")
+        known = known_speakers | {row["speaker"] for row in sources.rows("speakers")}
+        sources.sheets["recordings"], sources.paths = folder_sheet(
+            request.audio_dir, pattern, known
+        )
+    if tiers:
+        cut_by_tiers(sources.sheets["recordings"], sources.paths, tiers)
+    _require_maps_used(header_maps, sources, form)
+    for role, sheet in sources.sheets.items():
+        form_columns = {*form.items, *form.unsummed, TOTAL} if role == "shi" else set()
+        _set_aside_clashing_columns(sheet, role, form)
+        _apply_options(sheet, role, request, value_maps, form_columns)
+        _name_redcap_visits(sheet)
+        normalise(sheet, request.dates, leave=form_columns)
+        _check_values(sheet, role)
+    return sources
+
+
+def _needs(role: str, form: Questionnaire, given: set[str]) -> list[Sequence[str]]:
+    speaker: list[Sequence[str]] = [] if "speaker" in given else [["speaker"]]
+    by_role: dict[str, list[Sequence[str]]] = {
+        "stimuli": [["stimulus"]],
+        "speakers": [["speaker"]],
+        "recordings": [["file"], *speaker],
+        "shi": [*speaker, [TOTAL, *form.items]],
+    }
+    return by_role[role]
+
+
+def _sheet_name(request: Request, role: str) -> str | None:
+    chosen = None
+    for option in request.sheets:
+        for_role, _, name = option.partition("=")
+        if for_role == role:
+            return name
+        chosen = chosen if for_role in ROLES and name else option
+    return chosen
+
+
+def _parse_maps(
+    options: Sequence[str],
+) -> tuple[dict[str, str], dict[tuple[str, str], str]]:
+    """Our name by their header, and our value by column and their value."""
+    headers, values = {}, {}
+    for option in options:
+        ours, _, theirs = (clean(part) for part in option.partition("="))
+        if not slug(ours) or not theirs:
+            raise UsageError(
+                f'--map takes OURS=THEIRS, such as speaker=Code. "{option}" is not that.'
+            )
+        column, _, value = ours.rpartition(":")
+        implied = [c for c in ("sex", "surgery") if keyword(ours) in map(keyword, VOCABULARY[c])]
+        if column or len(implied) == 1:
+            values[slug(column) or implied[0], keyword(theirs)] = value
+        else:
+            headers[slug(theirs)] = slug(ours)
+    return headers, values
+
+
+def _require_maps_used(header_maps: dict[str, str], sources: Sources, form: Questionnaire) -> None:
+    columns = {slug(column) for sheet in sources.sheets.values() for column in sheet.columns}
+    for theirs, ours in header_maps.items():
+        if not columns & {ours, slug(form.column_for(ours) or ours)}:
+            raise OcError(
+                f'--map {ours}={theirs}: no table has a header "{theirs}". To map a value, write '
+                f"--map COLUMN:{ours}={theirs}."
+            )
+
+
+def _set_aside_clashing_columns(sheet: Sheet, role: str, form: Questionnaire) -> None:
+    if role in ("speakers", "recordings"):
+        items = [c for c in sheet.columns if form.column_for(c) in form.items]
+        if len(items) >= len(form.items):
+            for column in [c for c in sheet.columns if form.column_for(c)]:
+                sheet.drop(column)
+            sheet.notices.append(f"{sheet.name}: questionnaire answers are read only by --shi.")
+    clashing = [
+        column
+        for column in sheet.columns
+        if column not in ACCEPTED[role] and (column in FIXED_MEANING or is_label_column(column))
+    ]
+    if role in ("speakers", "shi") and "file" in clashing:
+        # One flat sheet in two roles: the columns about recordings are not about visits.
+        for column in set(clashing) & ACCEPTED["recordings"]:
+            sheet.drop(column)
+            clashing.remove(column)
+    for column in [c for c in clashing if c == "birth_date"]:
+        sheet.drop(column)
+        clashing.remove(column)
+    for column in clashing:
+        sheet.rename(column, f"own_{column}")
+    if clashing:
+        sheet.notices.append(
+            f"{sheet.name}: oc has its own meaning for {listing(clashing)}, so yours is stored as "
+            f"{listing(f'own_{column}' for column in clashing)}."
+        )
+
+
+def _apply_options(
+    sheet: Sheet,
+    role: str,
+    request: Request,
+    value_maps: dict[tuple[str, str], str],
+    form_columns: set[str],
+) -> None:
+    for column in sheet.columns if value_maps else ():
+        name = "answer" if column in form_columns - {TOTAL} else column
+        for row in sheet.rows:
+            row.values[column] = value_maps.get((name, keyword(row[column])), row[column])
+    for column, value in request.fixed.items():
+        is_further = column not in FIXED_MEANING and (role != "stimuli" or len(request.tables) == 1)
+        if column in ACCEPTED[role] or is_further:
+            sheet.columns += [column] * (column not in sheet.columns)
+            for row in sheet.rows:
+                row.values[column] = row[column] or value
+
+
+def _name_redcap_visits(sheet: Sheet) -> None:
+    """An event is a visit, and so is each repeat of a form within it."""
+    for row in sheet.rows if {"visit", "repeat_instance"} & set(sheet.columns) else ():
+        event = re.sub(r"_arm_\d+$| \(Arm \d+:.*\)$", "", row["visit"])
+        instance = row.values.pop("repeat_instance", "")
+        repeated = f"{event}-{instance}" if instance not in ("", "1") else event
+        row.values["visit"] = repeated if event else instance
+
+
+def _check_values(sheet: Sheet, role: str) -> None:
+    key = "stimulus" if role == "stimuli" else "speaker"
+    for row in sheet.rows:
+        if not row[key] and not row.problems:
+            row.refuse(key, f"it is empty. Give the {key}, or delete the row.")
+    unchecked = [column for column in sheet.columns if column in COLUMNS]
+    for table, schema in TABLES.items():
+        columns = [column for column in unchecked if column in schema.columns]
+        unchecked = [column for column in unchecked if column not in columns]
+        if not columns or not sheet.rows:
+            continue
+        cells = [[row[column] for column in columns] for row in sheet.rows]
+        for fault in bad_cells(table, pd.DataFrame(cells, columns=columns, dtype=str), whole=False):
+            sheet.rows[fault.row].refuse(fault.column, fault.message)
+            sheet.rows[fault.row].values[fault.column] = ""

@@ -1,0 +1,53 @@
+"""Running a Typer app so that a user's mistake gives a message and an exit status, no traceback."""
+
+import errno
+import io
+import sys
+from importlib.metadata import version
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ocdata.errors import OcError
+from ocdata.progress import tell
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"oc {version('oc')}")
+        raise typer.Exit
+
+
+def global_options(
+    context: typer.Context,
+    study: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR", help="The study.", show_default="OC_STUDY, or the nearest oc.toml"
+        ),
+    ] = None,
+    _version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Study speech after oral and laryngeal cancer. For research, not diagnosis."""
+    context.obj = study
+
+
+def run(app: typer.Typer, arguments: list[str] | None = None) -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        app(arguments, prog_name="oc")
+    except OcError as error:
+        tell(str(error))
+        sys.exit(error.exit_status)
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        is_full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        remedy = " Make room and run the command again; nothing is lost." if is_full else ""
+        tell(f"{place}{str(error.strerror or error).rstrip('.')}.{remedy}")
+        sys.exit(1)

@@ -1,0 +1,92 @@
+"""What a study's settings make of its visits: who is a control, scores and severity."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+
+from oc.schemas.tables import TABLES
+from ocdata.manifest.manifest import Key, Manifest, Table, Values, key_of, typed
+from ocdata.questionnaires.forms import form_of
+from ocdata.questionnaires.scoring import Score, score
+from ocdata.study.settings import Settings
+from ocdata.tables.text import natural_order, slug
+from ocdata.tables.writer import cell_text
+
+LABEL_COLUMNS = ("control", "shi", "shi_raw", "severity", "severity_uncertain", "other_severity")
+FLAG_COLUMNS = ("control", "severity_uncertain")
+FIRST_COLUMNS = ("recording", "speaker", "visit", "stimulus", "take", "group", "sex", "age")
+
+
+def is_label_column(name: str) -> bool:
+    return name in LABEL_COLUMNS or name.startswith("shi_")
+
+
+def scores(manifest: Manifest, settings: Settings) -> dict[Key, Score]:
+    """The score on the study's questionnaire, by speaker and visit."""
+    questionnaire = settings.form()
+    forms: dict[Key, list[Values]] = {}
+    for row in manifest.rows("responses"):
+        if row["questionnaire"] == questionnaire.name:
+            forms.setdefault(key_of("visits", row), []).append(row)
+    return {
+        visit: score(questionnaire, form_of(questionnaire, forms[visit]), settings.imputation)
+        for visit in sorted(forms, key=lambda visit: [*map(natural_order, visit)])
+    }
+
+
+def visit_labels(manifest: Manifest, settings: Settings) -> Table:
+    scored = scores(manifest, settings)
+    labels = {}
+    for key, visit in manifest["visits"].items():
+        values: dict[str, object] = {"speaker": key[0], "visit": key[1]}
+        if "group" in visit:
+            values["control"] = settings.is_control(visit["group"])
+        if result := scored.get(key):
+            values |= {
+                "shi": result.total,
+                "shi_raw": result.raw_total,
+                "severity": result.severity,
+                "severity_uncertain": result.severity and result.severity_uncertain,
+                "other_severity": result.other_severity,
+                **{f"shi_{slug(name)}": total for name, total in result.subscales.items()},
+            }
+        labels[key] = {name: cell_text(v) for name, v in values.items() if v is not None}
+    return labels
+
+
+def joined_rows(manifest: Manifest, labels: Mapping[Key, Values]) -> list[Values]:
+    """One row a recording, with its stimulus, speaker, visit and labels."""
+    rows = []
+    for recording in manifest.rows("recordings"):
+        visit = key_of("visits", recording)
+        row = {
+            **manifest["stimuli"].get(key_of("stimuli", recording), {}),
+            **manifest["speakers"][visit[:1]],
+            **manifest["visits"][visit],
+            **labels[visit],
+            **recording,
+        }
+        row.pop("excluded", None)
+        row.pop("listed", None)
+        rows.append(row)
+    return rows
+
+
+def joined(manifest: Manifest, labels: Mapping[Key, Values]) -> pd.DataFrame:
+    """`joined_rows` as a typed table, in an order that depends on content alone."""
+    rows = sorted(
+        joined_rows(manifest, labels),
+        key=lambda row: [
+            natural_order(row.get(name, ""))
+            for name in ("speaker", "visit", "stimulus", "recording")
+        ],
+    )
+    standard = [c for name in ("visits", "stimuli", "recordings") for c in TABLES[name].columns]
+    further = sorted({column for row in rows for column in row})
+    columns = dict.fromkeys([*FIRST_COLUMNS, *LABEL_COLUMNS, *standard, *further])
+    names = [name for name in columns if name not in ("excluded", "listed")]
+    text = pd.DataFrame([[row.get(c, "") for c in names] for row in rows], columns=names, dtype=str)
+    table = typed(text)
+    for name in FLAG_COLUMNS:
+        table[name] = text[name].map({"yes": True, "no": False}).astype("boolean")
+    return table.astype({"severity": "Int64", "other_severity": "Int64"})

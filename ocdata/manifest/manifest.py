@@ -1,0 +1,99 @@
+"""The five tables, as rows of canonical text. An unknown value is simply absent from its row."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pandas as pd
+
+from oc.schemas.tables import COLUMNS, KEYS, NUMBER_COLUMNS, TABLES
+from ocdata.tables.numbers import is_quantity
+from ocdata.tables.text import natural_order
+from ocdata.tables.values import TEXT_COLUMNS
+from ocdata.tables.writer import csv_text, read_own_csv
+
+Key = tuple[str, ...]
+Values = dict[str, str]
+Table = dict[Key, Values]
+
+READING_ORDER = KEYS | {"recordings": ["speaker", "visit", "stimulus", "take", "recording"]}
+
+
+@dataclass
+class Manifest:
+    tables: dict[str, Table] = field(default_factory=lambda: {name: {} for name in TABLES})
+
+    @classmethod
+    def from_frames(cls, frames: Mapping[str, pd.DataFrame]) -> "Manifest":
+        manifest = cls()
+        for name, frame in frames.items():
+            columns = list(frame.columns)
+            for cells in frame.to_numpy(dtype=object).tolist():
+                manifest.add(
+                    name, {c: cell for c, cell in zip(columns, cells, strict=True) if cell}
+                )
+        return manifest
+
+    @classmethod
+    def read_frozen(cls, folder: Path) -> "Manifest":
+        return cls.from_frames({name: read_own_csv(folder / f"{name}.csv") for name in TABLES})
+
+    def __getitem__(self, table: str) -> Table:
+        return self.tables[table]
+
+    def rows(self, table: str) -> Iterator[Values]:
+        return iter(self.tables[table].values())
+
+    def add(self, table: str, values: Values) -> Values:
+        self.tables[table][key_of(table, values)] = values
+        return values
+
+    def distinct(self, table: str, column: str) -> set[str]:
+        return {row[column] for row in self.rows(table) if column in row}
+
+    def further_columns(self, table: str) -> list[str]:
+        return sorted(
+            {column for row in self.rows(table) for column in row} - {*TABLES[table].columns}
+        )
+
+    def copy(self) -> "Manifest":
+        return Manifest(
+            {
+                name: {key: dict(row) for key, row in rows.items()}
+                for name, rows in self.tables.items()
+            }
+        )
+
+    def text(self, table: str) -> pd.DataFrame:
+        """A table in reading order, with empty text for what is unknown."""
+        columns = [*TABLES[table].columns, *self.further_columns(table)]
+        order = READING_ORDER[table]
+        rows = sorted(
+            self.rows(table), key=lambda row: [natural_order(row.get(c, "")) for c in order]
+        )
+        cells = [[row.get(column, "") for column in columns] for row in rows]
+        return pd.DataFrame(cells, columns=columns, dtype=str)
+
+    def table(self, name: str) -> pd.DataFrame:
+        """A table with numbers as numbers, and missing values for what is unknown."""
+        return typed(self.text(name))
+
+    def files(self) -> dict[str, str]:
+        return {f"{name}.csv": csv_text(self.text(name)) for name in TABLES}
+
+
+def key_of(table: str, values: Mapping[str, str]) -> Key:
+    return tuple(values.get(column, "") for column in KEYS[table])
+
+
+def typed(text: pd.DataFrame) -> pd.DataFrame:
+    table = text.mask(text == "")
+    for name in table.columns:
+        if name in NUMBER_COLUMNS:
+            numbers = table[name].astype("float64")
+            table[name] = numbers.astype("Int64") if NUMBER_COLUMNS[name] == "Int64" else numbers
+        elif name not in COLUMNS and name not in TEXT_COLUMNS:
+            known = table[name].dropna().unique()
+            if all(is_quantity(cell) and "," not in cell for cell in known):
+                table[name] = table[name].astype("float64")
+    return table

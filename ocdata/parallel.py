@@ -1,0 +1,108 @@
+"""Running independent calls on this machine's cores, or on a Dask cluster."""
+
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import TypeVar
+
+from ocdata.errors import OcError
+from ocdata.extras import require_extra
+from ocdata.progress import tell
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+CONNECT_SECONDS = 20
+WAIT_FOR_WORKER_SECONDS = 3600  # a batch queue can be slow to start them
+
+
+def cores() -> int:
+    from joblib import cpu_count
+
+    return int(cpu_count())
+
+
+def in_threads(work: Callable[[Job], Result], jobs: Sequence[Job]) -> Iterator[Result]:
+    """Results in the order of the jobs. For work that waits on disks or releases the GIL."""
+    pool = ThreadPoolExecutor(min(cores() + 1, 8))
+    try:
+        yield from pool.map(work, jobs)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def in_processes(
+    work: Callable[[Job], Result], jobs: Sequence[Job], workers: int, scheduler: str | None = None
+) -> Iterator[Result]:
+    """Results as they finish. Workers are started afresh, because forking TensorFlow hangs."""
+    if scheduler is not None:
+        yield from _on_cluster(work, jobs, scheduler)
+    elif min(workers, len(jobs)) <= 1:
+        yield from map(work, jobs)
+    else:
+        yield from _on_cores(work, jobs, min(workers, len(jobs)))
+
+
+def _on_cores(work: Callable[[Job], Result], jobs: Sequence[Job], workers: int) -> Iterator[Result]:
+    from joblib import Parallel, delayed
+    from joblib.externals.loky.process_executor import TerminatedWorkerError
+
+    pool = Parallel(
+        workers,
+        backend="loky",
+        return_as="generator_unordered",
+        batch_size=1,
+        initializer=_end_with_parent,
+        initargs=(os.getpid(),),
+    )
+    try:
+        yield from pool(map(delayed(work), jobs))
+    except TerminatedWorkerError:
+        raise OcError(
+            "A worker process was killed, probably for lack of memory. Finished work is kept: "
+            "run the command again with a lower --jobs."
+        ) from None
+
+
+def _end_with_parent(parent: int) -> None:
+    """A worker whose parent was killed would go on holding patients' audio and the terminal."""
+
+    def watch() -> None:
+        import psutil
+
+        time.sleep(0.5)
+        while psutil.pid_exists(parent) and (os.name == "nt" or os.getppid() == parent):
+            time.sleep(0.5)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _on_cluster(
+    work: Callable[[Job], Result], jobs: Sequence[Job], address: str
+) -> Iterator[Result]:
+    if not jobs:
+        return
+    require_extra("cluster", "--scheduler")
+    from distributed import Client, KilledWorker, as_completed
+
+    try:
+        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise OcError(f"No Dask scheduler answers at {address} ({error}).") from None
+    with client:
+        if not client.nthreads():
+            tell(f"Waiting for a worker to join {address}.")
+        try:
+            client.wait_for_workers(1, timeout=WAIT_FOR_WORKER_SECONDS)
+            futures = [client.submit(partial(work, job), pure=False) for job in jobs]
+            for future in as_completed(futures, loop=client.loop):
+                yield future.result()
+        except (KilledWorker, TimeoutError, ModuleNotFoundError) as error:
+            raise OcError(
+                f"The cluster could not do the work ({error}). Its workers need the same oc "
+                "install, and enough memory. Finished work is kept."
+            ) from None

@@ -1,0 +1,131 @@
+"""What a questionnaire is: items, answers and cut-offs, read from data."""
+
+import re
+import tomllib
+from collections.abc import Mapping
+from functools import cache, cached_property
+from importlib.resources import files
+from typing import Self
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+
+from ocdata.errors import unknown
+from ocdata.tables.numbers import parse_number
+from ocdata.tables.text import is_unknown, keyword, slug
+
+TOTAL = "total"
+TOTAL_HEADER = re.compile(r"(total|totaal|sum|som)(_?score)?|score|")
+OVERALL_HEADER = re.compile(r"overall|algemeen|last|impact|global")
+FORM_PREFIX = re.compile(r"^(shi|vhi)(_?(15|30|10)(?=_\D|_\d|$))?_?")
+
+Answers = tuple[tuple[str, ...], ...]
+
+
+class Questionnaire(BaseModel):
+    """An answer's value is its place in `answers`, from 0. Each answer lists its spellings."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    name: str = ""
+    title: str = ""
+    answers: Answers = Field(min_length=2)
+    subscales: dict[str, tuple[str, ...]] = {}
+    numbered_items: int = Field(0, ge=0, le=1000)  # items Q1, Q2, ... that are in no subscale
+    unsummed: dict[str, Answers] = {}
+    severity_cutoffs: tuple[float, ...] = ()
+    meaningful_change: float | None = None
+
+    @field_validator("answers", mode="before")
+    @classmethod
+    def _one_spelling_or_several(cls, answers: object) -> object:
+        if not isinstance(answers, list):
+            return answers
+        return [[str(answer)] if isinstance(answer, str | int) else answer for answer in answers]
+
+    @model_validator(mode="after")
+    def _items_are_distinct(self) -> Self:
+        if not self.items or len(set(map(slug, self.items))) < len(self.items):
+            raise ValueError("give subscales or numbered_items, with each item once")
+        return self
+
+    @cached_property
+    def scales(self) -> dict[str, tuple[str, ...]]:
+        """The groups of items within which a blank is imputed."""
+        numbered = tuple(f"Q{number + 1}" for number in range(self.numbered_items))
+        return self.subscales | ({"": numbered} if numbered else {})
+
+    @cached_property
+    def items(self) -> tuple[str, ...]:
+        return tuple(item for items in self.scales.values() for item in items)
+
+    @property
+    def highest(self) -> int:
+        return len(self.answers) - 1
+
+    def severity(self, total: float) -> int | None:
+        if not self.severity_cutoffs:
+            return None
+        return 1 + sum(total >= cutoff for cutoff in self.severity_cutoffs)
+
+    def column_for(self, header: str) -> str | None:
+        """The item, or the total, that a header such as `shi_p1` or `P1. De snelheid` means."""
+        whole = slug(header)
+        bare = FORM_PREFIX.sub("", whole.removeprefix(f"{slug(self.name)}_"))
+        if whole and TOTAL_HEADER.fullmatch(re.sub(r"_?(shi|vhi)$", "", bare)):
+            return TOTAL
+        if "overall" in self.unsummed and OVERALL_HEADER.fullmatch(bare):
+            return "overall"
+        for spelling in (whole, bare):
+            if item := self._by_spelling.get(spelling.replace("_", "")):
+                return item
+        code = re.match(r"(?:item_?|vraag_?)?([a-z]?)_?0*(\d+)(?:$|(?:_[^\W\d_]+){3})", bare)
+        if not code:
+            return None
+        letter = "q" if self.numbered_items and code[1] in "fpeq" else code[1]
+        return self._by_spelling.get(letter + code[2])
+
+    def value(self, item: str, answer: str, counted_from: int = 0) -> float | None:
+        """What an answer counts for; None if it is blank, or words that are not summed."""
+        if is_unknown(answer):
+            return None
+        number = parse_number(answer)
+        if item == TOTAL:
+            most = self.highest * len(self.items)
+            if number is None or not 0 <= number - counted_from * len(self.items) <= most:
+                raise ValueError(f'"{answer}" is not a total of this form. Use 0-{most}.')
+            return number - counted_from * len(self.items)
+        answers = self.unsummed.get(item, self.answers)
+        if not answers:
+            return None
+        if number is not None and number - counted_from in range(len(answers)):
+            return number - counted_from
+        words = keyword(re.sub(r"^\d\s*[=:.,)-]?\s*(?=[^\W\d])|\s*\(\d\)$", "", answer))
+        for value, spellings in enumerate(answers):
+            if number is None and words in map(keyword, spellings):
+                return value
+        raise ValueError(
+            f'"{answer}" is not an answer. Use {counted_from}-{counted_from + len(answers) - 1}, '
+            f"or {answers[0][0]} ... {answers[-1][0]}."
+        )
+
+    @cached_property
+    def _by_spelling(self) -> dict[str, str]:
+        return {slug(item).replace("_", ""): item for item in (*self.items, *self.unsummed)}
+
+
+@cache
+def shipped_questionnaires() -> dict[str, Questionnaire]:
+    definitions = files("oc.schemas").joinpath("questionnaires").iterdir()
+    return {
+        name: Questionnaire(name=name, **tomllib.loads(file.read_text(encoding="utf-8")))
+        for file in sorted(definitions, key=lambda file: file.name)
+        if (name := file.name.removesuffix(".toml")) != file.name
+    }
+
+
+def find_questionnaire(name: str, own: Mapping[str, Questionnaire]) -> Questionnaire:
+    known = shipped_questionnaires() | dict(own)
+    for known_name, form in known.items():
+        if slug(known_name).replace("_", "") == slug(name).replace("_", ""):
+            return form if form.name else form.model_copy(update={"name": known_name})
+    raise unknown("questionnaire", name, list(known))

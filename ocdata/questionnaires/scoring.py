@@ -1,0 +1,104 @@
+"""From a form's answers to its total and severity. No score is ever stored over an answer."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from ocdata.questionnaires.definition import TOTAL, Questionnaire
+
+MOST_BLANKS_A_SUBSCALE = 1
+MOST_PRORATED_SHARE = 0.2
+
+
+@dataclass(frozen=True)
+class Form:
+    """One filled-in form. A blank item's answer is None; a total may stand without its items."""
+
+    answers: Mapping[str, float | None]
+    manual: Mapping[str, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Score:
+    raw_total: float | None
+    total: float | None
+    missing: list[str]
+    imputed: dict[str, float]
+    subscales: dict[str, float | None]
+    severity: int | None
+    other_severity: int | None  # what other answers to the blank items could have made it
+    imputation: str | None
+
+    @property
+    def severity_uncertain(self) -> bool:
+        return self.other_severity is not None
+
+
+def score(questionnaire: Questionnaire, form: Form, policy: str) -> Score:
+    """
+    >>> from ocdata.questionnaires.definition import shipped_questionnaires
+    >>> shi = shipped_questionnaires()["shi15-nl"]
+    >>> answers = dict.fromkeys(shi.items, 1) | {"P1": 4, "E4": None}
+    >>> result = score(shi, Form(answers), "subscale-mean")
+    >>> result.raw_total, result.total, result.severity, result.severity_uncertain
+    (17, 18, 1, True)
+    """
+    given = {
+        item: value for item in questionnaire.items if (value := form.answers.get(item)) is not None
+    }
+    if given or form.answers.get(TOTAL) is None:
+        missing = [item for item in questionnaire.items if item not in given]
+        raw_total = sum(given.values()) if given else None
+    else:
+        missing = [item for item in questionnaire.items if item in form.answers]
+        raw_total = form.answers[TOTAL]
+    by_hand = {item: form.manual[item] for item in missing if item in form.manual}
+    by_rule: dict[str, float] = {}
+    for items in questionnaire.scales.values():
+        blanks = [item for item in items if item in missing and item not in by_hand]
+        value = _stand_in([given[item] for item in items if item in given], len(blanks), policy)
+        if value is not None:
+            by_rule |= dict.fromkeys(blanks, value)
+    imputed = by_hand | by_rule
+    values = given | imputed
+    subscales = {
+        name: _tidy(sum(values[item] for item in items)) if set(items) <= set(values) else None
+        for name, items in questionnaire.subscales.items()
+    }
+    if raw_total is None or len(imputed) < len(missing):
+        return Score(raw_total and _tidy(raw_total), None, missing, {}, subscales, None, None, None)
+    total = _tidy(raw_total + sum(imputed.values()))
+    severity = questionnaire.severity(total)
+    extremes = (raw_total, raw_total + questionnaire.highest * len(missing))
+    other = next((s for s in map(questionnaire.severity, extremes) if s != severity), None)
+    method = " and ".join(["manual"] * bool(by_hand) + [policy] * bool(by_rule)) or None
+    shown = {item: _tidy(imputed[item]) for item in missing}
+    return Score(_tidy(raw_total), total, missing, shown, subscales, severity, other, method)
+
+
+def stated_total_fault(questionnaire: Questionnaire, form: Form) -> str | None:
+    """Why a stated total cannot belong to its items: it is neither their sum nor their score."""
+    stated = form.answers.get(TOTAL)
+    scores = [score(questionnaire, form, policy) for policy in ("subscale-mean", "prorate")]
+    if stated is None or stated == scores[0].raw_total:
+        return None
+    if any(s.missing and s.total is not None and abs(stated - s.total) <= 0.5 for s in scores):
+        return None
+    return (
+        f"the stated total is {stated:g}, but the items sum to {scores[0].raw_total}. Mend either."
+    )
+
+
+def _stand_in(answered: list[float], blanks: int, policy: str) -> float | None:
+    if not answered:
+        return None
+    mean = sum(answered) / len(answered)
+    if policy == "subscale-mean" and blanks <= MOST_BLANKS_A_SUBSCALE:
+        return math.ceil(mean)
+    if policy == "prorate" and blanks <= max(1, MOST_PRORATED_SHARE * (len(answered) + blanks)):
+        return mean
+    return None
+
+
+def _tidy(number: float) -> float:
+    return int(number) if number == int(number) else round(number, 2)

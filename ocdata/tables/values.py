@@ -1,0 +1,132 @@
+"""Brings a sheet's cells to the one spelling that the manifest uses."""
+
+import re
+from collections.abc import Callable, Collection
+from functools import cache, partial
+
+from oc.schemas.tables import COLUMNS, NUMBER_COLUMNS
+from ocdata.tables.dates import DateOrder, evident_order, parse_date
+from ocdata.tables.numbers import is_quantity, number_text, parse_number, parse_seconds
+from ocdata.tables.sheet import Sheet
+from ocdata.tables.text import is_unknown, keyword
+
+YES_NO = {
+    "yes": "yes, y, true, 1, ja, j, waar, x",
+    "no": "no, n, false, 0, nee, onwaar, geen, none",
+}
+VOCABULARY = {
+    "sex": {
+        "F": "f, female, woman, v, vrouw, vrouwelijk, w",
+        "M": "m, male, man, mannelijk",
+        "X": "x, other, anders, intersex, non-binary",
+    },
+    "surgery": {
+        "tongue": "tongue, tongue surgery, tong, tongoperatie, glossectomy, glossectomie, "
+        "partial glossectomy, hemiglossectomy, hemiglossectomie",
+        "jaw": "jaw, jaw surgery, kaak, kaakoperatie, onderkaak, bovenkaak, mandible, mandibula, "
+        "mandibulectomy, mandibulectomie, maxillectomy, maxillectomie",
+        "other": "other, anders, overig, overige",
+        "none": "none, no, no surgery, geen, geen operatie, nee",
+    },
+    "reconstruction": YES_NO,
+    "listed": YES_NO,
+}
+MEANINGS = {
+    column: {word: value for value, words in values.items() for word in words.split(", ")}
+    for column, values in VOCABULARY.items()
+}
+DATE_COLUMNS = ("date", "birth_date")
+TEXT_COLUMNS = ("file", "match_set", "repeat_instance")
+SPREADSHEET_ERROR = re.compile(r"#(DIV/0!|REF!|VALUE!|NAME\?|NUM!|NULL!|WAARDE!|VERW!|DEEL/0!)")
+THOUSANDS_OR_DECIMALS = re.compile(r"[1-9]\d{0,2},\d{3}")
+
+Reading = Callable[[str], str]
+
+
+def normalise(sheet: Sheet, dates: DateOrder | None = None, leave: Collection[str] = ()) -> None:
+    """Rewrite each cell in place. One that cannot be read is emptied, and its row refused."""
+    dates = dates or evident_order(cell for name in DATE_COLUMNS for cell in sheet.distinct(name))
+    for column in sheet.columns:
+        read = None if column in leave else _reading(column, sheet, dates)
+        if read is None:
+            continue
+        read = cache(read)
+        for row in sheet.rows:
+            if cell := row[column]:
+                try:
+                    row.values[column] = read(cell)
+                except ValueError as error:
+                    row.values[column] = ""
+                    row.refuse(column, str(error))
+
+
+def _reading(column: str, sheet: Sheet, dates: DateOrder | None) -> Reading | None:
+    if column in MEANINGS:
+        return partial(_choice, column)
+    if column in DATE_COLUMNS:
+        return lambda cell: "" if is_unknown(cell) else parse_date(cell, dates).isoformat()
+    if column in NUMBER_COLUMNS:
+        return partial(_number, column)
+    if column in SPECIAL:
+        return SPECIAL[column]
+    if column in COLUMNS or column in TEXT_COLUMNS:
+        return None
+    known = [cell for cell in sheet.distinct(column) if not is_unknown(cell)]
+    if not known or not all(is_quantity(cell) or SPREADSHEET_ERROR.match(cell) for cell in known):
+        return None
+    with_comma = [cell for cell in known if "," in cell]
+    return partial(_quantity, unclear=all(map(THOUSANDS_OR_DECIMALS.fullmatch, with_comma)))
+
+
+def _choice(column: str, cell: str) -> str:
+    if is_unknown(cell):
+        return ""
+    word = keyword(cell).removesuffix(".0")
+    if word in MEANINGS[column]:
+        return MEANINGS[column][word]
+    raise ValueError(
+        f'"{cell}" is not understood. {COLUMNS[column].description} '
+        f'Or say what it means, as in --map "{column}:{next(iter(VOCABULARY[column]))}={cell}".'
+    )
+
+
+def _number(column: str, cell: str) -> str:
+    if is_unknown(cell):
+        return ""
+    text = re.sub(r"\s*(y|yrs?|years?|jaar|jr)\.?$", "", cell) if column == "age" else cell
+    number = parse_seconds(text) if column in ("start", "end") else parse_number(text)
+    if number is None or (NUMBER_COLUMNS[column] == "Int64" and not number.is_integer()):
+        raise ValueError(f'"{cell}" is not such a number. {COLUMNS[column].description}')
+    return number_text(number)
+
+
+def _quantity(cell: str, *, unclear: bool) -> str:
+    if is_unknown(cell):
+        return ""
+    if (number := parse_number(cell)) is None:
+        raise ValueError(f'"{cell}" is a spreadsheet\'s error. Mend the formula or empty the cell.')
+    if unclear and "," in cell:
+        raise ValueError(f'the comma in "{cell}" could mark decimals or thousands. Use a point.')
+    return number_text(number)
+
+
+def _label(cell: str) -> str:
+    if SPREADSHEET_ERROR.match(cell):
+        raise ValueError(f'"{cell}" is a spreadsheet\'s error. Mend the formula or empty the cell.')
+    return "" if is_unknown(cell) else " ".join(cell.split())
+
+
+def exclusion_reason(cell: str) -> str:
+    """Sheets mark exclusion with yes and no as well as with a reason."""
+    answer = "no" if is_unknown(cell) else MEANINGS["listed"].get(keyword(cell).removesuffix(".0"))
+    return {"no": "", "yes": "no reason given", None: cell}[answer]
+
+
+def _channel(cell: str) -> str:
+    word = keyword(cell).removesuffix(".0")
+    return {"left": "1", "links": "1", "l": "1", "right": "2", "rechts": "2", "r": "2"}.get(
+        word, word
+    )
+
+
+SPECIAL: dict[str, Reading] = {"group": _label, "excluded": exclusion_reason, "channel": _channel}

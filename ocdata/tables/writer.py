@@ -1,0 +1,54 @@
+"""CSV files that a spreadsheet shows as they are, and never evaluates."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from ocdata.tables.numbers import NUMBER, number_text
+
+FORMULA = re.compile(r"'*[=+\-@\t\r]")
+
+
+def escape(cell: str) -> str:
+    """
+    >>> escape("=1+1"), escape("-3.5"), unescape(escape("'=1"))
+    ("'=1+1", '-3.5', "'=1")
+    """
+    return f"'{cell}" if FORMULA.match(cell) and not NUMBER.fullmatch(cell) else cell
+
+
+def unescape(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and FORMULA.match(cell) else cell
+
+
+def csv_lines(rows: Iterable[Sequence[str]]) -> str:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(map(escape, row) for row in rows)
+    return text.getvalue()
+
+
+def csv_text(table: pd.DataFrame) -> str:
+    """A table of any column types, without its index."""
+    rows = ([*map(cell_text, row)] for row in table.to_numpy(dtype=object).tolist())
+    return csv_lines([[*map(str, table.columns)], *rows])
+
+
+def cell_text(cell: object) -> str:
+    if isinstance(cell, str):
+        return cell
+    if isinstance(cell, bool):
+        return "yes" if cell else "no"
+    if isinstance(cell, float):
+        return number_text(cell)
+    return "" if cell is None or cell is pd.NA else str(cell)
+
+
+def read_own_csv(path: Path) -> pd.DataFrame:
+    """A file that `csv_text` wrote and nobody edits, as text."""
+    with path.open(encoding="utf-8", newline="") as file:
+        header, *rows = [[*map(unescape, row)] for row in csv.reader(file)] or [[]]
+    return pd.DataFrame(rows, columns=header, dtype=str)

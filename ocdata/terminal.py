@@ -1,0 +1,98 @@
+"""What all commands share: finding the study, and printing results as text or JSON."""
+
+import json
+import shutil
+import textwrap
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import ocdata
+from ocdata.errors import UsageError
+from ocdata.plain import plain
+from ocdata.progress import tell
+
+if TYPE_CHECKING:
+    from ocdata.study.study import Study
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print the result as one JSON value.")]
+Jobs = Annotated[
+    int | None, typer.Option(min=1, help="Worker processes.", show_default="all cores")
+]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Work on the Dask cluster at this address.")
+]
+
+
+def current_study(context: typer.Context) -> "Study":
+    return ocdata.open_study(context.find_root().obj)
+
+
+def example(*commands: str) -> str:
+    """A command's epilog."""
+    return "\n\n".join(f"Example: oc {command}" for command in commands)
+
+
+def names(options: Iterable[str] | str | None) -> list[str]:
+    """The names in options such as --features a,b --features c."""
+    joined = options if isinstance(options, str) else ",".join(options or ())
+    return list(dict.fromkeys(filter(None, map(str.strip, joined.split(",")))))
+
+
+def assignments(options: Iterable[str] | None, option: str) -> dict[str, str]:
+    pairs = [text.partition("=") for text in options or ()]
+    for name, _, value in pairs:
+        if not name.strip() or not value.strip():
+            raise UsageError(f'{option} takes NAME=VALUE, and "{name}" is not that.')
+    return {name.strip(): value.strip() for name, _, value in pairs}
+
+
+def hint(command: str) -> None:
+    tell(f"Next: oc {command}")
+
+
+def print_json(value: Any) -> None:
+    print(json.dumps(plain(value), indent=1))
+
+
+def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Aligned columns of plain text, which is never cut short and never read as markup."""
+    from rich.cells import cell_len
+
+    lines = [list(headers), *([_shown(cell) for cell in row] for row in rows)]
+    widths = [max(cell_len(line[place]) for line in lines) for place in range(len(headers))]
+    for number, line in enumerate(lines):
+        padded = (
+            cell + " " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)
+        )
+        typer.secho("  ".join(padded).rstrip(), bold=number == 0)
+
+
+def print_wrapped(text: str, indent: str = "") -> None:
+    width = min(shutil.get_terminal_size((100, 24)).columns, 100)
+    hanging = " " * len(indent)
+    print(
+        textwrap.fill(
+            text,
+            width,
+            initial_indent=indent,
+            subsequent_indent=hanging,
+            break_on_hyphens=False,
+            break_long_words=False,
+        )
+    )
+
+
+def _shown(cell: object) -> str:
+    match plain(cell):
+        case None:
+            return "-"
+        case bool(flag):
+            return "yes" if flag else "no"
+        case float(number):
+            return f"{number:g}"
+        case list(items):
+            return ", ".join(map(_shown, items))
+        case other:
+            return str(other)

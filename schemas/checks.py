@@ -1,0 +1,97 @@
+"""Checks of text tables against their schemas and against each other. Empty text is unknown."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+import pandas as pd
+from pandera.errors import SchemaErrors
+
+from oc.schemas.tables import COLUMNS, KEYS, TABLES
+
+Tables = Mapping[str, pd.DataFrame]
+REFERENCES = (
+    ("visits", "speakers"),
+    ("recordings", "visits"),
+    ("recordings", "stimuli"),
+    ("responses", "visits"),
+)
+
+
+class Violation(NamedTuple):
+    table: str
+    row: Any  # the index label of the row
+    column: str
+    message: str
+    code: str = "invalid"
+
+
+def bad_cells(table: str, text: pd.DataFrame, *, whole: bool) -> Iterator[Violation]:
+    """What the table's schema refuses. A `whole` table must also have its IDs, each once."""
+    schema = TABLES[table]
+    if not whole:
+        schema = schema.select_columns([name for name in schema.columns if name in text])
+        schema.unique = None
+    try:
+        schema.validate(text.mask(text == ""), lazy=True)
+    except SchemaErrors as errors:
+        for case in errors.failure_cases.dropna(subset="index").to_dict("records"):
+            row, column = case["index"], case["column"]
+            value, remedy = str(text.at[row, column]), COLUMNS[column].description
+            if case["check"] == "multiple_fields_uniqueness":
+                key = " / ".join(str(text.at[row, name]) for name in KEYS[table])
+                message = f'"{key}" has more than one row. Keep one.'
+                yield Violation(table, row, KEYS[table][-1], message, "repeated-row")
+            elif value:
+                yield Violation(table, row, column, f'"{value}" is not allowed. {remedy}')
+            elif whole:
+                yield Violation(table, row, column, f"it is empty. {remedy}")
+
+
+def contradictions(tables: Tables) -> Iterator[Violation]:
+    yield from _dangling_references(tables)
+    yield from _repeated_takes(tables["recordings"])
+    yield from _edited_spans(tables["recordings"])
+    yield from _shadowed_values(tables)
+
+
+def _dangling_references(tables: Tables) -> Iterator[Violation]:
+    for child, parent in REFERENCES:
+        key = KEYS[parent]
+        known = set(tables[parent][key].itertuples(index=False, name=None))
+        for row, *values in tables[child][key].itertuples(name=None):
+            if all(values) and tuple(values) not in known:
+                message = f'"{" / ".join(values)}" is not in {parent}.csv. Add it there.'
+                yield Violation(child, row, key[-1], message, "unknown-reference")
+
+
+def _repeated_takes(recordings: pd.DataFrame) -> Iterator[Violation]:
+    repeated = recordings.duplicated(["speaker", "visit", "stimulus", "take"], keep=False)
+    for row, take in recordings.loc[repeated, "take"].items():
+        message = f'take "{take}" of this stimulus occurs twice in one visit. Renumber one.'
+        yield Violation("recordings", row, "take", message, "repeated-take")
+
+
+def _edited_spans(recordings: pd.DataFrame) -> Iterator[Violation]:
+    start, end, duration = (
+        pd.to_numeric(recordings[name], errors="coerce") for name in ("start", "end", "duration")
+    )
+    wrong = ((end - start - duration).abs() > 0.001) | (start.isna() != end.isna())
+    for row in recordings.index[wrong]:
+        message = "start and end do not fit this recording. Ingest the new span with --replace."
+        yield Violation("recordings", row, "end", message, "edited-span")
+
+
+def _shadowed_values(tables: Tables) -> Iterator[Violation]:
+    """A further column may stand in two tables, but not with two values for one recording."""
+    recordings = tables["recordings"]
+    for parent in ("speakers", "visits", "stimuli"):
+        key = KEYS[parent]
+        for column in (
+            tables[parent].columns.intersection(recordings.columns).difference([*COLUMNS])
+        ):
+            values = tables[parent].drop_duplicates(key).set_index(key)[column].rename("theirs")
+            both = recordings[[*key, column]].join(values, on=key).fillna("")
+            for row, own, theirs in both[[column, "theirs"]].itertuples(name=None):
+                if own and theirs and own != theirs:
+                    message = f'"{own}" contradicts "{theirs}" in {parent}.csv. Keep one.'
+                    yield Violation("recordings", row, column, message, "contradiction")

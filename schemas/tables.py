@@ -1,0 +1,121 @@
+"""The five manifest tables. A column's description is the remedy shown for a bad value.
+
+Every table may have further columns, which hold text or numbers.
+"""
+
+import pandera.pandas as pa
+
+SEXES = ("F", "M", "X")
+SURGERIES = ("tongue", "jaw", "other", "none")
+
+
+def _id(remedy: str, pattern: str = r"^.{1,200}$") -> pa.Column:
+    return pa.Column(str, pa.Check.str_matches(pattern), description=remedy)
+
+
+def _text(remedy: str = "", pattern: str | None = None) -> pa.Column:
+    checks = pa.Check.str_matches(pattern) if pattern else None
+    return pa.Column(str, checks, nullable=True, description=remedy)
+
+
+def _choice(*allowed: str) -> pa.Column:
+    remedy = f"Use {', '.join(allowed)}, or leave it empty if unknown."
+    return pa.Column(str, pa.Check.isin(allowed), nullable=True, description=remedy)
+
+
+def _number(low: float, high: float, what: str, *, whole: bool = False) -> pa.Column:
+    return pa.Column(
+        "Int64" if whole else float,
+        pa.Check.in_range(low, high),
+        nullable=True,
+        description=f"Give {what}, from {low:g} to {high:g}.",
+    )
+
+
+def _table(name: str, key: list[str], **columns: pa.Column) -> pa.DataFrameSchema:
+    return pa.DataFrameSchema(columns, name=name, unique=key, coerce=True)
+
+
+_SPEAKER = "Give the speaker's code, of at most 200 characters."
+_VISIT = "Give the visit's name or number."
+_WRITTEN_BY_INGEST = "Only oc ingest writes this column. Put the old value back."
+
+SPEAKERS = _table(
+    "speakers",
+    ["speaker"],
+    speaker=_id(_SPEAKER),
+    sex=_choice(*SEXES),
+    excluded=_text(),
+)
+
+VISITS = _table(
+    "visits",
+    ["speaker", "visit"],
+    speaker=_id(_SPEAKER),
+    visit=_id(_VISIT),
+    group=_text(),
+    surgery=_choice(*SURGERIES),
+    reconstruction=_choice("yes", "no"),
+    date=_text("Write a date as 2021-03-24.", r"^(19|20)\d\d-\d\d-\d\d$"),
+    age=_number(0, 120, "the age in years"),
+)
+
+STIMULI = _table(
+    "stimuli",
+    ["stimulus"],
+    stimulus=_id("Give the stimulus's ID, of at most 200 characters."),
+    source=_text(),
+    text=_text(),
+    listed=_choice("yes", "no"),  # once any stimulus is listed, ingest adds no others
+    excluded=_text(),
+)
+
+RECORDINGS = _table(
+    "recordings",
+    ["recording"],
+    recording=_id(_WRITTEN_BY_INGEST, r"^r[0-9a-f]{16}$"),
+    speaker=_id(_SPEAKER),
+    visit=_id(_VISIT),
+    stimulus=_text(),
+    take=_number(0, 999999, "the take as a whole number", whole=True),
+    audio=_id(_WRITTEN_BY_INGEST, r"^a[0-9a-f]{32}$"),
+    channel=_id('Give a channel from 1, or "mix".', r"^(mix|[1-9]\d?)$"),
+    start=_number(0, 86400, "the start in seconds"),
+    end=_number(0, 86400, "the end in seconds"),
+    original=_text(),
+    file_hash=_text(_WRITTEN_BY_INGEST, r"^f[0-9a-f]{32}$"),
+    format=_text(),
+    rate=_number(4000, 384000, "the sampling rate in Hz", whole=True),
+    channels=_number(1, 64, "the number of channels", whole=True),
+    duration=_number(0, 86400, "the duration in seconds"),
+    clipping=_number(0, 1, "the share of clipped samples"),
+    level=_number(-400, 400, "the speech level in dBFS"),
+    noise_floor=_number(-400, 400, "the level of the pauses in dBFS"),
+    silence=_number(0, 1, "the share of silence"),
+    bandwidth=_number(0, 192000, "the bandwidth in Hz"),
+    excluded=_text(),
+)
+
+RESPONSES = _table(
+    "responses",
+    ["speaker", "visit", "questionnaire", "item"],
+    speaker=_id(_SPEAKER),
+    visit=_id(_VISIT),
+    questionnaire=_id("Give the questionnaire's name."),
+    item=_id('Give the item\'s name, or "total".'),
+    answer=_text(),
+    counted_from=_number(0, 1, "the number that the lowest answer has on the form", whole=True),
+    manual_value=_number(0, 100, "the value that stands in for a blank answer", whole=True),
+    reason=_text(),
+)
+
+TABLES = {str(schema.name): schema for schema in (SPEAKERS, VISITS, STIMULI, RECORDINGS, RESPONSES)}
+KEYS = {name: [str(column) for column in schema.unique or ()] for name, schema in TABLES.items()}
+COLUMNS = {name: column for schema in TABLES.values() for name, column in schema.columns.items()}
+NUMBER_COLUMNS = {
+    name: "Int64" if str(column.dtype) == "Int64" else "float64"
+    for name, column in COLUMNS.items()
+    if str(column.dtype) in ("Int64", "float64")
+}
+QUALITY_COLUMNS = ("duration", "clipping", "level", "noise_floor", "silence", "bandwidth")
+FORMAT_COLUMNS = ("format", "rate", "channels")

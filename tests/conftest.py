@@ -1,0 +1,73 @@
+import json
+from dataclasses import dataclass
+
+import pytest
+from hypothesis import settings
+from support import write_audio, write_text
+
+import ocdata
+from oc.cli import app
+from ocdata.main import run
+
+settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
+settings.load_profile("quick")
+
+
+@dataclass
+class Result:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+@pytest.fixture(autouse=True)
+def no_study_from_the_environment(monkeypatch):
+    monkeypatch.delenv("OC_STUDY", raising=False)
+
+
+@pytest.fixture
+def study(tmp_path):
+    """An empty study."""
+    return ocdata.create_study(tmp_path / "study")
+
+
+@pytest.fixture
+def corpus(tmp_path):
+    """Synthetic audio/{speaker}/{stimulus}.wav for 3 controls and 3 patients, and speakers.csv."""
+    speakers = ["HC1", "HC2", "HC3", "PT1", "PT2", "PT3"]
+    for number, speaker in enumerate(speakers):
+        for stimulus in range(2):
+            write_audio(
+                tmp_path / f"corpus/audio/{speaker}/s{stimulus}.wav", 10 * number + stimulus
+            )
+    rows = [
+        f"{speaker},{'FMF'[number % 3]},{'CON' if number < 3 else 'OC'},{50 + 5 * (number % 3)}"
+        for number, speaker in enumerate(speakers)
+    ]
+    write_text(tmp_path / "corpus/speakers.csv", "speaker,sex,group,age", *rows)
+    return tmp_path / "corpus"
+
+
+@pytest.fixture
+def filled(study, corpus):
+    """The study with the corpus ingested and frozen as v1."""
+    ocdata.ingest_files(study, corpus / "audio", speakers=corpus / "speakers.csv")
+    ocdata.create_dataset(study, "v1")
+    return study
+
+
+@pytest.fixture
+def oc(capsys, tmp_path):
+    """Runs a command in this process, on the study of the `study` fixture unless told otherwise."""
+
+    def call(*arguments, study=tmp_path / "study"):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stopped:
+            run(app, ["--study", str(study), *map(str, arguments)])
+        return Result(stopped.value.code, *capsys.readouterr())
+
+    return call
