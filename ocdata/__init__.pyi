@@ -7,6 +7,8 @@ from .features.arrays import FeatureArrays, Frames
 from .features.extractor import Columns, Extractor, FrameExtractor, UnusableRecording
 from .features.feature import Feature
 from .features.preprocessing import Preprocessing
+from .features.pretrained.extractor import in_study
+from .features.pretrained.files import ModelUnavailable
 from .features.registry import DEFAULT_FEATURES, derive_feature
 from .features.upkeep import collect_garbage, list_features
 from .ingest.ingest import ingest_files
@@ -34,6 +36,7 @@ __all__ = [
     "FrameExtractor",
     "Frames",
     "IngestReport",
+    "ModelUnavailable",
     "OcError",
     "Preprocessing",
     "Problem",
@@ -52,6 +55,7 @@ __all__ = [
     "find_column",
     "group_summary",
     "impute",
+    "in_study",
     "ingest_files",
     "list_features",
     "natural_order",

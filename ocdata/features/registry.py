@@ -26,7 +26,13 @@ BUILT_IN = {
     "kaldi-spectrogram": "kaldi:KALDI_SPECTROGRAM",
     "kaldi-ltas": "kaldi:KALDI_LTAS",
     "ppg": "ppg:PPG",
+    "kim-mfcc": "kim:KIM_MFCC",
+    "kim-resnet50": "kim:KIM_RESNET50",
     "voice": "voice:VOICE",
+    "embedding": "embedding:EMBEDDING",
+    "embedding-frames": "embedding:EMBEDDING_FRAMES",
+    "posteriors": "posteriors:POSTERIORS",
+    "wer": "wer:WER",
 }
 DEFAULT_FEATURES = ("mfcc", "ltas")
 ENTRY_POINT_GROUP = "oc.features"

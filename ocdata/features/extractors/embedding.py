@@ -1,0 +1,73 @@
+"""The hidden layers of a pretrained speech encoder: all of them pooled, or one frame by frame."""
+
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import ClassVar
+
+import numpy as np
+
+from ocdata.arrays import Float32
+from ocdata.features.extractor import Columns, FrameExtractor, UnusableRecording
+from ocdata.features.feature import Feature
+from ocdata.features.pretrained.forward import PROJECTED_WIDTH
+from ocdata.features.pretrained.speech import (
+    LEVELLED,
+    MULTILINGUAL_PHONES,
+    WHISPER,
+    SpeechExtractor,
+)
+
+
+@dataclass(frozen=True)
+class Embedding(SpeechExtractor):
+    """Layer by layer, the mean and then the SD of each unit over time."""
+
+    registered_as: ClassVar[str] = "embedding"
+    multilingual_model: ClassVar[str] = WHISPER
+
+    def extract(self, samples: Float32, rate: int) -> Float32:
+        result = self.run(self.encoder(), samples, rate)
+        if result is None:
+            raise UnusableRecording("it is shorter than one frame of the model. Exclude it.")
+        return np.hstack([result.mean, result.sd], dtype=np.float32).ravel()
+
+    def columns(self, rate: int) -> Columns:
+        encoder = self.encoder()
+        cells = list(product(range(encoder.layers), ("mean", "sd"), range(encoder.width)))
+        return {
+            "feature": [f"layer{layer}-u{unit}-{statistic}" for layer, statistic, unit in cells],
+            "layer": [layer for layer, _, _ in cells],
+            "statistic": [statistic for _, statistic, _ in cells],
+        }
+
+
+@dataclass(frozen=True)
+class EmbeddingFrames(SpeechExtractor, FrameExtractor):
+    """The middle layer, which holds most about sounds and little about the voice.
+
+    It is projected onto fewer columns: in full it would take five times the room of the audio.
+    """
+
+    registered_as: ClassVar[str] = "embedding-frames"
+    multilingual_model: ClassVar[str] = MULTILINGUAL_PHONES  # to share the pass of `posteriors`
+
+    def extract(self, samples: Float32, rate: int) -> Float32:
+        result = self.run(self.encoder(), samples, rate)
+        return result.middle.copy() if result else np.empty((0, PROJECTED_WIDTH), np.float32)
+
+    def columns(self, rate: int) -> Columns:
+        return {"feature": [f"p{number}" for number in range(PROJECTED_WIDTH)]}
+
+    def timing(self, rate: int) -> tuple[float, float]:
+        return self.encoder().timing()
+
+
+EMBEDDING = Feature(
+    "embedding", "Mean and SD of every layer of a pretrained speech model", Embedding(), LEVELLED
+)
+EMBEDDING_FRAMES = Feature(
+    "embedding-frames",
+    "A speech model's middle layer in 128 values a frame, without pauses",
+    EmbeddingFrames(),
+    replace(LEVELLED, vad="speech"),
+)

@@ -1,0 +1,105 @@
+"""The two features of Kim et al. (2024), on segments of half a second."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from ocdata.arrays import Float32
+from ocdata.errors import OcError
+from ocdata.features.extractor import Columns, Extractor, UnusableRecording
+from ocdata.features.feature import Feature
+from ocdata.features.preprocessing import Preprocessing
+from ocdata.features.pretrained.extractor import PretrainedExtractor
+from ocdata.features.pretrained.files import read_json
+from ocdata.features.pretrained.networks import device, load_network, quietly
+from ocdata.features.spectra import cepstra, mel_decibels
+
+SEGMENTS = Preprocessing(chunk_seconds=0.5, pad="zero")
+IMAGENET_MEAN = (0.485, 0.456, 0.406)
+IMAGENET_SD = (0.229, 0.224, 0.225)
+
+
+@dataclass(frozen=True)
+class KimMfcc(Extractor):
+    """A segment's MFCCs with the values that librosa gives, coefficient by coefficient."""
+
+    seconds: float = 0.5
+    coefficients: int = 13
+    mel_bands: int = 128
+    window: int = 320
+    hop: int = 160
+    fft_size: int = 2048
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.coefficients <= self.mel_bands:
+            raise ValueError(f"coefficients is {self.coefficients}. Use 1 to mel_bands.")
+        if not 1 < self.window <= self.fft_size or self.hop < 1 or self.seconds <= 0:
+            raise ValueError("Use a window of 2 to fft_size, and hop and seconds above 0.")
+
+    def extract(self, samples: Float32, rate: int) -> Float32:
+        return self.matrix(samples, rate).ravel()
+
+    def matrix(self, samples: Float32, rate: int) -> Float32:
+        """(coefficient, frame)."""
+        missing = round(self.seconds * rate) - len(samples)
+        if missing < 0:
+            raise UnusableRecording(
+                f"its chunks are longer than this feature's {self.seconds:g} s. "
+                "Give seconds and chunk_seconds the same value."
+            )
+        padded = np.pad(samples, (0, missing))
+        decibels = mel_decibels(
+            padded, rate, self.window, self.hop, self.fft_size, self.mel_bands, centred=True
+        )
+        return cepstra(decibels, self.coefficients).T
+
+    def columns(self, rate: int) -> Columns:
+        frames = range(1 + round(self.seconds * rate) // self.hop)
+        cells = [(number, frame) for number in range(self.coefficients) for frame in frames]
+        return {
+            "feature": [f"c{number}-t{frame}" for number, frame in cells],
+            "measure": [f"c{number}" for number, _ in cells],
+            "seconds": [frame * self.hop / rate for _, frame in cells],
+        }
+
+
+@dataclass(frozen=True)
+class KimResnet(PretrainedExtractor, KimMfcc):
+    """A frozen ImageNet ResNet's last maps for the segment's MFCC image, each averaged."""
+
+    registered_as: ClassVar[str] = "kim-resnet50"
+    tested_model: ClassVar[str] = "microsoft/resnet-50"
+
+    pixels: int = 224
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not 32 <= self.pixels <= 1024:
+            raise ValueError(f"pixels is {self.pixels}. Use 32 to 1024.")
+
+    def extract(self, samples: Float32, rate: int) -> Float32:
+        matrix = self.matrix(samples, rate)
+        scaled = (matrix - matrix.min()) / (np.ptp(matrix) or 1)
+        with quietly():
+            import torch
+
+            grey = torch.nn.functional.interpolate(
+                torch.tensor(scaled)[None, None], self.pixels, mode="bilinear", align_corners=False
+            )
+            mean, sd = torch.tensor([IMAGENET_MEAN, IMAGENET_SD])[:, :, None, None]
+            image = ((grey - mean) / sd).to(device(), memory_format=torch.channels_last)
+            pooled: Float32 = load_network(self.folder())(image).pooler_output.cpu().numpy()
+        return pooled.ravel()
+
+    def columns(self, rate: int) -> Columns:
+        config = read_json(self.folder() / "config.json")
+        if config.get("model_type") != "resnet":
+            raise OcError(f"{self.model_name} is no ResNet. Use one such as {self.tested_model}.")
+        return {"feature": [f"map{number}" for number in range(config["hidden_sizes"][-1])]}
+
+
+KIM_MFCC = Feature("kim-mfcc", "Kim's 13 MFCCs of each 0.5 s, flattened", KimMfcc(), SEGMENTS)
+KIM_RESNET50 = Feature(
+    "kim-resnet50", "ResNet50's 2048 values for Kim's MFCC images", KimResnet(), SEGMENTS
+)

@@ -1,0 +1,40 @@
+"""Posteriorgrams from a CTC recogniser, labelled with its own symbols."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from ocdata.arrays import Float32
+from ocdata.features.extractor import Columns, FrameExtractor
+from ocdata.features.feature import Feature
+from ocdata.features.pretrained.speech import LEVELLED, MULTILINGUAL_PHONES, SpeechExtractor
+from ocdata.features.pretrained.vocabulary import Vocabulary
+
+
+@dataclass(frozen=True)
+class Posteriors(SpeechExtractor, FrameExtractor):
+    """Each symbol's posterior. What a row lacks to 1 is the blank."""
+
+    registered_as: ClassVar[str] = "posteriors"
+    multilingual_model: ClassVar[str] = MULTILINGUAL_PHONES
+
+    def extract(self, samples: Float32, rate: int) -> Float32:
+        encoder = self.encoder()
+        vocabulary = Vocabulary.read(encoder)
+        if result := self.run(encoder, samples, rate):
+            return np.delete(result.posteriors, vocabulary.blank, axis=1)
+        return np.empty((0, len(vocabulary.symbols) - 1), np.float32)
+
+    def columns(self, rate: int) -> Columns:
+        vocabulary = Vocabulary.read(self.encoder())
+        symbols = [s for number, s in enumerate(vocabulary.symbols) if number != vocabulary.blank]
+        return {"feature": symbols, "phone": symbols}
+
+    def timing(self, rate: int) -> tuple[float, float]:
+        return self.encoder().timing()
+
+
+POSTERIORS = Feature(
+    "posteriors", "Posteriors of a CTC model's symbols a frame", Posteriors(), LEVELLED
+)

@@ -1,0 +1,1 @@
+"""Finding, loading and running pretrained models, for the extractors that use them."""

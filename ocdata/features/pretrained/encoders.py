@@ -1,0 +1,84 @@
+"""Speech encoders: their shape, read from their configuration, and one batch through them."""
+
+from dataclasses import dataclass
+from math import prod
+from pathlib import Path
+from typing import Any
+
+from ocdata.arrays import Float32
+from ocdata.errors import OcError
+from ocdata.features.pretrained.files import read_json
+from ocdata.features.pretrained.networks import device, has_ctc_head, load_network, load_part
+
+Tensor = Any
+
+
+@dataclass(frozen=True)
+class Encoder:
+    folder: Path
+    is_whisper: bool
+    has_ctc_head: bool
+    rate: int
+    hop: int  # samples between frames
+    span: int  # samples under one frame
+    layers: int  # with layer 0, the input of the first transformer block
+    width: int
+
+    @classmethod
+    def read(cls, folder: Path) -> "Encoder":
+        config = read_json(folder / "config.json")
+        front_end = read_json(folder / "preprocessor_config.json")
+        is_whisper = config.get("model_type") == "whisper"
+        has_own_pace = config.get("add_adapter") or config.get("squeeze_factor", 1) > 1
+        if has_own_pace or not (is_whisper or "conv_stride" in config):
+            raise OcError(
+                f'The model in {folder} is of a kind ("{config.get("model_type")}") that oc cannot '
+                "run on speech. Use Whisper, or a wav2vec2-family model without an adapter."
+            )
+        try:
+            if is_whisper:
+                hop = span = 2 * front_end["hop_length"]
+                blocks, width = config["encoder_layers"], config["d_model"]
+            else:
+                strides, kernels = config["conv_stride"], config["conv_kernel"]
+                hop = prod(strides)
+                span = 1 + sum((size - 1) * prod(strides[:n]) for n, size in enumerate(kernels))
+                blocks, width = config["num_hidden_layers"], config["hidden_size"]
+            rate = front_end["sampling_rate"]
+        except KeyError as error:
+            raise OcError(f"The configuration of the model in {folder} lacks {error}.") from None
+        return cls(folder, is_whisper, has_ctc_head(config), rate, hop, span, blocks + 1, width)
+
+    def frames(self, samples: int) -> int:
+        return max(0, 1 + (samples - self.span) // self.hop)
+
+    def timing(self) -> tuple[float, float]:
+        return 0 if self.is_whisper else self.span / 2 / self.rate, self.hop / self.rate
+
+    def run(self, windows: list[Float32]) -> tuple[list[Tensor], Tensor | None]:
+        """Each layer's (window, frame, unit) values and any CTC logits. All are equally long."""
+        network = load_network(self.folder)
+        if self.is_whisper:
+            whole = self.frames(len(windows[0])) * self.hop
+            windows = [window[:whole] for window in windows]
+        prepared = load_part("AutoFeatureExtractor", self.folder)(
+            windows, sampling_rate=self.rate, padding="longest", return_tensors="pt"
+        )
+        if self.is_whisper:
+            return _whisper_layers(
+                network.model.encoder, prepared.input_features.to(device())
+            ), None
+        output = network(prepared.input_values.to(device()), output_hidden_states=True)
+        return list(output.hidden_states), output.logits if self.has_ctc_head else None
+
+
+def _whisper_layers(encoder: Any, mels: Tensor) -> list[Tensor]:
+    """Whisper's own call pads to 30 s and attends to the padding. This takes the real frames."""
+    from torch.nn.functional import gelu
+
+    frames = gelu(encoder.conv2(gelu(encoder.conv1(mels)))).transpose(1, 2)
+    layers = [frames + encoder.embed_positions.weight[: frames.shape[1]]]
+    for block in encoder.layers:
+        output = block(layers[-1], None)
+        layers.append(output[0] if isinstance(output, tuple) else output)
+    return [*layers[:-1], encoder.layer_norm(layers[-1])]

@@ -1,0 +1,90 @@
+"""What the extractors that run a pretrained model share."""
+
+import os
+from copy import copy
+from dataclasses import dataclass, replace
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+from ocdata.extras import require_extra
+from ocdata.features.extractor import Extractor
+from ocdata.features.feature import Feature
+from ocdata.features.pretrained.files import (
+    ModelUnavailable,
+    model_digest,
+    model_folder,
+    weight_files,
+)
+
+WORKER_BYTES = 1_500_000_000  # libraries and one window's activations, without the weights
+
+
+@dataclass(frozen=True)
+class PretrainedExtractor(Extractor):
+    extra: ClassVar[str | None] = "pretrained"
+    libraries: ClassVar[tuple[str, ...]] = ("torch", "transformers")
+    registered_as: ClassVar[str]
+    tested_model: ClassVar[str]  # the default, unless the language has another
+    needed_files: ClassVar[tuple[str, ...]] = ()
+
+    model: str = ""  # a hub name or a folder; empty for the language's default
+
+    def default_model(self, language: str | None) -> str:
+        return self.tested_model
+
+    def for_language(self, language: str | None) -> Self:
+        return self.changed(model=self.model or self.default_model(language))
+
+    def changed(self, **attributes: Any) -> Self:
+        """Unlike `replace`, this keeps the study, which is no setting: a study can be moved."""
+        twin = copy(self)
+        vars(twin).update(attributes)
+        return twin
+
+    @property
+    def model_name(self) -> str:
+        return self.model or self.default_model(None)
+
+    def folder(self) -> Path:
+        require_extra(self.extra, f"The feature {self.registered_as}")
+        study = vars(self).get("study") or _study_at_hand()
+        try:
+            return model_folder(self.model_name, study, self.needed_files)
+        except ModelUnavailable as error:
+            other = self.tested_model if self.tested_model != self.model_name else "models/mine"
+            raise ModelUnavailable(
+                f"{error} To use another model, by hub name or as a folder in the study, add this "
+                f"to oc.toml and ask for my-{self.registered_as}:\n"
+                f'  [features.my-{self.registered_as}]\n  from = "{self.registered_as}"\n'
+                f'  model = "{other}"'
+            ) from None
+
+    def weights(self) -> str:
+        return model_digest(self.folder())
+
+    def most_workers(self) -> int | None:
+        import psutil
+
+        if not version("torch").endswith("+cpu"):  # spares importing torch only to ask
+            from ocdata.features.pretrained.networks import device
+
+            if device() != "cpu":
+                return 1
+        weights = sum(file.stat().st_size for file in weight_files(self.folder()))
+        return max(1, int(psutil.virtual_memory().available) // (2 * weights + WORKER_BYTES))
+
+
+def in_study(feature: Feature, root: Path) -> Feature:
+    """The feature, with a relative model folder counted from this study. Its key is the same."""
+    extractor = feature.extractor
+    if not isinstance(extractor, PretrainedExtractor) or vars(extractor).get("study") == root:
+        return feature
+    return replace(feature, extractor=extractor.changed(study=root))
+
+
+def _study_at_hand() -> Path:
+    if named := os.environ.get("OC_STUDY"):
+        return Path(named).expanduser().resolve()
+    here = Path.cwd()
+    return next((root for root in (here, *here.parents) if (root / "oc.toml").exists()), here)

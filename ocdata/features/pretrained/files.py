@@ -1,0 +1,111 @@
+"""A model's files: where they lie, and their digest. Nothing here imports torch."""
+
+import json
+import logging
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from ocdata.digests import file_digest, value_digest
+from ocdata.errors import OcError, listing
+from ocdata.progress import tell
+
+HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
+DESCRIPTIONS = ("*.json", "merges.txt")
+NEEDED = ("config.json", "preprocessor_config.json")
+# In order of preference: the file of all weights, and the pattern that also covers it in parts.
+WEIGHTS = {"model.safetensors": "model*.safetensors", "pytorch_model.bin": "pytorch_model*.bin"}
+
+
+class ModelUnavailable(OcError):
+    """A model that is not on disk, and cannot be downloaded."""
+
+
+def model_folder(model: str, study: Path, needed: Sequence[str] = ()) -> Path:
+    """A folder, counted from the study, or a hub name. The hub is asked only as a last resort."""
+    needed = (*NEEDED, *needed)
+    folder = study / Path(model).expanduser()
+    if not folder.is_dir():
+        # "models/mine" is a mistyped folder if models/ exists, and no name to send to the hub.
+        if not HUB_NAME.fullmatch(model) or folder.parent.is_dir():
+            raise ModelUnavailable(f'There is no model folder "{folder}".')
+        folder = _cached(model, needed) or _download(model)
+    if lacking := _lacking(folder, needed):
+        raise ModelUnavailable(f'The model "{model}" lacks {listing(lacking)}.')
+    return folder
+
+
+def weight_files(folder: Path) -> list[Path]:
+    """The files that transformers would load; none unless all are there."""
+    for name in WEIGHTS:
+        files = [folder / name]
+        if not files[0].is_file() and (index := folder / f"{name}.index.json").is_file():
+            files = [folder / part for part in sorted({*read_json(index)["weight_map"].values()})]
+        if all(file.is_file() for file in files):
+            return files
+    return []
+
+
+def model_digest(folder: Path) -> str:
+    """Of the weights and the files that describe them, wherever these lie."""
+    described = (file for pattern in DESCRIPTIONS for file in folder.glob(pattern))
+    digests = {}
+    for file in (*weight_files(folder), *described):
+        status = file.stat()
+        digests[file.name] = _digest(file, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    return value_digest(digests)
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    try:
+        content = json.loads(path.read_text(encoding="utf-8"))
+    except ValueError:
+        content = None
+    if not isinstance(content, dict):
+        raise OcError(f"{path} is damaged. Copy or download the model again.")
+    return content
+
+
+@lru_cache(maxsize=256)
+def _digest(file: Path, *_state_of_file: int) -> str:
+    return file_digest(file)
+
+
+def _lacking(folder: Path, needed: Sequence[str]) -> list[str]:
+    lacking = [name for name in needed if not (folder / name).is_file()]
+    return lacking if weight_files(folder) else [*lacking, next(iter(WEIGHTS))]
+
+
+def _cached(model: str, needed: Sequence[str]) -> Path | None:
+    from huggingface_hub import try_to_load_from_cache
+
+    try:
+        config = try_to_load_from_cache(model, NEEDED[0])
+    except ValueError:
+        raise ModelUnavailable(f'"{model}" is neither a folder nor a hub name.') from None
+    if not isinstance(config, str) or _lacking(Path(config).parent, needed):
+        return None
+    return Path(config).parent
+
+
+def _download(model: str) -> Path:
+    from huggingface_hub import snapshot_download
+    from huggingface_hub.utils import disable_progress_bars
+
+    tell(f"Downloading the model {model} from huggingface.co. No data of yours is sent.")
+    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
+    disable_progress_bars()
+    try:
+        # The weights come last, so that a download that was cut short never looks complete.
+        folder = Path(snapshot_download(model, allow_patterns=list(DESCRIPTIONS)))
+        for pattern in WEIGHTS.values():
+            if not weight_files(folder):
+                folder = Path(snapshot_download(model, allow_patterns=[pattern]))
+    except Exception as error:  # the hub's client has many kinds, which differ between versions
+        raise ModelUnavailable(
+            f'The model "{model}" is not a folder, and could not be downloaded '
+            f"({type(error).__name__}). Check its name, the network and the free disk space."
+        ) from None
+    return folder

@@ -1,0 +1,99 @@
+"""Loading a network from its folder, quietly, and ready for fast inference."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any
+
+from ocdata.errors import OcError, listing
+from ocdata.features.pretrained.files import read_json, weight_files
+from ocdata.features.pretrained.tuning import tune
+
+Network = Any  # a torch module; torch is imported only when used
+
+TRAINING_ONLY = ("masked_spec_embed", "num_batches_tracked")
+LOCAL = {"local_files_only": True, "trust_remote_code": False}
+
+
+@cache
+def device() -> str:
+    import torch
+
+    if torch.cuda.is_available():
+        torch.backends.cudnn.allow_tf32 = False  # or values would depend on the machine
+        return "cuda"
+    return "mps" if torch.backends.mps.is_available() else "cpu"
+
+
+def has_ctc_head(config: dict[str, Any]) -> bool:
+    return any(name.endswith("ForCTC") for name in config.get("architectures") or ())
+
+
+def identity(folder: Path) -> tuple[Path, tuple[int, ...]]:
+    """Differs once a model is saved over another, so that the old one is not run from memory."""
+    return folder, tuple(file.stat().st_ctime_ns for file in weight_files(folder))
+
+
+def load_network(folder: Path) -> Network:
+    return _load(*identity(folder))
+
+
+def load_part(kind: str, folder: Path) -> Any:
+    """A model's AutoFeatureExtractor or AutoTokenizer."""
+    return _load_part(kind, *identity(folder))
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Inference, without the libraries' progress bars and advice."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        import torch
+        from transformers.utils import logging
+
+        verbosity, had_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+        logging.set_verbosity_error()
+        logging.disable_progress_bar()
+        try:
+            with torch.no_grad():
+                yield
+        finally:
+            logging.set_verbosity(verbosity)
+            if had_bars:
+                logging.enable_progress_bar()
+
+
+@lru_cache(maxsize=4)
+def _load(folder: Path, _state_of_files: object) -> Network:
+    config = read_json(folder / "config.json")
+    kind = "AutoModelForCTC" if has_ctc_head(config) else "AutoModel"
+    if config.get("model_type") == "whisper":
+        kind = "AutoModelForSpeechSeq2Seq"
+    with quietly():
+        network, report = _from_folder(
+            kind, folder, dtype="float32", weights_only=True, output_loading_info=True
+        )
+        # transformers fills absent weights with random numbers, and goes on.
+        if absent := sorted(k for k in report["missing_keys"] if not k.endswith(TRAINING_ONLY)):
+            raise OcError(f"The model in {folder} lacks weights: {listing(absent, 3)}.")
+        return tune(network.eval().requires_grad_(False).to(device()), on_cpu=device() == "cpu")
+
+
+@lru_cache(maxsize=8)
+def _load_part(kind: str, folder: Path, _state_of_files: object) -> Any:
+    with quietly():
+        return _from_folder(kind, folder)
+
+
+def _from_folder(kind: str, folder: Path, **options: object) -> Any:
+    import transformers
+
+    try:
+        return getattr(transformers, kind).from_pretrained(folder, **LOCAL, **options)
+    except MemoryError:
+        raise
+    except Exception as error:  # a damaged or foreign model fails in many ways
+        reason = str(error).strip().partition("\n")[0]
+        raise OcError(f"The model in {folder} cannot be loaded: {reason}") from None

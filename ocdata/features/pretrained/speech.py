@@ -1,0 +1,68 @@
+"""The settings that speech models share, and which languages the models know."""
+
+import re
+from dataclasses import dataclass
+from typing import ClassVar
+
+from ocdata.arrays import Float32
+from ocdata.features.preprocessing import Preprocessing, resample
+from ocdata.features.pretrained.encoders import Encoder
+from ocdata.features.pretrained.extractor import PretrainedExtractor
+from ocdata.features.pretrained.forward import Pass, forward
+
+ENGLISH_LETTERS = "facebook/wav2vec2-base-960h"
+MULTILINGUAL_PHONES = "facebook/wav2vec2-xlsr-53-espeak-cv-ft"
+WHISPER = "openai/whisper-small"
+ENGLISH_ONLY = re.compile(r".*(960h?|\.en)|facebook/(wav2vec2|hubert)-base|microsoft/wavlm-.*")
+MULTILINGUAL = re.compile(
+    r"openai/whisper-[\w-]+|facebook/wav2vec2-(xls-r-\w+|large-xlsr-53|xlsr-53-espeak-cv-ft)"
+)
+# The same for all speech features, or they could not share a pass.
+LEVELLED = Preprocessing(normalise="rms")
+
+
+@dataclass(frozen=True)
+class SpeechExtractor(PretrainedExtractor):
+    tested_model: ClassVar[str] = ENGLISH_LETTERS
+    multilingual_model: ClassVar[str]
+
+    window_seconds: float = 20.0  # the most that the model hears at once
+    context_seconds: float = 1.0  # of that, heard on both sides of a cut and discarded
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.window_seconds <= 30:
+            raise ValueError(f"window_seconds is {self.window_seconds}. Use 1 to 30.")
+        if not 0 <= self.context_seconds <= self.window_seconds / 4:
+            raise ValueError(
+                f"context_seconds is {self.context_seconds}. Use 0 to a quarter of window_seconds."
+            )
+
+    def default_model(self, language: str | None) -> str:
+        return ENGLISH_LETTERS if language in ("en", None) else self.multilingual_model
+
+    def caveat(self, language: str | None) -> str | None:
+        model = self.model_name
+        if language == "en" or MULTILINGUAL.fullmatch(model):
+            return None
+        if not ENGLISH_ONLY.fullmatch(model):
+            spoken = f'"{language}"' if language else "the language of your recordings"
+            return f"oc cannot tell which languages {model} knows. Check that it knows {spoken}."
+        if language is None:
+            return (
+                f"The model {model} knows only English, and the study names no language. Set "
+                "language in oc.toml: any other than en gets a multilingual model by default."
+            )
+        return (
+            f'The model {model} knows only English, and is not validated for "{language}": '
+            "it hears foreign sounds as unclear English ones. Compare only within this study."
+        )
+
+    def encoder(self) -> Encoder:
+        return Encoder.read(self.folder())
+
+    def run(self, encoder: Encoder, samples: Float32, rate: int) -> Pass | None:
+        """None for less sound than one frame."""
+        samples = resample(samples, rate, encoder.rate)
+        if not encoder.frames(len(samples)):
+            return None
+        return forward(encoder, samples, self.window_seconds, self.context_seconds)
