@@ -1,6 +1,7 @@
 """From an audio file to its samples, or to the reason why it has none that can be trusted."""
 
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -33,6 +34,9 @@ class Decoded(NamedTuple):
     channels: int
 
 
+Decoder = Callable[[Path], Decoded]
+
+
 def decode(path: Path) -> Decoded:
     if path.stat().st_size == 0:
         raise BadAudio("the file is empty. Copy it again from the recorder.")
@@ -43,6 +47,36 @@ def decode(path: Path) -> Decoded:
         samples, rate, kind = _with_nspfile(path)
     else:
         samples, rate, kind = _with_sndfile(path)
+    return _checked(samples, rate, kind)
+
+
+def decode_wfdb(path: Path) -> Decoded:
+    """A PhysioNet record's signal file, with the gain and baseline of the header beside it."""
+    import wfdb
+
+    name = str(path.absolute().with_suffix(""))
+    try:
+        header = wfdb.rdheader(name)
+        if set(header.file_name) != {path.name}:
+            raise BadAudio(f"{path.stem}.hea describes another file. Download the record again.")
+        _check_limits(header.sig_len, header.n_sig, header.fs)
+        record = wfdb.rdrecord(name, physical=False)
+        sums = zip(record.checksum, record.calc_checksum(), strict=True)
+        if any(stated is not None and (stated - found) % 2**16 for stated, found in sums):
+            raise BadAudio(f"it fails the checksum in {path.stem}.hea. Download the record again.")
+        samples = record.dac()
+    except (ValueError, TypeError, LookupError, AttributeError) as error:  # all are wfdb's ways
+        raise BadAudio(
+            f"it cannot be read with {path.stem}.hea ({error}). Download the record again."
+        ) from None
+    # 16-bit sound that was stretched over 32 bits comes back with a rounding error.
+    steps = np.round(samples * 2**15)
+    if np.allclose(samples * 2**15, steps, rtol=0, atol=1e-3):
+        samples = steps / 2**15
+    return _checked(samples, int(record.fs), f"WFDB {record.fmt[0]}")
+
+
+def _checked(samples: Array, rate: int, kind: str) -> Decoded:
     if not len(samples):
         raise BadAudio(
             "its header says that it holds no samples. If the recorder stopped before closing "

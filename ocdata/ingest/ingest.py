@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from ocdata.errors import OcError, Refusal, UsageError, count, listing
@@ -12,7 +12,7 @@ from ocdata.ingest.probing import Prober
 from ocdata.ingest.recordings import file_recordings
 from ocdata.ingest.request import IngestReport, Request
 from ocdata.ingest.responses import add_forms, check_form_sheet
-from ocdata.ingest.sources import ACCEPTED, FIXED_MEANING, Sources, read_sources
+from ocdata.ingest.sources import ACCEPTED, FIXED_MEANING, Sources, check_sheets, read_sources
 from ocdata.ingest.spellings import settle_spellings
 from ocdata.manifest.labels import is_label_column
 from ocdata.manifest.manifest import Manifest
@@ -55,8 +55,8 @@ def ingest_files(
         pattern=pattern,
         tables={role: Path(path).expanduser() for role, path in tables.items() if path},
         maps=maps,
-        fixed={_settable(column): clean(value) for column, value in (fixed or {}).items()},
-        channel=None if channel is None else str(channel).lower(),
+        fixed=_fixed_values(fixed),
+        channel=_channel(channel),
         sheets=sheets,
         tiers=tiers,
         dates=dates,
@@ -66,22 +66,76 @@ def ingest_files(
         replace=replace,
     )
     _check_usage(request)
-    if dry_run:
-        return _ingest(study, request, study.manifest(), None)[0]
-    with study.editing("ingest") as edit:
-        report, edit.manifest = _ingest(study, request, edit.manifest, edit.transaction)
+    form = study.settings.form()
+
+    def read(before: Manifest) -> Sources:
+        return read_sources(request, form, before.distinct("speakers", "speaker"))
+
+    return _land(study, "ingest", request, form, read)
+
+
+def ingest_sheets(
+    study: Study,
+    command: str,
+    make_sheets: Callable[[Manifest], Sources],
+    *,
+    questionnaire: str | None = None,
+    fixed: Mapping[str, str] | None = None,
+    channel: int | str | None = None,
+    dry_run: bool = False,
+    skip_bad: bool = False,
+    replace: bool = False,
+) -> IngestReport:
+    """Ingest the sheets that an importer makes, given the manifest that they will join.
+
+    They have our column names and the user's values, and are checked as any table is.
+    """
+    request = Request(
+        fixed=_fixed_values(fixed),
+        channel=_channel(channel),
+        dry_run=dry_run,
+        skip_bad=skip_bad,
+        replace=replace,
+    )
+    form = study.settings.form(questionnaire)
+
+    def read(before: Manifest) -> Sources:
+        return check_sheets(make_sheets(before), request, form)
+
+    return _land(study, command, request, form, read)
+
+
+def _land(
+    study: Study,
+    command: str,
+    request: Request,
+    form: Questionnaire,
+    read: Callable[[Manifest], Sources],
+) -> IngestReport:
+    if request.dry_run:
+        before = study.manifest()
+        return _ingest(study, request, form, read(before), before, None)[0]
+    with study.editing(command) as edit:
+        before = edit.manifest
+        report, edit.manifest = _ingest(
+            study, request, form, read(before), before, edit.transaction
+        )
     return report
 
 
 def _ingest(
-    study: Study, request: Request, before: Manifest, transaction: Transaction | None
+    study: Study,
+    request: Request,
+    form: Questionnaire,
+    sources: Sources,
+    before: Manifest,
+    transaction: Transaction | None,
 ) -> tuple[IngestReport, Manifest]:
-    form, withdrawn = study.settings.form(), Withdrawn.read(study.root)
-    sources = read_sources(request, form, before.distinct("speakers", "speaker"))
+    withdrawn = Withdrawn.read(study.root)
     if "shi" in sources.sheets:
         check_form_sheet(sources.sheets["shi"], form, request.counted_from)
     settle_spellings(sources, before, withdrawn.speakers)
-    prober = Prober(study.root, before, withdrawn, request.channel, transaction)
+    prober = Prober(study.root, before, withdrawn, request.channel, transaction, sources.decoder)
     prober.probe(sources.rows("recordings"), sources.paths)
     gone = prober.withdrawn | {
         row for row in sources.rows() if row["speaker"] in withdrawn.speakers
@@ -93,7 +147,7 @@ def _ingest(
     while True:
         bad = {row for row in sources.rows() if row.problems} if request.skip_bad else set()
         draft, report = _plan(before, sources, bad, prober, form, request)
-        report.problems = [problem for row in sources.rows() for problem in row.problems]
+        report.problems = [*dict.fromkeys(p for row in sources.rows() for p in row.problems)]
         if report.problems and not request.skip_bad:
             raise Refusal(report.problems)
         if all(row in bad for row in sources.rows() if row.problems):
@@ -123,7 +177,7 @@ def _plan(
     people = rows("speakers", "recordings", "shi")
     draft = Draft(before, people, replace=request.replace)
     claim_stimuli(draft, rows("stimuli"))
-    visit_columns = set(before.further_columns("visits"))
+    visit_columns = {*before.further_columns("visits"), *sources.visit_columns}
     for row in rows("speakers"):
         visit_columns.update(further_columns(row))
         claim_person(draft, row, further_columns(row), is_occasion=False)
@@ -154,6 +208,17 @@ def _plan(
     return draft, report
 
 
+def _fixed_values(fixed: Mapping[str, str] | None) -> dict[str, str]:
+    return {_settable(column): clean(value) for column, value in (fixed or {}).items()}
+
+
+def _channel(asked: int | str | None) -> str | None:
+    channel = "" if asked is None else str(asked).lower()
+    if channel and not re.fullmatch(r"mix|[1-9]\d?", channel):
+        raise UsageError(f'--channel is "{channel}". Use a number from 1, or mix.')
+    return channel or None
+
+
 def _settable(name: str) -> str:
     column = (Headers().meaning(name) or [slug(name)])[0]
     is_ours = column in FIXED_MEANING - (ACCEPTED["recordings"] - {"file", "excluded"})
@@ -170,8 +235,6 @@ def _check_usage(request: Request) -> None:
         raise UsageError("--pattern describes the files in AUDIO_DIR, in place of --recordings.")
     if request.tiers and not has_audio:
         raise UsageError("--tier cuts recordings. Name an audio folder, or --recordings.")
-    if request.channel and not re.fullmatch(r"mix|[1-9]\d?", request.channel):
-        raise UsageError(f'--channel is "{request.channel}". Use a number from 1, or mix.')
     if request.counted_from not in (0, 1):
         raise UsageError("--counted-from is the number of the lowest answer: 0 or 1.")
     if request.audio_dir and not request.audio_dir.is_dir():

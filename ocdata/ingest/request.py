@@ -10,19 +10,20 @@ from ocdata.tables.dates import DateOrder
 
 @dataclass(frozen=True)
 class Request:
-    audio_dir: Path | None
-    pattern: str | None
-    tables: Mapping[str, Path]  # by role: stimuli, speakers, recordings or shi
-    maps: Sequence[str]
-    fixed: Mapping[str, str]
-    channel: str | None
-    sheets: Sequence[str]
-    tiers: Sequence[str]
-    dates: DateOrder | None
-    counted_from: int
-    dry_run: bool
-    skip_bad: bool
-    replace: bool
+    audio_dir: Path | None = None
+    pattern: str | None = None
+    # By role: stimuli, speakers, recordings or shi.
+    tables: Mapping[str, Path] = field(default_factory=dict)
+    maps: Sequence[str] = ()
+    fixed: Mapping[str, str] = field(default_factory=dict)
+    channel: str | None = None
+    sheets: Sequence[str] = ()
+    tiers: Sequence[str] = ()
+    dates: DateOrder | None = None
+    counted_from: int = 0
+    dry_run: bool = False
+    skip_bad: bool = False
+    replace: bool = False
 
 
 @dataclass

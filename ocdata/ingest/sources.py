@@ -9,6 +9,7 @@ import pandas as pd
 
 from oc.schemas.checks import bad_cells
 from oc.schemas.tables import COLUMNS, TABLES
+from ocdata.audio.decode import Decoder, decode
 from ocdata.errors import OcError, Refusal, UsageError, listing
 from ocdata.ingest.locating import locate_files
 from ocdata.ingest.pattern import DEFAULT_PATTERN, Pattern, folder_sheet
@@ -37,8 +38,13 @@ FIXED_MEANING = ACCEPTED["recordings"] | set(COLUMNS)
 
 @dataclass
 class Sources:
+    """Sheets by role, and the audio file of each row of recordings."""
+
     sheets: dict[str, Sheet] = field(default_factory=dict)
     paths: dict[Row, Path] = field(default_factory=dict)
+    decoder: Decoder = decode
+    # Further columns that describe a visit, although they stand in the sheet of recordings.
+    visit_columns: frozenset[str] = frozenset()
 
     def rows(self, *roles: str) -> list[Row]:
         return [
@@ -47,7 +53,7 @@ class Sources:
 
 
 def read_sources(request: Request, form: Questionnaire, known_speakers: set[str]) -> Sources:
-    header_maps, value_maps = _parse_maps(request.maps)
+    header_maps, _ = _parse_maps(request.maps)
     tiers = tier_columns(request.tiers)
     sources, problems = Sources(), []
     for role in ROLES:
@@ -68,15 +74,27 @@ def read_sources(request: Request, form: Questionnaire, known_speakers: set[str]
         sources.paths = locate_files(sources.sheets["recordings"], base.absolute())
     elif request.audio_dir:
         pattern = Pattern(request.pattern or DEFAULT_PATTERN)
-        if "speaker" not in {*pattern.columns, *request.fixed, *tiers}:
+        has_speaker = "speaker" in {*pattern.columns, *request.fixed, *tiers}
+        has_visits = "visit" in pattern.columns and any(
+            r["visit"] for r in sources.rows("speakers")
+        )
+        if not has_speaker and not has_visits:
             raise UsageError("The pattern needs {speaker}, or give one with --set speaker=CODE.")
         known = known_speakers | {row["speaker"] for row in sources.rows("speakers")}
         sources.sheets["recordings"], sources.paths = folder_sheet(
             request.audio_dir, pattern, known
         )
+        if not has_speaker:
+            _look_up_speakers(sources.sheets["recordings"], sources.sheets["speakers"])
     if tiers:
         cut_by_tiers(sources.sheets["recordings"], sources.paths, tiers)
     _require_maps_used(header_maps, sources, form)
+    return check_sheets(sources, request, form)
+
+
+def check_sheets(sources: Sources, request: Request, form: Questionnaire) -> Sources:
+    """Apply the options, bring the values to our spelling, and refuse rows with bad ones."""
+    _, value_maps = _parse_maps(request.maps)
     for role, sheet in sources.sheets.items():
         form_columns = {*form.items, *form.unsummed, TOTAL} if role == "shi" else set()
         _set_aside_clashing_columns(sheet, role, form)
@@ -85,6 +103,25 @@ def read_sources(request: Request, form: Questionnaire, known_speakers: set[str]
         normalise(sheet, request.dates, leave=form_columns)
         _check_values(sheet, role)
     return sources
+
+
+def _look_up_speakers(recordings: Sheet, visits: Sheet) -> None:
+    """For a corpus filed by session number, with a table that says whose each session is."""
+    speakers_of: dict[str, set[str]] = {}
+    for row in visits.rows:
+        speakers_of.setdefault(row["visit"], set()).add(row["speaker"])
+    recordings.columns.append("speaker")
+    for row in recordings.rows:
+        speakers = speakers_of.get(row["visit"], set())
+        if len(speakers) == 1:
+            (row.values["speaker"],) = speakers
+        else:
+            whose = listing(sorted(speakers)) or "nobody"
+            message = (
+                f'{visits.name} gives "{row["visit"]}" to {whose}. It needs exactly one speaker '
+                "there, or {speaker} in the pattern."
+            )
+            row.refuse("visit", message, "unknown-speaker")
 
 
 def _needs(role: str, form: Questionnaire, given: set[str]) -> list[Sequence[str]]:

@@ -1,4 +1,4 @@
-"""Which of our columns a header means, in English or Dutch, and which headers identify a person."""
+"""Which of our columns a header means, in English, Dutch or German, and which identify a person."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping
@@ -10,7 +10,7 @@ from ocdata.tables.text import slug
 SPELLINGS = {
     "speaker": (
         "speaker",
-        "speakerid speakercode spreker sprekerid sprekercode spk spkid",
+        "speakerid speakercode spreker sprekerid sprekercode spk spkid sprecher sprecherid",
         "participant participantid participantcode subject subjectid subjectcode deelnemer "
         "deelnemercode proefpersoon ppn studyid studycode studienummer studiecode",
         "patientid patientcode patient",
@@ -18,22 +18,24 @@ SPELLINGS = {
     ),
     "visit": (
         "visit",
-        "visitid visitnumber bezoek session sessie meting meetmoment timepoint",
+        "visitid visitnumber bezoek session sessie meting meetmoment timepoint aufnahmeid",
         "redcapeventname eventname",
     ),
-    "sex": ("sex", "gender geslacht sekse mv mf"),
-    "group": ("group", "groep"),
+    "sex": ("sex", "gender geslacht geschlecht sekse mv mf"),
+    "group": ("group", "groep gruppe"),
     "surgery": ("surgery", "surgerytype typeofsurgery operation operatie typeoperatie ingreep"),
     "reconstruction": ("reconstruction", "reconstructie"),
     "date": (
         "date",
-        "datum visitdate dateofvisit recordingdate dateofrecording opnamedatum bezoekdatum",
+        "datum visitdate dateofvisit recordingdate dateofrecording opnamedatum bezoekdatum "
+        "aufnahmedatum",
     ),
     "age": ("age", "leeftijd ageyears ageinyears ageatvisit ageatrecording leeftijdjaren"),
     "birth_date": (
-        "birthdate dateofbirth dob born birthday geboortedatum gebdatum gebdat geboren",
+        "birthdate dateofbirth dob born birthday geboortedatum gebdatum gebdat geboren "
+        "geburtsdatum",
     ),
-    "diagnosis": ("diagnosis", "diagnose"),
+    "diagnosis": ("diagnosis", "pathologien", "diagnose"),
     "site": ("site", "redcapdataaccessgroup dataaccessgroup"),
     "match_set": ("matchset",),
     "file": ("file", "filename filepath path bestand bestandsnaam audiofile", "audio wav"),

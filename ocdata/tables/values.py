@@ -16,8 +16,8 @@ YES_NO = {
 }
 VOCABULARY = {
     "sex": {
-        "F": "f, female, woman, v, vrouw, vrouwelijk, w",
-        "M": "m, male, man, mannelijk",
+        "F": "f, female, woman, v, vrouw, vrouwelijk, w, weiblich",
+        "M": "m, male, man, mannelijk, männlich",
         "X": "x, other, anders, intersex, non-binary",
     },
     "surgery": {
