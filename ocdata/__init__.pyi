@@ -3,13 +3,16 @@ from .datasets.creation import create_dataset, draft_dataset
 from .datasets.dataset import Dataset
 from .datasets.differences import diff_datasets
 from .errors import OcError, Problem, Refusal, UsageError
+from .exchange.export import ExportReport, export_dataset
+from .exchange.kaldi_import import import_kaldi
+from .exchange.voiced import import_voiced
 from .features.arrays import FeatureArrays, Frames
 from .features.extractor import Columns, Extractor, FrameExtractor, UnusableRecording
 from .features.feature import Feature
 from .features.preprocessing import Preprocessing
 from .features.pretrained.extractor import in_study
 from .features.pretrained.files import ModelUnavailable
-from .features.registry import DEFAULT_FEATURES, derive_feature
+from .features.registry import DEFAULT_FEATURES, derive_feature, feature_names
 from .features.upkeep import collect_garbage, list_features
 from .ingest.ingest import ingest_files
 from .ingest.request import IngestReport
@@ -21,20 +24,23 @@ from .study.storage import write_whole
 from .study.study import Study, open_study
 from .study.verification import verify
 from .study.withdrawal import BEYOND_REACH, plan_withdrawal, withdraw
+from .tables.headers import Headers
 from .tables.reader import read_table
 from .tables.text import natural_order
-from .tables.writer import csv_text, read_own_csv
+from .tables.writer import cell_text, csv_text, read_own_csv
 
 __all__ = [
     "BEYOND_REACH",
     "DEFAULT_FEATURES",
     "Columns",
     "Dataset",
+    "ExportReport",
     "Extractor",
     "Feature",
     "FeatureArrays",
     "FrameExtractor",
     "Frames",
+    "Headers",
     "IngestReport",
     "ModelUnavailable",
     "OcError",
@@ -44,6 +50,7 @@ __all__ = [
     "Study",
     "UnusableRecording",
     "UsageError",
+    "cell_text",
     "collect_garbage",
     "create_dataset",
     "create_study",
@@ -52,8 +59,12 @@ __all__ = [
     "diff_datasets",
     "draft_dataset",
     "exclude",
+    "export_dataset",
+    "feature_names",
     "find_column",
     "group_summary",
+    "import_kaldi",
+    "import_voiced",
     "impute",
     "in_study",
     "ingest_files",

@@ -1,0 +1,1 @@
+"""Imports from, and exports to, the formats of other tools."""

@@ -1,0 +1,104 @@
+"""Exporting a dataset version: whole or not at all, and never over something else."""
+
+import os
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from ocdata.errors import OcError, UsageError, unknown
+from ocdata.exchange.audformat import write_audformat
+from ocdata.exchange.contents import Contents, shareable_table
+from ocdata.exchange.csv_table import write_csv
+from ocdata.exchange.kaldi_export import write_kaldi
+from ocdata.exchange.lhotse import write_lhotse
+from ocdata.exchange.netcdf import write_netcdf
+from ocdata.study.creation import OWN_NAMES
+from ocdata.study.storage import remove
+from ocdata.study.study import Study
+from ocdata.tables.text import slug
+
+# Each writes a file or a folder at a path that does not exist yet.
+WRITERS: dict[str, Callable[[Contents, Path], None]] = {
+    "kaldi": write_kaldi,
+    "lhotse": write_lhotse,
+    "audformat": write_audformat,
+    "netcdf": write_netcdf,
+    "csv": write_csv,
+}
+SINGLE_FILES = ("netcdf", "csv")
+
+
+@dataclass(frozen=True)
+class ExportReport:
+    format: str
+    path: str
+    dataset: str
+    fingerprint: str
+    speakers: int
+    recordings: int
+    features: list[str]
+    notices: list[str]
+
+
+def export_dataset(
+    study: Study,
+    name: str,
+    format: str,
+    out: str | os.PathLike[str],
+    *,
+    features: Sequence[str] = (),
+    with_names: bool = False,
+    with_dates: bool = False,
+    relative_paths: bool = False,
+) -> ExportReport:
+    """Write a version in another tool's format. The options are `oc export`'s."""
+    if format not in WRITERS:
+        raise unknown("export format", format, list(WRITERS))
+    target = Path(out).expanduser().resolve()
+    if any(target.is_relative_to(study.root / own) for own in OWN_NAMES):
+        raise UsageError(f"{out} lies in a folder that the study keeps for itself. Name another.")
+    _require_free(target, format)
+    dataset = study.dataset(name)
+    table, notices = shareable_table(dataset, with_names=with_names, with_dates=with_dates)
+    wanted = [dataset.feature(feature) for feature in features]
+    if len({slug(feature.name) for feature in wanted}) < len(wanted):
+        raise UsageError("Two of these features would get one name. Export them separately.")
+    arrays = {slug(feature.name): dataset.arrays(feature) for feature in wanted}
+    contents = Contents(dataset, table, arrays, None if relative_paths else target, notices)
+    with _landing(target, format) as partial:
+        WRITERS[format](contents, partial)
+        study.dataset(name)  # refuses if a withdrawal has revoked it meanwhile
+    return ExportReport(
+        format=format,
+        path=str(target),
+        dataset=name,
+        fingerprint=dataset.fingerprint,
+        speakers=table["speaker"].nunique(),
+        recordings=len(table),
+        features=[feature.name for feature in wanted],
+        notices=contents.notices,
+    )
+
+
+@contextmanager
+def _landing(target: Path, format: str) -> Iterator[Path]:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    # Not hidden: if a kill leaves it behind, it holds patients' data that somebody must see.
+    partial = target.with_name(f"{target.name}.{uuid.uuid4().hex[:8]}.partial")
+    try:
+        yield partial
+        _require_free(target, format)
+        if target.exists():
+            target.rmdir()
+        partial.rename(target)
+    finally:
+        remove(partial)
+
+
+def _require_free(target: Path, format: str) -> None:
+    """A folder may take the place of an empty one, unless the user is standing in it."""
+    may_replace = format not in SINGLE_FILES and target.is_dir() and target != Path.cwd()
+    if target.exists() and (not may_replace or any(target.iterdir())):
+        raise OcError(f"{target} exists, and an export overwrites nothing. Give a new name.")

@@ -1,0 +1,49 @@
+"""Finding the audio that a wav.scp names, which was often written on another machine."""
+
+import os
+import unicodedata
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+
+from ocdata.errors import OcError
+
+
+class AudioFinder:
+    def __init__(self, folder: Path, audio_root: Path | None) -> None:
+        if audio_root and not audio_root.is_dir():
+            raise OcError(f"{audio_root}: there is no such folder.")
+        self._folder, self._root = folder.resolve(), audio_root
+        self._written_as: dict[Path, PurePosixPath] = {}
+
+    def find(self, written: str) -> Path:
+        for form in dict.fromkeys([written, *_accent_forms(written)]):
+            for path in self._candidates(form):
+                # Path.is_file raises where another user's folder is closed to us.
+                if os.path.isfile(path):  # noqa: PTH113
+                    self._require_one_name(path, PurePosixPath(written))
+                    return path
+        remedy = "If the audio lies elsewhere, name its folder with --audio-root."
+        if self._root:
+            remedy = f"No ending of that path exists in {self._root}."
+        raise OcError(f'there is no file "{written}". {remedy}')
+
+    def _candidates(self, written: str) -> Iterator[Path]:
+        if not self._root:
+            # Kaldi runs in a recipe's folder, which is usually two above the lists.
+            for base in (self._folder, Path.cwd(), *self._folder.parents[:2]):
+                yield base / os.path.expanduser(written)  # noqa: PTH111
+        parts = [part for part in written.split("/") if part not in ("", ".", "..")]
+        for first in range(len(parts)):
+            yield (self._root or self._folder).joinpath(*parts[first:])
+
+    def _require_one_name(self, path: Path, written: PurePosixPath) -> None:
+        other = self._written_as.setdefault(path, written)
+        if other != written:
+            raise OcError(
+                f'"{written}" and "{other}" both lead to {path}. With --audio-root, name a folder '
+                "that tells them apart."
+            )
+
+
+def _accent_forms(text: str) -> tuple[str, str]:
+    return unicodedata.normalize("NFC", text), unicodedata.normalize("NFD", text)
