@@ -23,7 +23,8 @@ STORAGE_COLUMNS = ["audio", "channel", "start", "end", "file_hash"]
 EXCLUSION_COLUMNS = ("own_excluded", "exclude", "uitgesloten", "exclusie")
 IDS_AND_TEXT = ("recording", "speaker", "visit", "stimulus", "text")
 DATE = re.compile(
-    r"(?<![\d.])((19|20)\d\d[-/._]?(0[1-9]|1[0-2])[-/._]?[0-3]\d|\d\d?([-/.])\d\d?\4(\d\d){1,2}"
+    r"(?<![\d.])((19|20)\d\d(?P<iso>[-/._]?)(0[1-9]|1[0-2])(?P=iso)[0-3]\d"
+    r"|\d\d?(?P<local>[-/.])\d\d?(?P=local)(\d\d){1,2}"
     r"|\d\d?\W[a-z]{3,9}\W(19|20)\d\d)(?!\d)",
     re.IGNORECASE,
 )

@@ -189,14 +189,14 @@ def _take_score(row: GatheredRow, column: str, line: Line | None) -> None:
 
 def _name_stimuli(rows: Sequence[Row], before: Manifest) -> None:
     """Texts that differ only in case, spacing or punctuation are one stimulus."""
-    stored = sorted(before.rows("stimuli"), key=lambda s: natural_order(s["stimulus"]))
-    known = {_words(s["text"]): s for s in reversed(stored) if "text" in s}
+    stored = [stimulus for stimulus in before.rows("stimuli") if "text" in stimulus]
+    texts = {(s["stimulus"], _words(s["text"])): s["text"] for s in stored}
+    names = {words: name for name, words in sorted(texts, reverse=True)}
     for row in rows:
         if words := _words(row["text"]):
-            name = f"{slug(' '.join(words.split()[:4]))[:40] or 'text'}-{value_digest(words)[:8]}"
-            stimulus = known.setdefault(words, {"stimulus": name, "text": row["text"]})
-            if not row["stimulus"]:
-                row.values |= {"stimulus": stimulus["stimulus"], "text": stimulus["text"]}
+            opening = slug(" ".join(words.split()[:4]))[:40] or "text"
+            name = row["stimulus"] or names.get(words, f"{opening}-{value_digest(words)[:8]}")
+            row.values |= {"stimulus": name, "text": texts.setdefault((name, words), row["text"])}
 
 
 def _words(text: str) -> str:

@@ -80,6 +80,17 @@ def test_a_moved_kaldi_export_imports_as_the_same_recordings(export, version, st
         np.testing.assert_array_equal(sound.samples, sounds(version)[name].samples)
 
 
+def test_audio_of_more_than_16_bits_keeps_its_samples_and_is_pointed_out(study, tmp_path):
+    (tmp_path / "in/PT1").mkdir(parents=True)
+    for seed, subtype in enumerate(["PCM_24", "FLOAT"]):
+        soundfile.write(tmp_path / f"in/PT1/s{seed}.wav", voice(seed), 16000, subtype)
+    ocdata.ingest_files(study, tmp_path / "in")
+    ocdata.create_dataset(study, "v1")
+    report = ocdata.export_dataset(study, "v1", "kaldi", tmp_path / "out")
+    assert "2 recordings kept more bits" in report.notices[-1]
+    assert ocdata.import_kaldi(study, tmp_path / "out").duplicates == 2
+
+
 def test_a_kaldi_export_adds_nothing_to_its_own_study(export, awkward):
     report = ocdata.import_kaldi(awkward, export("kaldi", []), dry_run=True)
     assert (report.added, report.new_speakers, report.duplicates) == (0, 0, 6)

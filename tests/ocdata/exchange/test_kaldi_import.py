@@ -53,6 +53,11 @@ def test_a_text_finds_the_stimulus_that_the_study_lists(study, lists, tmp_path):
     assert by_file(study)["stimulus"].fillna("").tolist() == ["s1", "s2", "s1", ""]
 
 
+def test_a_stimulus_from_the_path_takes_one_spelling_of_its_text(study, lists):
+    ocdata.import_kaldi(study, lists, pattern="{stimulus}.wav")
+    assert by_file(study)["text"].tolist() == ["Good morning.", "Bye"] * 2
+
+
 @pytest.mark.parametrize(
     ("file", "old", "new", "place", "message"),
     [
