@@ -54,10 +54,11 @@ class PretrainedExtractor(Extractor):
         except ModelUnavailable as error:
             other = self.tested_model if self.tested_model != self.model_name else "models/mine"
             raise ModelUnavailable(
-                f"{error} To use another model, by hub name or as a folder in the study, add this "
+                error.reason,
+                "To use another model, by hub name or as a folder in the study, add this "
                 f"to oc.toml and ask for my-{self.registered_as}:\n"
                 f'  [features.my-{self.registered_as}]\n  from = "{self.registered_as}"\n'
-                f'  model = "{other}"'
+                f'  model = "{other}"',
             ) from None
 
     def weights(self) -> str:

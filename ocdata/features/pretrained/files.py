@@ -22,6 +22,10 @@ WEIGHTS = {"model.safetensors": "model*.safetensors", "pytorch_model.bin": "pyto
 class ModelUnavailable(OcError):
     """A model that is not on disk, and cannot be downloaded."""
 
+    def __init__(self, reason: str, remedy: str = "") -> None:
+        super().__init__(f"{reason} {remedy}".strip())
+        self.reason = reason
+
 
 def model_folder(model: str, study: Path, needed: Sequence[str] = ()) -> Path:
     """A folder, counted from the study, or a hub name. The hub is asked only as a last resort."""

@@ -1,0 +1,1 @@
+"""Clarity without labels or training, and one speaker followed over visits."""
