@@ -2,6 +2,8 @@ from .datasets.conditions import find_column
 from .datasets.creation import create_dataset, draft_dataset
 from .datasets.dataset import Dataset
 from .datasets.differences import diff_datasets
+from .datasets.matching import balance
+from .demo.corpus import write_demo_corpus
 from .errors import OcError, Problem, Refusal, UsageError
 from .exchange.export import ExportReport, export_dataset
 from .exchange.kaldi_import import import_kaldi
@@ -9,6 +11,7 @@ from .exchange.voiced import import_voiced
 from .features.arrays import FeatureArrays, Frames
 from .features.extractor import Columns, Extractor, FrameExtractor, UnusableRecording
 from .features.feature import Feature
+from .features.loose import AnalysedFile, analyse_file
 from .features.preprocessing import Preprocessing
 from .features.pretrained.extractor import in_study
 from .features.pretrained.files import ModelUnavailable
@@ -32,6 +35,7 @@ from .tables.writer import cell_text, csv_text, read_own_csv
 __all__ = [
     "BEYOND_REACH",
     "DEFAULT_FEATURES",
+    "AnalysedFile",
     "Columns",
     "Dataset",
     "ExportReport",
@@ -50,6 +54,8 @@ __all__ = [
     "Study",
     "UnusableRecording",
     "UsageError",
+    "analyse_file",
+    "balance",
     "cell_text",
     "collect_garbage",
     "create_dataset",
@@ -81,5 +87,6 @@ __all__ = [
     "validate",
     "verify",
     "withdraw",
+    "write_demo_corpus",
     "write_whole",
 ]

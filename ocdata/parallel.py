@@ -25,9 +25,14 @@ def cores() -> int:
     return int(cpu_count())
 
 
-def in_threads(work: Callable[[Job], Result], jobs: Sequence[Job]) -> Iterator[Result]:
+def in_threads(
+    work: Callable[[Job], Result], jobs: Sequence[Job], workers: int | None = None
+) -> Iterator[Result]:
     """Results in the order of the jobs. For work that waits on disks or releases the GIL."""
-    pool = ThreadPoolExecutor(min(cores() + 1, 8))
+    if workers == 1:
+        yield from map(work, jobs)
+        return
+    pool = ThreadPoolExecutor(workers or min(cores() + 1, 8))
     try:
         yield from pool.map(work, jobs)
     finally:

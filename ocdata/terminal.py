@@ -2,8 +2,11 @@
 
 import json
 import shutil
+import sys
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -15,6 +18,8 @@ from ocdata.progress import tell
 
 if TYPE_CHECKING:
     from ocdata.study.study import Study
+
+_HINTS = ContextVar("hints", default=True)
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as one JSON value.")]
 Jobs = Annotated[
@@ -49,7 +54,18 @@ def assignments(options: Iterable[str] | None, option: str) -> dict[str, str]:
 
 
 def hint(command: str) -> None:
-    tell(f"Next: oc {command}")
+    if _HINTS.get():
+        sys.stdout.flush()
+        tell(f"Next: oc {command}")
+
+
+@contextmanager
+def without_hints() -> Iterator[None]:
+    token = _HINTS.set(False)
+    try:
+        yield
+    finally:
+        _HINTS.reset(token)
 
 
 def print_json(value: Any) -> None:

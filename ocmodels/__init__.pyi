@@ -1,1 +1,33 @@
-__all__ = []
+from .analysis.audit import audit
+from .analysis.comparison import compare
+from .clarity.plot import plot_track
+from .clarity.scoring import score_clarity
+from .clarity.tracking import track_speaker
+from .explain.explaining import explain_run
+from .metrics.intervals import Estimate
+from .prediction.predicting import predict
+from .prediction.uncertainty import Prediction
+from .reports.card import write_card
+from .reports.run_report import write_report
+from .reproduce.reproducing import reproduce_paper
+from .training.run import Run, list_runs, open_run
+from .training.train import train
+
+__all__ = [
+    "Estimate",
+    "Prediction",
+    "Run",
+    "audit",
+    "compare",
+    "explain_run",
+    "list_runs",
+    "open_run",
+    "plot_track",
+    "predict",
+    "reproduce_paper",
+    "score_clarity",
+    "track_speaker",
+    "train",
+    "write_card",
+    "write_report",
+]

@@ -127,7 +127,8 @@ def _show(dataset: "ocdata.Dataset", *, as_json: bool) -> None:
         print(f"Revoked on {about['revoked']}: a participant withdrew. These rows remain.")
     print_groups(groups)
     for rule in about["left_out"]:
-        who = f": {listing(rule['who'])}" if "who" in rule else ""
+        details = listing(rule.get("reasons") or rule.get("who", ()))
+        who = f"; {details}" * bool(details)
         lost = f" and {count(rule['speakers'], 'speaker')}" if rule["speakers"] else ""
         print(f"Left out {count(rule['recordings'], 'recording')}{lost} ({rule['rule']}{who})")
     return _show_balance(about["balance"]) if "balance" in about else None

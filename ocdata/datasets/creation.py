@@ -119,8 +119,18 @@ def _select(
             ("stimuli", "stimulus"),
             ("recordings", "recording"),
         ):
-            excluded = [row[column] for row in live.rows(table) if "excluded" in row]
-            selection.leave_out(f"excluded {column}", everything[column].isin(excluded))
+            reasons = {
+                row[column]: row["excluded"] for row in live.rows(table) if "excluded" in row
+            }
+            reasons = {
+                name: reasons[name]
+                for name in everything.loc[selection.kept, column]
+                if name in reasons
+            }
+            said = [f"{name}: {reason}" for name, reason in reasons.items()]
+            selection.leave_out(
+                f"excluded {column}", everything[column].isin(list(reasons)), reasons=said
+            )
         sources = everything["source"].fillna("").map(keyword)
         for included in include_sources:
             if keyword(included) not in {*sources, *map(keyword, settings.excluded_sources)}:
@@ -155,13 +165,16 @@ class _Selection:
         self.kept = pd.Series(True, recordings.index)
         self.left_out: list[dict[str, Any]] = []
 
-    def leave_out(self, rule: str, rows: pd.Series, *, name_them: bool = False) -> None:
+    def leave_out(
+        self, rule: str, rows: pd.Series, *, name_them: bool = False, reasons: Sequence[str] = ()
+    ) -> None:
         speakers = self.recordings["speaker"]
         taken, before = self.kept & rows, speakers[self.kept].nunique()
         self.kept &= ~rows
         if taken.any():
             lost = before - speakers[self.kept].nunique()
             named = {"who": speakers[taken].unique().tolist()} if name_them else {}
+            named |= {"reasons": list(reasons)} if reasons else {}
             self.left_out.append(
                 {"rule": rule, "recordings": int(taken.sum()), "speakers": lost, **named}
             )

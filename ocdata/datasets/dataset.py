@@ -1,6 +1,6 @@
 """A frozen dataset version: its rows, and its arrays."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,7 +14,6 @@ from ocdata.datasets.frozen import HEADER, Frozen
 from ocdata.errors import OcError, Problem, Refusal, count, unknown
 from ocdata.features.arrays import FeatureArrays, Frames, labelled
 from ocdata.features.feature import Feature
-from ocdata.features.pooling import as_vector
 from ocdata.features.registry import find_feature
 from ocdata.features.store import Built, FeatureStore
 from ocdata.manifest.labels import joined
@@ -62,11 +61,27 @@ class Dataset:
         """One row a recording, joined with its speaker, visit and scores."""
         return self._recordings.copy()
 
+    @property
+    def is_synthetic(self) -> bool:
+        """Whether any recording has `origin` synthetic, as the demo's have."""
+        return "origin" in self._recordings and bool(
+            (self._recordings["origin"] == "synthetic").any()
+        )
+
     def summary(self) -> dict[str, Any]:
         header = {key: value for key, value in self.frozen.header.items() if key != "files"}
         seconds = sum(float(row["duration"]) for row in self.manifest.rows("recordings"))
         sizes = {name: len(self.manifest[name]) for name in ("speakers", "visits", "recordings")}
         return {"revoked": None, **header, **sizes, "minutes": round(seconds / 60, 1)}
+
+    def only(self, recordings: Iterable[str]) -> "Dataset":
+        """A view of some recordings, to build and read their arrays alone."""
+        kept = self._recordings["recording"].isin(list(recordings))
+        if kept.all():
+            return self
+        view = Dataset(self.storage, self.settings, self.frozen)
+        view._recordings = self._recordings[kept].reset_index(drop=True)
+        return view
 
     def feature(self, name: str | Feature) -> Feature:
         return find_feature(name, self.settings)
@@ -86,11 +101,11 @@ class Dataset:
         arrays = self.arrays(name)
         vectors, owners, times = [], [], []
         for position in range(len(arrays)):
-            rows = arrays.rows(position)
+            seconds = arrays.rows(position).seconds
             for part in arrays.chunk_slices(position):
-                vectors.append(as_vector(rows.values[part], has_frames=arrays.feature.has_frames))
+                vectors.append(arrays.vector(position, part))
                 owners.append(position)
-                times.append(rows.seconds[part.start])
+                times.append(seconds[part.start])
         along = self._recordings[COORDINATES].iloc[owners].assign(time=times)
         values = np.reshape(vectors, (len(owners), len(arrays.vector_columns["feature"])))
         return labelled(values, arrays.vector_columns, "chunk", along, arrays.feature)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 import pandas as pd
@@ -11,16 +11,25 @@ from ocdata.arrays import Array, Float32
 from ocdata.features.extractor import Columns
 from ocdata.features.feature import Feature, Rows
 from ocdata.features.pooling import VECTOR_STATISTICS, as_vector, pooled_columns
-from ocdata.features.shards import Shard
 
 if TYPE_CHECKING:
     import xarray as xr
 
 
+class Source(Protocol):
+    """A shard, or rows held in memory."""
+
+    @property
+    def entries(self) -> Mapping[str, range]: ...
+    def read(self, entry: str) -> Rows: ...
+    def array(self, name: str, rows: range) -> Array: ...
+    def columns(self) -> Columns: ...
+
+
 class FeatureArrays:
     """Plain numpy access, by a recording's position. Models use this."""
 
-    def __init__(self, feature: Feature, places: Sequence[tuple[Shard, str]]) -> None:
+    def __init__(self, feature: Feature, places: Sequence[tuple[Source, str]]) -> None:
         self.feature = feature
         self._places = places
 
@@ -29,9 +38,9 @@ class FeatureArrays:
 
     @cached_property
     def columns(self) -> Columns:
-        return self._places[0][0].about().columns
+        return self._places[0][0].columns()
 
-    @property
+    @cached_property
     def vector_columns(self) -> Columns:
         has_frames = self.feature.has_frames
         return pooled_columns(self.columns, VECTOR_STATISTICS) if has_frames else self.columns
@@ -54,13 +63,14 @@ class FeatureArrays:
             return [slice(0, len(shard.entries[entry]))] if shard.entries[entry] else []
         return chunk_slices(shard.array("chunk", shard.entries[entry]))
 
+    def vector(self, position: int, part: slice = slice(None)) -> Float32:
+        """Frames pooled, or chunks averaged. NaN for a recording without speech."""
+        if len(values := self.values(position, part)):
+            return as_vector(values, has_frames=self.feature.has_frames)
+        return np.full(len(self.vector_columns["feature"]), np.nan, np.float32)
+
     def vectors(self) -> Float32:
-        """One vector a recording: frames pooled, or chunks averaged. NaN if it has no speech."""
-        vectors = np.full((len(self), len(self.vector_columns["feature"])), np.nan, np.float32)
-        for position in range(len(self)):
-            if len(values := self.values(position)):
-                vectors[position] = as_vector(values, has_frames=self.feature.has_frames)
-        return vectors
+        return np.stack([self.vector(position) for position in range(len(self))])
 
 
 def chunk_slices(chunk_of_row: Array) -> list[slice]:

@@ -29,6 +29,7 @@ BUILT_IN = {
     "kim-mfcc": "kim:KIM_MFCC",
     "kim-resnet50": "kim:KIM_RESNET50",
     "voice": "voice:VOICE",
+    "pauses": "pauses:PAUSES",
     "embedding": "embedding:EMBEDDING",
     "embedding-frames": "embedding:EMBEDDING_FRAMES",
     "posteriors": "posteriors:POSTERIORS",
@@ -77,7 +78,8 @@ def derive_feature(name: str, preset: Mapping[str, Any], language: str | None = 
         raise Refusal(
             Problem(
                 "oc.toml",
-                f"there is no such setting.{suggestion(stray, allowed)} Use: {listing(allowed, 40)}.",
+                f"there is no such setting.{suggestion(stray, allowed)} Use: "
+                f"{listing(allowed, 40)}.",
                 column=f"{place}.{stray}",
             )
             for stray in strays

@@ -49,6 +49,9 @@ class Shard:
         flat = np.fromfile(self.path, kind, len(rows) * width, offset=offset)
         return flat.reshape(-1, width) if name == "values" else flat
 
+    def columns(self) -> Columns:
+        return self.about().columns
+
     def about(self) -> About:
         with h5py.File(self.path, "r", locking=False) as file:
             columns: Columns = {

@@ -12,7 +12,15 @@ from ocdata.study.settings import Settings
 from ocdata.tables.text import natural_order, slug
 from ocdata.tables.writer import cell_text
 
-LABEL_COLUMNS = ("control", "shi", "shi_raw", "severity", "severity_uncertain", "other_severity")
+LABEL_COLUMNS = (
+    "control",
+    "shi",
+    "shi_raw",
+    "shi_imputed",
+    "severity",
+    "severity_uncertain",
+    "other_severity",
+)
 FLAG_COLUMNS = ("control", "severity_uncertain")
 FIRST_COLUMNS = ("recording", "speaker", "visit", "stimulus", "take", "group", "sex", "age")
 
@@ -45,6 +53,7 @@ def visit_labels(manifest: Manifest, settings: Settings) -> Table:
             values |= {
                 "shi": result.total,
                 "shi_raw": result.raw_total,
+                "shi_imputed": len(result.imputed),
                 "severity": result.severity,
                 "severity_uncertain": result.severity and result.severity_uncertain,
                 "other_severity": result.other_severity,

@@ -29,14 +29,14 @@ def init(
     ] = False,
 ) -> None:
     """Start a study in a folder."""
-    ocdata.create_study(
+    study = ocdata.create_study(
         folder,
         template=template,
         language=language,
         questionnaire=questionnaire,
         published_speakers=published_speakers,
     )
-    print(f"Started a study in {folder}.")
+    print(f"Started a study in {study.root}")
     hint(f"--study {shlex.quote(str(folder))} ingest AUDIO_DIR --speakers TABLE")
 
 
@@ -74,7 +74,8 @@ def withdraw(
     plan = ocdata.plan_withdrawal(study, speaker)
     tell(
         f"Withdrawing {speaker} erases {count(plan.visits, 'visit')}, "
-        f"{count(plan.recordings, 'recording')} with their arrays, {count(plan.answers, 'answer')}, "
+        f"{count(plan.recordings, 'recording')} with their arrays, "
+        f"{count(plan.answers, 'answer')}, "
         "and the study's reports."
     )
     if plan.shared_files:

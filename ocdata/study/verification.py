@@ -129,7 +129,7 @@ def _rebuildable_faults(root: Path, result: Verification) -> Iterator[Fault]:
             remedy = "oc features build computes its arrays again; oc features gc removes it."
             yield Fault(path.relative_to(root).as_posix(), "Its bytes have changed.", remedy)
     remedy = "Restore it from a backup, or delete the run's folder and train again."
-    for listed in sorted(root.glob(f"runs/*/{RUN_HASHES}")):
+    for listed in sorted(root.glob(f"runs/**/{RUN_HASHES}")):
         try:
             hashes = json.loads(listed.read_text(encoding="utf-8"))
         except ValueError:

@@ -69,6 +69,10 @@ def withdraw(study: Study, speaker: str) -> Withdrawal:
         for name, frozen in traces.versions.items():
             if name in summary.datasets:
                 frozen.header.setdefault("revoked", date.today().isoformat())
+            for rule in frozen.header["left_out"]:
+                theirs = tuple(f"{name}: " for name in (speaker, *traces.recordings, *stimuli))
+                if "reasons" in rule:
+                    rule["reasons"] = [why for why in rule["reasons"] if not why.startswith(theirs)]
             for part in {"selection", "left_out", "balance"} & frozen.header.keys():
                 frozen.header[part] = _scrubbed(frozen.header[part], only_theirs)
             frozen.stage(transaction)

@@ -9,6 +9,7 @@ import numpy as np
 from ocdata.arrays import Array, Float32
 from ocdata.features.extractor import Columns, Extractor
 from ocdata.features.feature import Feature
+from ocdata.features.preprocessing import Preprocessing
 
 Praat = Any  # an object of parselmouth, which is imported only when used
 Measures = dict[str, float]
@@ -235,5 +236,8 @@ def _call(objects: Praat, command: str, *arguments: object) -> Any:
 
 
 VOICE = Feature(
-    "voice", "F0, jitter, shimmer, HNR, CPPS, formants and frication, from Praat", Voice()
+    "voice",
+    "F0, jitter, shimmer, HNR, CPPS, formants and frication, from Praat",
+    Voice(),
+    Preprocessing(chunk_seconds=120),  # Praat needs 75 MB a minute
 )

@@ -1,0 +1,58 @@
+"""The spectrum of a recording's pauses: what the room and the equipment sound like."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ocdata.arrays import Array, Float32
+from ocdata.audio.pauses import FRAME_SECONDS, frame_levels, pause_frames
+from ocdata.features.extractor import Columns, Extractor
+from ocdata.features.feature import Feature
+from ocdata.features.spectra import magnitudes
+
+LOWEST_HZ = 40
+
+
+@dataclass(frozen=True)
+class PauseSpectrum(Extractor):
+    """Not normalised: dividing by the speech level would let the speech in."""
+
+    may_be_missing = True
+
+    bands: int = 20
+    window_seconds: float = 0.064
+    margin_seconds: float = 0.04  # the ends of a pause still hold the tails of speech
+
+    def extract(self, samples: Float32, rate: int) -> Float32:
+        window, step = round(self.window_seconds * rate), round(FRAME_SECONDS * rate)
+        margin, starts = round(self.margin_seconds * rate), self._first_bins(rate)
+        is_pause = (
+            pause_frames(frame_levels(samples, rate)) if len(samples) >= step else np.zeros(0, bool)
+        )
+        edges = np.flatnonzero(np.diff(is_pause, prepend=False, append=False)).reshape(-1, 2) * step
+        powers = [
+            np.add.reduceat(np.square(block), starts, axis=1)
+            for first, last in edges
+            for block in magnitudes(
+                samples[first + margin : last - margin], window, window // 2, window, centred=False
+            )
+        ]
+        if not powers:
+            return np.full(len(starts), np.nan, np.float32)
+        power = np.median(np.concatenate(powers), axis=0) / window**2
+        return np.asarray(10 * np.log10(np.maximum(power, 1e-14)), np.float32)
+
+    def columns(self, rate: int) -> Columns:
+        hz = (self._first_bins(rate) / self.window_seconds).tolist()
+        return {
+            "feature": [f"from-{value:.0f}Hz" for value in hz],
+            "hz": hz,
+            "unit": ["dB"] * len(hz),
+        }
+
+    def _first_bins(self, rate: int) -> Array:
+        edges = np.geomspace(LOWEST_HZ, rate / 2, self.bands + 1)[:-1]
+        return np.unique(np.rint(edges * self.window_seconds).astype(int))
+
+
+PAUSES = Feature("pauses", "The spectrum of the pauses alone, as a control", PauseSpectrum())

@@ -1,0 +1,1 @@
+"""Looking harder at stored runs: audits and comparisons."""

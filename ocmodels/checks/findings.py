@@ -1,0 +1,144 @@
+"""What a user must know about a result, each under a stable code and with a command that helps."""
+
+import shlex
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from ocdata.errors import count, listing
+from ocmodels.checks.controls import Baseline, Controls
+from ocmodels.metrics.figures import chance
+from ocmodels.metrics.intervals import Estimate
+from ocmodels.metrics.predictions import Scored
+from ocmodels.tasks import Task
+
+FEW_A_CLASS = 10
+FEW_IN_REGRESSION = 20
+RECORDING_FACTS = ("site", "rate", "duration", "level", "noise_floor")
+
+
+class Finding(NamedTuple):
+    code: str
+    message: str
+    remedy: str
+
+
+def _finding(code: str, what: str, advice: str, command: str) -> Finding:
+    return Finding(code, f"{what} {advice}: {command}", command)
+
+
+def metric_label(task: Task) -> str:
+    return "r" if task.is_regression else "AUC"
+
+
+def findings(
+    task: Task, units: Scored, figure: Estimate, controls: Controls, dataset: str, run: str
+) -> Iterator[Finding]:
+    yield from _confounds(task, controls, dataset)
+    train = f"oc train --dataset {dataset} --task {shlex.quote(task.name)}"
+    if _is_constant(units):
+        what = "The model gives every speaker the same answer, so its accuracy means nothing."
+        yield _finding(
+            "constant-prediction", what, "Try the defaults, which scale and balance", train
+        )
+    if figure.low <= chance(task.is_regression):
+        what = f"The interval of the {metric_label(task)} includes chance: {figure}."
+        advice = "Add speakers, or let the training folds choose the model"
+        yield _finding("chance-level", what, advice, f"{train} --model auto")
+    sizes = task.speakers_per_class()
+    tested = len(np.unique(units.speaker))
+    if min(sizes.values(), default=FEW_A_CLASS) < FEW_A_CLASS or tested < FEW_IN_REGRESSION:
+        each = (
+            f" ({listing(f'{name} {number}' for name, number in sizes.items())})" if sizes else ""
+        )
+        what = (
+            f"There are only {len(task.speakers)} speakers{each}, so one person can "
+            "sway the result."
+        )
+        what += f" {tested} of them were tested." * (tested < len(task.speakers))
+        yield _finding("few-speakers", what, "See each one's influence", f"oc audit {run}")
+    doubtful = task.table.loc[
+        task.table["severity_uncertain"].fillna(False).astype(bool), "speaker"
+    ]
+    if task.column == "severity" and len(doubtful):
+        what = f"The severity of {listing(doubtful.unique())} rests on an imputed answer."
+        yield _finding(
+            "uncertain-label", what, "See the result under the other reading", f"oc audit {run}"
+        )
+
+
+def _confounds(task: Task, controls: Controls, dataset: str) -> Iterator[Finding]:
+    found = {baseline.name: baseline for baseline in controls.baselines if baseline.is_confound}
+    create = f"oc dataset create {dataset}-even --from {dataset}"
+    can_match = not task.is_regression and task.table["control"].nunique() == 2
+
+    def predicts(baseline: Baseline) -> str:
+        subject = baseline.description[0].upper() + baseline.description[1:]
+        return f"{subject} alone predicts the label, with {metric_label(task)} {baseline.figure}."
+
+    def narrowed(column: str) -> str:
+        cells = task.table[column].dropna()
+        if column == "sex" or column in ("site", "rate", "source"):
+            return f"{create} --where {shlex.quote(f'{column}={cells.mode().iloc[0]}')}"
+        low, high = cells.quantile([0.25, 0.75])
+        return f"{create} --where '{column}>={low:.3g}' --where '{column}<={high:.3g}'"
+
+    def evened(columns: list[str]) -> tuple[str, str]:
+        if can_match:
+            return "Compare matched speakers", f"{create} --match {','.join(columns)}"
+        return "Compare speakers who are alike in this", narrowed(columns[-1])
+
+    known = [column for column in ("sex", "age") if task.table[column].notna().any()]
+    for name in ("age", "sex"):
+        if name in found:
+            columns = sorted(known, key=lambda column: column == name)
+            yield _finding(f"confound-{name}", predicts(found[name]), *evened(columns))
+    if facts := [name for name in RECORDING_FACTS if name in found]:
+        what = " ".join(predicts(found[name]) for name in facts)
+        if {"duration", "level"} & set(facts):
+            what += (
+                " Duration and level can be symptoms too: patients may speak more slowly or softly."
+            )
+        if columns := [
+            name for name in facts if name in task.table and task.table[name].nunique() > 1
+        ]:
+            yield _finding("confound-recording", what, *evened(columns[:1]))
+        else:
+            yield _finding(
+                "confound-recording", what, "See how the recordings differ", "oc qc --all"
+            )
+    if "pauses" in found:
+        what = f"{predicts(found['pauses'])} The model may be hearing the room or the equipment."
+        advice = "Record all groups in the same way. To see where the spectra differ"
+        yield _finding("confound-silence", what, advice, f"oc dataset card {dataset}")
+    read = [set(task.table.loc[task.y == c, "stimulus"].dropna()) for c in range(len(task.classes))]
+    common = set.intersection(*read) if read else set(task.table["stimulus"].dropna())
+    is_checked = any(b.name == "stimulus" and not b.unchecked for b in controls.baselines)
+    if "stimulus" in found or (is_checked and read and all(read) and not common):
+        what = (
+            predicts(found["stimulus"])
+            if "stimulus" in found
+            else "No text was read by every group."
+        )
+        what = f"The groups read different texts. {what}"
+        everyone = set.intersection(*map(set, task.table.groupby("speaker")["stimulus"].unique()))
+        if shared := sorted((everyone & common) or common):
+            condition = shlex.quote(f"stimulus={','.join(shared[:20])}")
+            advice = f"Keep to what all groups read ({count(len(shared), 'text')})"
+            yield _finding("confound-stimulus", what, advice, f"{create} --where {condition}")
+        else:
+            yield _finding(
+                "confound-stimulus",
+                what,
+                "Have all read the same texts. To see who lacks which",
+                "oc validate",
+            )
+
+
+def _is_constant(units: Scored) -> bool:
+    """Whether every fitted model gave all its test speakers the same answer."""
+    rows = units.take(units.in_counts)
+    answers = rows.predicted - rows.training_mean if rows.is_regression else rows.predicted
+    folds = [answers[fold] for fold in rows.by_fold() if fold.stop - fold.start > 1]
+    return all(np.ptp(fold) < 1e-9 for fold in folds or [answers])

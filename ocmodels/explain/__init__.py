@@ -1,0 +1,1 @@
+"""What a run's models looked at."""

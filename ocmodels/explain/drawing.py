@@ -1,0 +1,222 @@
+"""Evidence as figures, with axes in Hz, seconds and phones."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from matplotlib import colormaps
+from matplotlib.figure import Figure
+
+from ocmodels.explain.evidence import Evidence, column_groups
+from ocmodels.plotting import COLOURS, GREY, MARKERS, dots, line, new_plot, short
+
+VALUE_LABELS = {
+    "weights": "weight",
+    "differences": "difference of mean posterior",
+    "cam": "Grad-CAM",
+    "importance": "rise in squared error when shuffled",
+}
+CAPTIONS = {
+    "weights": (
+        "The linear model's weights, averaged over folds. A positive weight speaks for {positive}."
+    ),
+    "differences": "The mixtures' mean component for {positive}, minus that for {negative}.",
+    "cam": "Where the network found evidence for each class in test recordings (Grad-CAM).",
+    "importance": "How much worse test predictions get when one band or measure is shuffled.",
+}
+SMALLEST_PHONE_DIFFERENCE = 0.005  # as Halpern et al. show them
+MOST_BARS = 24
+MOST_NAMED_SPEAKERS = 14
+
+
+@dataclass(frozen=True)
+class Picture:
+    name: str
+    caption: str
+    figure: Figure
+    is_wide: bool = False
+
+
+def draw_evidence(evidence: Evidence, classes: Sequence[str]) -> Iterator[Picture]:
+    table, label = evidence.table, VALUE_LABELS[evidence.kind]
+    if evidence.kind == "differences" and "phone" not in table:
+        label = "difference of means"
+    positive = classes[-1] if len(classes) == 2 else "that class" if classes else "a higher value"
+    caption = CAPTIONS[evidence.kind].format(
+        positive=positive, negative=classes[0] if classes else ""
+    )
+    has_hz = table["hz"].notna() if "hz" in table else pd.Series(False, table.index)
+    if has_hz.mean() > 0.5:
+        yield Picture(
+            evidence.kind, caption, _against_frequency(table[has_hz], label), is_wide=True
+        )
+    else:
+        yield Picture(evidence.kind, caption, _bars(evidence, label))
+    if evidence.maps is not None:
+        caption = "The mean Grad-CAM of each class over time, after any VAD."
+        yield Picture("cam-maps", caption, _maps(evidence, classes), is_wide=True)
+
+
+def strongest(evidence: Evidence) -> pd.DataFrame:
+    """The bands or measures in order of how much they matter."""
+    table = evidence.table
+    if evidence.kind == "importance":
+        return table.set_index("feature")[["value"]].sort_values("value", ascending=False)
+    sizes = table["value"].abs().groupby(column_groups(table), sort=False).mean()
+    return sizes.sort_values(ascending=False).to_frame()
+
+
+def _against_frequency(table: pd.DataFrame, label: str) -> Figure:
+    panels = list(
+        table.groupby(
+            [c for c in ("source", "statistic") if c in table] or np.zeros(len(table)), sort=False
+        )
+    )
+    figure = Figure((7.5, 1.2 + 1.6 * len(panels)), layout="constrained")
+    for axes, (name, rows) in zip(
+        figure.subplots(len(panels), sharex=True, squeeze=False)[:, 0], panels, strict=True
+    ):
+        axes.axhline(0, color=GREY, linewidth=0.6)
+        for number, (series, own) in enumerate(rows.groupby("series", sort=False)):
+            own = own.groupby("hz")[["value", "sd"]].mean()
+            style = line(number)
+            axes.plot(own.index, own["value"], linewidth=1.1, label=short(series), **style)
+            axes.fill_between(
+                own.index,
+                own["value"] - own["sd"],
+                own["value"] + own["sd"],
+                color=style["color"],
+                alpha=0.18,
+                linewidth=0,
+            )
+        of = " ".join(map(str, name)).replace("sd", "SD") if isinstance(name, tuple) else ""
+        axes.set(ylabel=label, title=f"{of} of each bin" if of else "")
+    axes.set_xlabel("frequency (Hz); the band is the SD over folds")
+    if table["series"].nunique() > 1:
+        figure.axes[0].legend()
+    return figure
+
+
+def _bars(evidence: Evidence, label: str) -> Figure:
+    table = evidence.table
+    if table["feature"].nunique() > 150:
+        table = table.assign(feature=column_groups(table), value=table["value"].abs(), sd=0.0)
+        label = f"mean absolute {label}"
+    elif "source" in table:
+        table = table.assign(feature=table["source"] + " " + table["feature"])
+    means = table.pivot_table("value", "feature", "series", sort=False)
+    spread = table.pivot_table("sd", "feature", "series", sort=False)
+    sizes = means.abs().max(axis=1)
+    shown = sizes.nlargest(MOST_BARS).index
+    if (
+        evidence.kind == "differences"
+        and "phone" in table
+        and (sizes > SMALLEST_PHONE_DIFFERENCE).any()
+    ):
+        shown = shown[sizes[shown] > SMALLEST_PHONE_DIFFERENCE]
+    is_bands = means.index.str.endswith(" Hz").mean() > 0.5
+    shown = (
+        means.index[means.index.isin(shown)]
+        if is_bands
+        else means.loc[shown].mean(axis=1).sort_values().index
+    )
+    figure, axes = new_plot(
+        label,
+        "phone" if "phone" in table else "",
+        (4.4, max(2.2, 1 + 0.17 * len(shown) * max(1, len(means.columns) / 2))),
+    )
+    height = 0.8 / len(means.columns)
+    for number, series in enumerate(means.columns):
+        places = np.arange(len(shown)) - 0.4 + height * (number + 0.5)
+        axes.barh(
+            places,
+            means.loc[shown, series],
+            height,
+            xerr=spread.loc[shown, series],
+            label=short(series),
+            color=COLOURS[number % len(COLOURS)],
+            hatch=("", "///", "...", "xx")[number % 4],
+            error_kw={"elinewidth": 0.7},
+        )
+    axes.set_yticks(range(len(shown)), [short(name) for name in shown], fontsize=8)
+    axes.axvline(0, color=GREY, linewidth=0.6)
+    axes.locator_params(axis="x", nbins=5)
+    if len(means.columns) > 1:
+        axes.legend()
+    return figure
+
+
+def _maps(evidence: Evidence, classes: Sequence[str]) -> Figure:
+    assert evidence.maps is not None
+    columns = evidence.table[: evidence.maps.shape[2]]
+    top, name = (
+        (columns["hz"].max(), "frequency (Hz)") if "hz" in columns else (len(columns), "column")
+    )
+    figure = Figure((7.5, 3), layout="constrained")
+    panels = figure.subplots(1, len(classes), sharey=True)
+    extent = (0, evidence.maps.shape[1] * evidence.step_seconds, 0, top)
+    for axes, label, values in zip(panels, classes, evidence.maps, strict=True):
+        image = axes.imshow(
+            values.T,
+            "cividis",
+            aspect="auto",
+            origin="lower",
+            extent=extent,
+            vmin=0,
+            vmax=np.nanquantile(evidence.maps, 0.995),
+        )
+        axes.set(title=short(label), xlabel="time (s)")
+    panels[0].set_ylabel(name)
+    figure.colorbar(image, ax=panels, label="Grad-CAM")
+    return figure
+
+
+def draw_map(points: pd.DataFrame, classes: Sequence[str], name: str = "tsne") -> Picture:
+    figure = Figure((7.5, 3.8), layout="constrained")
+    by_label, by_speaker = figure.subplots(1, 2)
+    size = 22 if len(points) < 300 else 9
+    for number, label in enumerate(classes):
+        own = points[points["label"] == label]
+        by_label.scatter(
+            own["x"], own["y"], size, alpha=0.75, linewidths=0, label=short(label), **dots(number)
+        )
+    if classes:
+        figure.legend(loc="outside lower left", ncols=4)
+    else:
+        figure.colorbar(
+            by_label.scatter(points["x"], points["y"], size, points["label"], cmap="cividis")
+        )
+    speakers = pd.factorize(points["speaker"])[0]
+    for shape, marker in enumerate(MARKERS):
+        own, codes = (
+            points[speakers % len(MARKERS) == shape],
+            speakers[speakers % len(MARKERS) == shape],
+        )
+        by_speaker.scatter(
+            own["x"],
+            own["y"],
+            size,
+            colormaps["viridis"](codes * 0.381 % 1),
+            marker=marker,
+            alpha=0.75,
+            linewidths=0,
+        )
+    if speakers.max() < MOST_NAMED_SPEAKERS:
+        for speaker, centre in points.groupby("speaker")[["x", "y"]].median().iterrows():
+            by_speaker.annotate(
+                short(speaker),
+                (centre["x"], centre["y"]),
+                (0, 9),
+                textcoords="offset points",
+                ha="center",
+                weight="bold",
+                fontsize=8,
+            )
+    for axes, title in ((by_label, "by label"), (by_speaker, "by speaker")):
+        axes.set(title=title, xticks=[], yticks=[])
+    caption = (
+        "A t-SNE of the recordings. Clusters by speaker mean that the features mostly tell "
+        "who is talking."
+    )
+    return Picture(name, caption, figure, is_wide=True)

@@ -1,0 +1,1 @@
+"""Figures with intervals that count speakers."""

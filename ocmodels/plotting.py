@@ -1,0 +1,65 @@
+"""One look for all figures: colour-blind safe, and told apart by shape too, for grey print."""
+
+import io
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from matplotlib import rc_context
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+# Okabe and Ito's palette, without its yellow.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+MARKERS = "o^sDvP"
+LINES = ("-", "--", "-.", ":")
+GREY = "#6b6b6b"
+STYLE: dict[Any, Any] = {
+    "text.parse_math": False,  # users' labels are text, whatever dollar signs they hold
+    "axes.formatter.use_mathtext": False,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.titlesize": 10,
+    "font.size": 9.5,
+    "legend.frameon": False,
+    "svg.hashsalt": "oc",
+    "pdf.fonttype": 42,
+}
+LONGEST_LABEL = 24
+
+
+@contextmanager
+def styled() -> Iterator[None]:
+    with rc_context(STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        yield
+
+
+def new_plot(
+    x: str = "", y: str = "", size: tuple[float, float] = (4.4, 3.4)
+) -> tuple[Figure, Axes]:
+    figure = Figure(size, layout="constrained")
+    return figure, figure.add_subplot(xlabel=x, ylabel=y)
+
+
+def line(number: int) -> dict[str, Any]:
+    return {"color": COLOURS[number % len(COLOURS)], "linestyle": LINES[number % len(LINES)]}
+
+
+def dots(number: int) -> dict[str, Any]:
+    return {"color": COLOURS[number % len(COLOURS)], "marker": MARKERS[number % len(MARKERS)]}
+
+
+def short(label: object) -> str:
+    # matplotlib leaves a label that starts with an underscore out of the legend.
+    text = str(label).replace("_", " ", str(label).startswith("_"))
+    return text if len(text) <= LONGEST_LABEL else f"{text[: LONGEST_LABEL - 1]}…"
+
+
+def rendered(figure: Figure, kind: str) -> bytes:
+    buffer = io.BytesIO()
+    undated = {"svg": {"Date": None, "Creator": None}, "pdf": {"CreationDate": None}}
+    with styled():
+        figure.savefig(buffer, format=kind, dpi=170, metadata=undated.get(kind))
+    return buffer.getvalue()

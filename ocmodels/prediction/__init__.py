@@ -1,0 +1,1 @@
+"""Applying a run's model to new files."""

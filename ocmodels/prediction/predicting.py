@@ -1,0 +1,69 @@
+"""A run's model, refitted on its whole version, applied to new files."""
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+import ocdata
+from ocdata.errors import OcError, Problem, Refusal, UsageError
+from ocdata.progress import tell, track
+from ocmodels.examples import Examples
+from ocmodels.prediction.doubts import Novelty, doubts
+from ocmodels.prediction.uncertainty import Calibration, Prediction, Residuals
+from ocmodels.training.experiment import quiet_fitting, recording_scores
+from ocmodels.training.run import Run
+from ocmodels.training.saved_model import has_model, load_model
+from ocmodels.training.train import fit_final_model
+
+
+def predict(
+    run: Run,
+    files: Sequence[str | os.PathLike[str]],
+    *,
+    channel: int | str | None = None,
+    text: str | None = None,
+) -> list[Prediction]:
+    """Probabilities are calibrated on the run's test predictions, for classes of equal size."""
+    asked = None if channel is None else str(channel).lower()
+    if asked and not re.fullmatch(r"mix|[1-9]\d?", asked):
+        raise UsageError(f'--channel is "{asked}". Use a number from 1, or mix.')
+    plan, predictions, problems = run.plan, [], []
+    if not has_model(run.folder):
+        tell(f"Fitting the model of {run.name} on its whole version.")
+        with run.study.storage.job() as scratch, quiet_fitting():
+            fit_final_model(plan, run.folder, scratch)
+    chosen, model = load_model(run.folder)
+    settings = run.settings["candidates"][chosen]
+    features = [plan.features[name] for name in settings["features"].split(",")]
+    novelty = Novelty(run)
+    uncertainty = (
+        Residuals(run.recordings)
+        if run.task.is_regression
+        else Calibration(run.recordings, run.task.classes)
+    )
+    for file in track(files, "Predicting", len(files)):
+        try:
+            analysed = ocdata.analyse_file(
+                Path(file).expanduser(), [*features, novelty.feature], asked, text
+            )
+        except OcError as error:
+            if isinstance(error, UsageError):
+                raise
+            problems.append(Problem(str(file), str(error)))
+            continue
+        inputs = plan.inputs({f.name: [(analysed.arrays[f.name], 0)] for f in features})
+        inputs = inputs.of_layer(settings["layer"]) if "layer" in settings else inputs
+        scores = recording_scores(
+            model, Examples(inputs, np.arange(len(inputs.recording)), run.task.classes)
+        )
+        predictions.append(uncertainty.prediction(str(file), scores[0]))
+        predictions[-1].warnings = [
+            {"code": c, "message": m}
+            for c, m in (*novelty.doubts(analysed), *doubts(run, analysed))
+        ]
+    if problems:
+        raise Refusal(problems, "nothing was predicted")
+    return predictions

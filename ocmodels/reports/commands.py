@@ -1,0 +1,60 @@
+"""oc report, oc explain and oc dataset card."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import ocmodels
+from ocdata.terminal import AsJson, current_study, example, hint, print_json, print_table
+from ocmodels.display import RunName
+
+SHOWN = 8
+
+app = typer.Typer()
+dataset_app = typer.Typer()
+Page = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="The page.", show_default="in reports/")
+]
+
+
+@app.command(epilog=example("explain last"))
+def explain(
+    context: typer.Context,
+    run: RunName,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", show_default="reports/RUN")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show what a run's models listened to, as figures and tables."""
+    found = ocmodels.open_run(current_study(context), run)
+    with found.study.storage.job():
+        explained = ocmodels.explain_run(found)
+        files = explained.save(out or found.reports)
+    if as_json:
+        return print_json(
+            {
+                "run": found.name,
+                "kind": explained.kind,
+                "strongest": explained.strongest,
+                "files": files,
+            }
+        )
+    rows = [[name, f"{value:.3g}"] for name, value in explained.strongest.items()]
+    print_table(["matters most", explained.kind or ""], rows[:SHOWN])
+    print(*files, sep="\n")
+    return hint(f"report {found.name}")
+
+
+@app.command(epilog=example("report last --out report.html"))
+def report(context: typer.Context, run: RunName, out: Page = None, as_json: AsJson = False) -> None:
+    """Write one offline HTML page about a run."""
+    found = ocmodels.open_run(current_study(context), run)
+    path = ocmodels.write_report(found, out)
+    print_json({"run": found.name, "path": path}) if as_json else print(path)
+
+
+@dataset_app.command(epilog=example("dataset card v2"))
+def card(context: typer.Context, name: str, out: Page = None, as_json: AsJson = False) -> None:
+    """Write one offline HTML page about a version."""
+    path = ocmodels.write_card(current_study(context).dataset(name), out)
+    print_json({"name": name, "path": path}) if as_json else print(path)

@@ -1,0 +1,36 @@
+"""Rendering a page that needs no other file and no network."""
+
+import base64
+import os
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+import ocdata
+from ocdata.errors import UsageError
+from ocmodels.explain.drawing import Picture
+from ocmodels.plotting import rendered
+
+Location = str | os.PathLike[str] | None
+
+
+def write_page(template: str, out: Location, default: Path, **content: Any) -> Path:
+    path = Path(out).expanduser() if out else default
+    path = path / default.name if path.is_dir() else path
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise UsageError(f"{path} must end in .html, so that no other file is written over.")
+    pages = Environment(
+        loader=PackageLoader("ocmodels.reports"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+    )
+    pages.filters["data_uri"] = _data_uri
+    ocdata.write_whole(path, pages.get_template(template).render(version=version("oc"), **content))
+    return path
+
+
+def _data_uri(picture: Picture) -> str:
+    return f"data:image/svg+xml;base64,{base64.b64encode(rendered(picture.figure, 'svg')).decode()}"

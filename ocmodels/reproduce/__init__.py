@@ -1,0 +1,1 @@
+"""The papers' experiments, tables and figures, on a user's own data."""

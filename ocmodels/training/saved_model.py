@@ -1,0 +1,59 @@
+"""A run's one fitted model, in formats that run no code on loading: skops and .keras."""
+
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+from ocdata.digests import file_digest
+from ocdata.errors import OcError, listing
+from ocmodels.runners.base import Model
+from ocmodels.runners.neural import NeuralModel, keras
+from ocmodels.training.files import HASHES, read_json, write_hashes
+
+MODEL, NETWORK = "model.skops", "network.keras"
+
+
+def save_model(run_folder: Path, scratch: Path, candidate: int, model: Model) -> None:
+    import skops.io
+
+    staged = scratch / "model"
+    staged.mkdir()
+    if isinstance(model, NeuralModel):
+        model.network.save(staged / NETWORK)
+        model = replace(model, network=None)
+    skops.io.dump({"candidate": candidate, "model": model}, staged / MODEL)
+    write_hashes(staged, list(staged.iterdir()))
+    if not has_model(run_folder):  # an identical run may have finished meanwhile
+        shutil.rmtree(run_folder / "model", ignore_errors=True)
+        staged.rename(run_folder / "model")
+
+
+def has_model(run_folder: Path) -> bool:
+    folder = run_folder / "model"
+    return (folder / HASHES).exists() and all(
+        (folder / name).exists() and file_digest(folder / name) == digest
+        for name, digest in read_json(folder / HASHES).items()
+    )
+
+
+def load_model(run_folder: Path) -> tuple[int, Model]:
+    import skops.io
+
+    path = run_folder / "model" / MODEL
+    types = skops.io.get_untrusted_types(file=path)
+    if foreign := [name for name in types if not _is_ours(name)]:
+        raise OcError(f"{path} holds {listing(foreign)}, which oc never saves. It was not loaded.")
+    stored = skops.io.load(path, trusted=types)
+    model = stored["model"]
+    if isinstance(model, NeuralModel):
+        model.network = keras().saving.load_model(
+            path.with_name(NETWORK), compile=False, safe_mode=True
+        )
+    return stored["candidate"], model
+
+
+def _is_ours(name: str) -> bool:
+    module, _, kind = name.rpartition(".")
+    return module.startswith("ocmodels.runners.") and kind.endswith(
+        ("Model", "Scaler", "Kernel", "Feed")
+    )
