@@ -111,17 +111,18 @@ def _print_scores(scores: "Scores") -> None:
 
 def _score_cells(visit: "VisitScore") -> dict[str, str | None]:
     controls, usual = visit.controls, visit.distance_controls
+    unlike = " ~" if controls and not controls.same_stimuli else ""
     return {
         "speaker": visit.speaker,
         "visit": visit.visit,
         "group": visit.group,
         "clarity": (_number(visit.clarity, ".3f") or "-") + (" ?" if visit.little_speech else ""),
         "95 % interval": _range(visit.low, visit.high),
-        "controls": controls and f"{controls.mean:.3f}{'' if controls.same_stimuli else ' ~'}",
-        "z": controls and _number(controls.z, "+.1f"),
+        "controls": f"{controls.mean:.3f}{unlike}" if controls else None,
+        "z": _number(controls.z, "+.1f") if controls else None,
         "distance": _number(visit.distance, ".3f"),
         "its interval": _range(visit.distance_low, visit.distance_high),
-        "its z": usual and _number(usual.z, "+.1f"),
+        "its z": _number(usual.z, "+.1f") if usual else None,
         "weakest sounds": " ".join(weak.sound for weak in visit.weakest) or None,
     }
 
@@ -147,8 +148,13 @@ def _print_track(tracked: "Track") -> None:
 def _change(change: "Change | None") -> str | None:
     if change is None:
         return None
-    threshold = f" ({change.threshold:.3g})" if isfinite(change.threshold) else ""
-    return f"{change.change:+.3g}{threshold}{' *' if change.marked else ''}"
+    threshold = f" ({_rounded(change.threshold):g})" if isfinite(change.threshold) else ""
+    return f"{_rounded(change.change):+g}{threshold}{' *' if change.marked else ''}"
+
+
+def _rounded(value: float) -> float:
+    """To three digits. Formatting alone would write 2800 as 2.8e+03."""
+    return float(f"{value:.3g}")
 
 
 def _number(value: float, form: str) -> str | None:

@@ -3,7 +3,9 @@
 import re
 import textwrap
 import warnings
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib import rc_context
@@ -22,13 +24,17 @@ BLUE, VERMILION, GREY = "#0072B2", "#D55E00", "#767676"
 PANELS_A_ROW = 3
 PANEL_INCHES = (4.0, 2.7)
 FORMATS = (".png", ".pdf", ".svg")
-PLAIN_TEXT = {"text.parse_math": False, "text.usetex": False, "axes.formatter.use_mathtext": False}
+PLAIN_TEXT: dict[Any, bool] = {
+    "text.parse_math": False,
+    "text.usetex": False,
+    "axes.formatter.use_mathtext": False,
+}
 RISE = {"marker": "^", "color": VERMILION, "markersize": 11, "linestyle": ""}
 FALL = RISE | {"marker": "v"}
 APART = {"marker": "o", "color": GREY, "markerfacecolor": "white", "linestyle": ""}
 VALUE = {"marker": "o", "color": BLUE}
 REACH = {"color": "#D0D0D0", "linewidth": 9, "solid_capstyle": "butt", "zorder": 1}
-LEGEND = {
+LEGEND: dict[str, Mapping[str, object]] = {
     "value": VALUE,
     "within variability of the previous visit": REACH,
     "rise beyond it": RISE,
@@ -78,7 +84,7 @@ def _panel(axes: Axes, track: Track, series: Series) -> None:
     places = {visit.visit: place for place, visit in enumerate(track.visits)}
     values = {point.visit: point.value for point in series.points if point.comparable}
 
-    def draw(visits: list[str], heights: list[float], style: dict[str, object]) -> None:
+    def draw(visits: list[str], heights: list[float], style: Mapping[str, object]) -> None:
         axes.plot([places[visit] for visit in visits], heights)[0].set(**style)
 
     draw(list(values), list(values.values()), VALUE)

@@ -89,7 +89,7 @@ def score_visits(
                 clarity=clarity,
                 low=float(np.maximum(clarity - reach, 0)),
                 high=float(np.minimum(clarity + reach, 1)),
-                interval_over="recordings" if len(audible) >= FEWEST else "sounds",
+                interval_over="recordings" if _spans_recordings(audible) else "sounds",
                 controls=clarities.compare(speaker, positions),
                 distance=distance,
                 distance_low=float(np.maximum(distance - distance_reach, 0)),
@@ -102,12 +102,16 @@ def score_visits(
     return scores
 
 
+def _spans_recordings(heard: Sequence[Hearing]) -> bool:
+    return len(heard) >= FEWEST or any(hearing.stretches < 2 for hearing in heard)
+
+
 def _clarity(heard: Sequence[Hearing]) -> tuple[float, float]:
     """The mean and its margin: over recordings, or within them when there are too few."""
     if not heard:
         return np.nan, np.nan
     values = np.array([hearing.clarity for hearing in heard])
-    if len(heard) >= FEWEST:
+    if _spans_recordings(heard):
         return float(values.mean()), margin_of_mean(values)
     within = sum(hearing.variance for hearing in heard) / len(heard) ** 2
     error = np.sqrt(np.maximum(within, values.var()))  # two takes may differ by more than that

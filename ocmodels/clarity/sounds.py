@@ -33,7 +33,7 @@ class Sounds:
         self._stimuli = recordings["stimulus"].fillna("").tolist()
         takes: dict[tuple[str, str], list[Array]] = defaultdict(list)
         speakers = recordings["speaker"].tolist()
-        for position in np.flatnonzero(is_control(recordings)):
+        for position in np.flatnonzero(is_control(recordings)).tolist():
             if stimulus := self._stimuli[position]:
                 takes[stimulus, speakers[position]].append(hearings[position].strengths)
         self._controls: dict[str, dict[str, Array]] = defaultdict(dict)

@@ -1,0 +1,107 @@
+"""Time the whole `oc features build --features embedding` beside a plain transformers loop.
+
+    python benchmarks/embeddings.py AUDIO_FOLDER
+
+Each side is a fresh process on all cores, so its imports and the loading of the model count.
+Neither the download nor `oc ingest` is timed. Files longer than one window are left out, since the
+loop would hear them whole and so compute something else.
+"""
+
+import argparse
+import csv
+import os
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import soundfile
+
+import ocdata
+
+TOLERANCE = 1e-3  # of the largest value of a recording's layer
+
+PLAIN_LOOP = """
+import sys
+import numpy as np, soundfile, soxr, torch
+from transformers import AutoFeatureExtractor, AutoModel
+
+name, output, *files = sys.argv[1:]
+front_end, model = AutoFeatureExtractor.from_pretrained(name), AutoModel.from_pretrained(name)
+rows = []
+for file in files:
+    samples, rate = soundfile.read(file, dtype="float32", always_2d=True)
+    samples = samples.mean(axis=1)
+    length = int(np.ceil(len(samples) * (16000 / rate)))  # as librosa.load has it
+    samples = soxr.resample(samples, rate, 16000)[:length]
+    samples = np.pad(samples, (0, length - len(samples)))
+    with torch.inference_mode():
+        inputs = front_end(samples, sampling_rate=16000, return_tensors="pt")
+        layers = torch.cat(model(**inputs, output_hidden_states=True).hidden_states)
+        rows.append(torch.cat([layers.mean(1), layers.std(1, correction=0)], dim=1).numpy())
+np.save(output, rows)
+"""
+
+
+def seconds_of(*arguments: object) -> float:
+    started = time.perf_counter()
+    done = subprocess.run([sys.executable, *map(str, arguments)], capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(done.stderr)
+    return time.perf_counter() - started
+
+
+def study_of(files: list[Path], scratch: Path) -> ocdata.Study:
+    """Each file is its own speaker, named by its place in the list."""
+    with (scratch / "files.csv").open("w", newline="", encoding="utf-8") as table:
+        rows = ((file.resolve(), number) for number, file in enumerate(files))
+        csv.writer(table).writerows([("file", "speaker"), *rows])
+    study = ocdata.create_study(scratch / "study", language="en")
+    ocdata.ingest_files(study, recordings=scratch / "files.csv")
+    return study
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("folder", type=Path, help="a folder of distinct WAV or FLAC files")
+    parser.add_argument("--files", type=int, help="use only the first so many")
+    parser.add_argument("--repeats", type=int, default=1, help="the fastest run is reported")
+    arguments = parser.parse_args()
+    feature = ocdata.derive_feature("embedding", {"from": "embedding"}, "en")
+    feature.extractor.weights()  # downloads the model
+    found = sorted(f for f in arguments.folder.rglob("*") if f.suffix in (".wav", ".flac"))
+    files = [f for f in found if soundfile.info(f).duration <= feature.recipe["window_seconds"]]
+    if not (files := files[: arguments.files]):
+        parser.error(f"{arguments.folder} has no WAV or FLAC file that fits in one window")
+    duration = sum(soundfile.info(file).duration for file in files)
+    print(f"{len(files)} files, {duration / 60:.1f} minutes, {os.cpu_count()} cores")
+
+    with TemporaryDirectory() as name:
+        study, output = study_of(files, Path(name)), Path(name) / "plain.npy"
+        build = ("-m", "oc.cli", "--study", study.root, "features", "build", "--features=embedding")
+        plain, ours = [], []
+        for _ in range(arguments.repeats):  # in turn, so that both meet the same load
+            plain.append(seconds_of("-c", PLAIN_LOOP, feature.recipe["model"], output, *files))
+            shutil.rmtree(study.root / "features", ignore_errors=True)
+            ours.append(seconds_of(*build))
+        cached = seconds_of(*build)
+        built = ocdata.draft_dataset(study).features("embedding")
+        expected = np.load(output)[built["speaker"].values.astype(int)]
+    errors = np.abs(built.values.reshape(expected.shape) - expected)
+    difference = (errors.max(axis=2) / np.abs(expected).max(axis=2)).max()
+
+    print(f"plain loop     {min(plain):7.1f} s")
+    print(f"oc             {min(ours):7.1f} s   {min(plain) / min(ours):.2f} times as fast")
+    print(f"oc, all cached {cached:7.1f} s")
+    print(f"largest difference: {difference:.1e} of a layer's largest value")
+    if difference > TOLERANCE:
+        sys.exit(f"The results differ by more than {TOLERANCE:g}.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,282 @@
+import json
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import soundfile
+from support import DATA, needs_real_data, voice
+from tiny_models import SYMBOLS, save_wav2vec2, save_whisper
+
+import ocdata
+from ocdata.features.extractors.wer import error_rates
+from ocdata.features.pretrained.encoders import Encoder
+from ocdata.features.pretrained.forward import WINDOWS_A_BATCH, windows
+from ocdata.features.pretrained.vocabulary import Vocabulary
+
+torch = pytest.importorskip("torch")
+transformers = pytest.importorskip("transformers")
+
+
+def feature(name, model="", language=None, **settings):
+    return ocdata.derive_feature(name, {"from": name, "model": str(model)} | settings, language)
+
+
+@pytest.fixture(scope="module")
+def tiny(tmp_path_factory):
+    return save_wav2vec2(tmp_path_factory.mktemp("tiny"))
+
+
+@pytest.fixture
+def batches(monkeypatch):
+    """The lengths of the windows in each call of a network."""
+    calls, run = [], Encoder.run
+    monkeypatch.setattr(
+        Encoder, "run", lambda self, batch: calls.append([*map(len, batch)]) or run(self, batch)
+    )
+    return calls
+
+
+@pytest.fixture
+def no_hub(monkeypatch):
+    """The names that were asked of a hub that does not answer."""
+    asked = []
+
+    def refuse(name, **_):
+        asked.append(name)
+        raise ConnectionError
+
+    monkeypatch.setattr("huggingface_hub.snapshot_download", refuse)
+    return asked
+
+
+def plain_output(folder, samples):
+    standard = torch.tensor((samples - samples.mean()) / samples.std())
+    with torch.no_grad():
+        model = transformers.AutoModelForCTC.from_pretrained(folder)
+        return model(standard[None], output_hidden_states=True)
+
+
+def pooled(layers):
+    return torch.cat([torch.cat([x.mean(0), x.std(0, correction=0)]) for x in layers]).numpy()
+
+
+@pytest.mark.parametrize(
+    ("family", "settings"),
+    [
+        ("Wav2Vec2", {}),
+        ("Wav2Vec2", {"feat_extract_norm": "layer", "do_stable_layer_norm": True}),
+        ("Hubert", {}),
+        ("WavLM", {}),
+    ],
+)
+def test_values_are_those_of_a_plain_call(tmp_path, family, settings):
+    folder, samples = save_wav2vec2(tmp_path, family=family, **settings), voice(1)
+    plain = plain_output(folder, samples)
+    (embedding,) = feature("embedding", folder).compute(samples).values
+    np.testing.assert_allclose(embedding, pooled(torch.cat(plain.hidden_states)), atol=1e-3)
+    posteriors = feature("posteriors", folder).compute(samples).values
+    np.testing.assert_allclose(posteriors, plain.logits[0].softmax(-1)[:, 1:], atol=1e-3)
+
+
+def test_labels(tiny):
+    columns = feature("embedding", tiny).columns()
+    assert columns["layer"] == [0] * 64 + [1] * 64 + [2] * 64
+    assert columns["statistic"] == (["mean"] * 32 + ["sd"] * 32) * 3
+    posteriors = feature("posteriors", tiny)
+    assert posteriors.columns() == {"feature": SYMBOLS[1:], "phone": SYMBOLS[1:]}
+    assert posteriors.compute(voice(1, 0.1)).seconds == pytest.approx(
+        [0.0125, 0.0325, 0.0525, 0.0725]
+    )
+
+
+def test_whisper_hears_no_padding(tmp_path):
+    """The reference is Whisper's own encoder, cut to the length of the recording."""
+    folder, samples = save_whisper(tmp_path), voice(2, seconds=1)
+    (values,) = feature("embedding", folder, normalise="off").compute(samples).values
+    encoder = transformers.WhisperModel.from_pretrained(folder).encoder
+    encoder.config.max_source_positions = 50
+    encoder.embed_positions = torch.nn.Embedding.from_pretrained(
+        encoder.embed_positions.weight[:50]
+    )
+    mels = transformers.WhisperFeatureExtractor(chunk_length=1)(
+        samples, sampling_rate=16000, return_tensors="pt"
+    )
+    with torch.no_grad():
+        layers = encoder(mels.input_features, output_hidden_states=True).hidden_states
+    np.testing.assert_allclose(values, pooled(torch.cat(layers)), atol=1e-3)
+    in_windows = feature("embedding-frames", folder, vad="off", window_seconds=30)
+    assert len(in_windows.compute(voice(2, seconds=31.01)).values) == 1550
+
+
+@pytest.mark.parametrize("samples", [400, 32079, 32400, 48000, 100_001, 1_000_000])
+def test_windows_are_equally_long_and_keep_each_frame_once(tiny, samples):
+    plan = list(windows(Encoder.read(tiny), samples, 2, 0.2))
+    kept = [w.samples.start // 320 + n for w in plan for n in range(w.kept.start, w.kept.stop)]
+    assert kept == list(range(1 + (samples - 400) // 320))
+    (length,) = {len(range(samples)[window.samples]) for window in plan}
+    assert length < 32400
+
+
+def test_long_audio_is_joined_from_windows_whatever_the_batch(tiny, batches, monkeypatch):
+    samples = voice(3, seconds=3.005)  # 150 frames: windows of 70 from frames 0, 40 and 80
+    parts = [(0, slice(0, 50)), (40, slice(10, 60)), (80, slice(20, 70))]
+    outputs = [(plain_output(tiny, samples[320 * f : 320 * f + 22480]), k) for f, k in parts]
+    layers = torch.cat([torch.cat(output.hidden_states)[:, k] for output, k in outputs], dim=1)
+    for size, seconds in ((1, 1.5), (2, 1.6)):
+        monkeypatch.setitem(WINDOWS_A_BATCH, "cpu", size)
+        windowed = feature("embedding", tiny, window_seconds=seconds, context_seconds=0.2)
+        np.testing.assert_allclose(windowed.compute(samples).values[0], pooled(layers), atol=1e-3)
+    assert sum(map(len, batches)) == 6
+    assert max(map(len, batches)) > 1
+
+
+def test_one_pass_serves_every_feature(tiny, batches):
+    for seed in (4, 5):
+        for name in ("embedding", "posteriors", "embedding-frames", "wer"):
+            feature(name, tiny).compute(voice(seed), "a text")
+    assert batches == [[9600], [9600]]
+
+
+def test_gain_does_not_move_the_values(tiny):
+    loud, quiet = (feature("embedding", tiny).compute(voice(6) * g).values for g in (1, 0.001))
+    np.testing.assert_allclose(loud, quiet, atol=1e-4)
+
+
+def test_less_than_a_frame(tiny):
+    assert feature("posteriors", tiny).compute(voice(7, 0.02)).values.shape == (0, 5)
+    with pytest.raises(ocdata.UnusableRecording, match="shorter than one frame"):
+        feature("embedding", tiny).compute(voice(7, 0.02))
+
+
+def test_new_weights_give_a_new_key_and_new_values(tmp_path):
+    found = []
+    for seed in (0, 1):
+        embedding = feature("embedding", save_wav2vec2(tmp_path, seed))
+        found.append((embedding.key, embedding.compute(voice(8)).values))
+    assert found[0][0] != found[1][0]
+    assert not np.allclose(found[0][1], found[1][1], atol=0.01)
+
+
+def test_a_folder_counts_from_the_study_which_can_move(tiny, filled, tmp_path, monkeypatch, no_hub):
+    shutil.copytree(tiny, filled.root / "models/mine")
+    relative = feature("embedding", "models/mine")
+    built = filled.dataset("v1").build([ocdata.in_study(relative, filled.root)])
+    assert built["embedding"].computed == 12
+    moved = filled.root.rename(tmp_path / "moved")
+    monkeypatch.chdir(moved / "manifests")
+    assert ocdata.open_study().dataset("v1").build([relative])["embedding"].cached == 12
+    with pytest.raises(ocdata.ModelUnavailable, match="no model folder"):
+        feature("embedding", "models/mistyped").extractor.weights()
+    assert no_hub == []
+
+
+def test_the_key_and_the_columns_need_no_torch(tiny):
+    script = (
+        "import sys, ocdata\n"
+        "for name in 'embedding', 'posteriors', 'wer':\n"
+        "    feature = ocdata.derive_feature(name, {'from': name, 'model': sys.argv[1]})\n"
+        "    feature.key, feature.columns()\n"
+        "print({'torch', 'transformers', 'librosa'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script, tiny], text=True) == "set()\n"
+
+
+def test_a_downloaded_model_needs_no_network(tiny, tmp_path, monkeypatch, no_hub):
+    cached = tmp_path / "models--lab--tiny"
+    shutil.copytree(tiny, cached / "snapshots" / ("0" * 40))
+    (cached / "refs").mkdir()
+    (cached / "refs/main").write_text("0" * 40)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    by_name, by_folder = feature("embedding", "lab/tiny"), feature("embedding", tiny)
+    assert by_name.extractor.weights() == by_folder.extractor.weights()
+    assert no_hub == []
+
+
+def test_a_model_that_cannot_be_had_says_how_to_choose_another(filled, oc, no_hub):
+    with (filled.root / "oc.toml").open("a") as settings:
+        settings.write('[features.mine]\nfrom = "embedding"\nmodel = "lab/absent"\n')
+    result = oc("features", "build", "--features", "mine")
+    assert (result.status, no_hub) == (1, ["lab/absent"])
+    assert 'from = "embedding"\n  model = "facebook/wav2vec2-base-960h"' in result.err
+
+
+def test_unfit_models_are_refused(tiny, tmp_path):
+    headless = save_wav2vec2(tmp_path / "headless", head="Model")
+    assert feature("embedding", headless).compute(voice(1)).values.shape == (1, 192)
+    with pytest.raises(ocdata.OcError, match="no CTC recogniser"):
+        feature("posteriors", headless).columns()
+
+    mislabelled = shutil.copytree(headless, tmp_path / "mislabelled")
+    shutil.copy(tiny / "config.json", mislabelled)
+    with pytest.raises(ocdata.OcError, match="lacks weights: lm_head"):
+        feature("posteriors", mislabelled).compute(voice(1))
+
+    damaged = shutil.copytree(tiny, tmp_path / "damaged")
+    (damaged / "model.safetensors").write_bytes(b"cut short")
+    with pytest.raises(ocdata.OcError, match="cannot be loaded"):
+        feature("embedding", damaged).compute(voice(1))
+
+
+def test_a_models_own_code_is_not_run(tiny, tmp_path):
+    folder = shutil.copytree(tiny, tmp_path / "custom")
+    (folder / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    config = json.loads((folder / "config.json").read_text())
+    config |= {"model_type": "own", "auto_map": {"AutoConfig": "own.Config"}}
+    (folder / "config.json").write_text(json.dumps(config))
+    with pytest.raises(ocdata.OcError, match="cannot be loaded"):
+        feature("embedding", folder).compute(voice(1))
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("name", ["embedding", "embedding-frames", "posteriors", "wer"])
+def test_an_english_model_is_never_silently_used_for_another_language(name):
+    english = "facebook/wav2vec2-base-960h"
+    assert feature(name, language="en").recipe["model"] == english
+    assert feature(name, language="en").extractor.caveat("en") is None
+    assert feature(name, language="nl").recipe["model"] != english
+    assert feature(name, language="nl").extractor.caveat("nl") is None
+    assert "Set language" in feature(name).extractor.caveat(None)
+    for language in ("nl", "de", None):
+        for model in (english, "openai/whisper-tiny.en"):
+            assert "only English" in feature(name, model, language).extractor.caveat(language)
+        assert "cannot tell" in feature(name, "models/mine", language).extractor.caveat(language)
+
+
+@pytest.mark.parametrize(
+    ("text", "transcript", "rates"),
+    [
+        ("Papa en Marloes.", " PAPA, en marloes", (0, 0)),
+        ("de kat zit", "de kas", (2 / 3, 5 / 10)),
+        ("ja", "ja ja ja", (2, 3)),
+        ("één café", "", (1, 1)),
+        ("café", "cafe\u0301", (0, 0)),
+    ],
+)
+def test_error_rates_worked_out_on_paper(text, transcript, rates):
+    assert error_rates(text, transcript) == pytest.approx(rates)
+
+
+def test_a_blank_separates_equal_symbols(tiny):
+    frames = np.eye(len(SYMBOLS))[[2, 2, 0, 2, 3, 1, 1, 0, 5]]
+    assert Vocabulary.read(Encoder.read(tiny)).transcript(frames) == "AAB T"
+
+
+@pytest.mark.parametrize("text", [None, "", "..."])
+def test_no_text_gives_no_rate(tiny, text):
+    assert np.isnan(feature("wer", tiny).compute(voice(1), text).values).all()
+
+
+@needs_real_data
+def test_whisper_hears_the_german_sentence():
+    from ocdata.features.preprocessing import resample
+
+    samples = resample(
+        *soundfile.read(DATA / "svd-phrase/audio/1-phrase.flac", dtype="float32"), 16000
+    )
+    wer = feature("wer", "openai/whisper-tiny", "de")
+    assert wer.compute(samples, "Guten Morgen, wie geht es Ihnen?").values[0, 1] < 0.15
+    assert wer.compute(samples, "Der Nordwind und die Sonne").values[0, 0] >= 1
+    with pytest.raises(ocdata.OcError, match='does not know the language "xx"'):
+        feature("wer", "openai/whisper-tiny", "xx").compute(samples, "a text")
