@@ -17,4 +17,6 @@ def file_digest(path: Path) -> str:
 
 
 def value_digest(value: object) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+    """SHA-256. The order of keys does not matter, and 5 is the same as 5.0."""
+    canonical = json.loads(json.dumps(value), parse_int=float)
+    return hashlib.sha256(json.dumps(canonical, sort_keys=True).encode()).hexdigest()

@@ -4,6 +4,7 @@ from .clarity.plot import plot_track
 from .clarity.scoring import score_clarity
 from .clarity.tracking import track_speaker
 from .explain.explaining import explain_run
+from .interop import speaker_folds
 from .metrics.intervals import Estimate
 from .prediction.predicting import predict
 from .prediction.uncertainty import Prediction
@@ -26,6 +27,7 @@ __all__ = [
     "predict",
     "reproduce_paper",
     "score_clarity",
+    "speaker_folds",
     "track_speaker",
     "train",
     "write_card",

@@ -99,7 +99,7 @@ class Examples:
     @property
     def x(self) -> Float32:
         assert self.inputs.vectors is not None
-        return np.take(self.inputs.vectors, self.rows, axis=0)
+        return np.asarray(self.inputs.vectors[self.rows])
 
     @property
     def y(self) -> Array:

@@ -3,7 +3,8 @@ from dataclasses import dataclass
 
 import pytest
 from hypothesis import settings
-from support import write_audio, write_text
+from planted import planted_study
+from support import oc_process, write_audio, write_text
 
 import ocdata
 from oc.cli import app
@@ -71,3 +72,18 @@ def oc(capsys, tmp_path):
         return Result(stopped.value.code, *capsys.readouterr())
 
     return call
+
+
+@pytest.fixture(scope="session")
+def planted(tmp_path_factory):
+    """Version v1 of `planted.planted_study`. Tests may add runs and versions to its study."""
+    return planted_study(tmp_path_factory.mktemp("planted")).dataset("v1")
+
+
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory):
+    """The folder in which the real `oc demo` ran, and what it printed."""
+    folder = tmp_path_factory.mktemp("demo") / "oc-demo"
+    out, err = (process := oc_process(folder, "demo", folder)).communicate(timeout=600)
+    assert process.returncode == 0, err
+    return folder, out

@@ -1,5 +1,8 @@
 """Helpers that several test files share."""
 
+import importlib.util
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -7,7 +10,8 @@ import pytest
 import soundfile
 from scipy.signal import lfilter
 
-SHARED = Path(__file__).resolve().parents[2] / "shared"
+ROOT = Path(__file__).resolve().parents[1]
+SHARED = ROOT.parent / "shared"
 DATA = SHARED / "data"
 needs_real_data = pytest.mark.skipif(
     not SHARED.exists(), reason="the real recordings in ../shared are absent"
@@ -45,3 +49,18 @@ def snapshot(root):
     """The bytes of every file of a study, apart from its locks."""
     files = (path for path in root.rglob("*") if path.is_file() and path.suffix != ".lock")
     return {path.relative_to(root).as_posix(): path.read_bytes() for path in files}
+
+
+def oc_process(study, *arguments, **options):
+    """The real command, in a process of its own."""
+    command = [sys.executable, "-m", "oc.cli", "--study", str(study), *map(str, arguments)]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    return subprocess.Popen(command, **pipes, **options)
+
+
+def load_script(name):
+    """One of scripts/, as a module."""
+    spec = importlib.util.spec_from_file_location(name, ROOT / "scripts" / f"{name}.py")
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module

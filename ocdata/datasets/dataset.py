@@ -1,5 +1,6 @@
 """A frozen dataset version: its rows, and its arrays."""
 
+import html
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -55,6 +56,14 @@ class Dataset:
         speakers, recordings = (len(self.manifest[name]) for name in ("speakers", "recordings"))
         size = f"{count(speakers, 'speaker')}, {count(recordings, 'recording')}"
         return f"<Dataset {self.name} ({self.fingerprint[:12]}): {size}>"
+
+    def _repr_html_(self) -> str:
+        groups = self._recordings.groupby("group", dropna=False).agg(
+            speakers=("speaker", "nunique"),
+            recordings=("recording", "size"),
+            mean_age=("age", "mean"),
+        )
+        return f"<p>{html.escape(repr(self)[1:-1])}</p>{groups.round(1).to_html()}"
 
     @property
     def recordings(self) -> pd.DataFrame:

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from threadpoolctl import threadpool_limits
+
 from ocdata.arrays import Array
 from ocdata.audio.channels import choose_channel, usable_cut
 from ocdata.audio.decode import decode
@@ -34,7 +36,10 @@ def analyse_file(
     sound = usable_cut(decoded.sound, Span(choose_channel(decoded, channel)))
     quality, arrays = measure(sound), {}
     for feature in features:
-        rows = feature.compute(resample(sound.mono(), sound.rate, feature.preprocessing.rate), text)
+        with threadpool_limits(1, "blas"):  # as in a build
+            rows = feature.compute(
+                resample(sound.mono(), sound.rate, feature.preprocessing.rate), text
+            )
         if not len(rows.values):
             raise UnusableRecording(f"VAD leaves nothing of it for {feature.name}.")
         arrays[feature.name] = FeatureArrays(feature, [(_Held(feature, rows), "")])

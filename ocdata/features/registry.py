@@ -70,7 +70,9 @@ def derive_feature(name: str, preset: Mapping[str, Any], language: str | None = 
         message = f'start it with from = "NAME", one of: {listing([*BUILT_IN, *_plug_ins()], 40)}.'
         raise Refusal([Problem("oc.toml", message, column=place)])
     base = _registered(base_name)
-    description = changes.pop("description", f"Preset of {base_name}")
+    description = changes.pop(
+        "description", f"{base.description}{' (preset)' * (name != base_name)}"
+    )
     allowed = [
         field.name for part in (base.preprocessing, base.extractor) for field in fields(part)
     ]

@@ -3,7 +3,8 @@
 import io
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -53,7 +54,7 @@ class Shard:
         return self.about().columns
 
     def about(self) -> About:
-        with h5py.File(self.path, "r", locking=False) as file:
+        with _opened(self.path) as file:
             columns: Columns = {
                 name: [
                     label.decode() if isinstance(label, bytes) else label
@@ -102,7 +103,7 @@ def open_shard(path: Path) -> Shard | None:
 def _verified(path: Path, *_state_of_file: int) -> Shard | None:
     if file_digest(path) != path.stem:
         return None
-    with h5py.File(path, "r", locking=False) as file:
+    with _opened(path) as file:
         offsets = file["offsets"][:].tolist()
         entries = {
             entry.decode(): range(offsets[number], offsets[number + 1])
@@ -110,3 +111,10 @@ def _verified(path: Path, *_state_of_file: int) -> Shard | None:
         }
         positions = {name: file[name].id.get_offset() or 0 for name in TYPES}
         return Shard(path, entries, file["values"].shape[1], positions)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
+    """Through a Python file, so that HDF5 takes no lock: NFS may have none to give."""
+    with path.open("rb") as raw, h5py.File(raw, "r") as file:
+        yield file

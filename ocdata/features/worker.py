@@ -9,6 +9,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from threadpoolctl import threadpool_limits
+
 from ocdata.audio.sound import BadAudio
 from ocdata.audio.store import StoredRecording
 from ocdata.errors import OcError
@@ -41,6 +43,12 @@ class Outcome:
 
 
 def run_batch(batch: Batch) -> Outcome:
+    """One BLAS thread, so that the last bits do not depend on where a batch ran."""
+    with threadpool_limits(1, "blas"):
+        return _run_batch(batch)
+
+
+def _run_batch(batch: Batch) -> Outcome:
     """Decode each recording once for all its features, and write one shard a feature."""
     if not batch.scratch.is_dir():
         raise OcError(f"A worker cannot see {batch.root}. It needs the study at the same path.")

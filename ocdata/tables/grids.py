@@ -98,11 +98,12 @@ def _workbook_grids(path: Path) -> Iterator[Grid]:
 
     try:
         _check_packed_size(path)
+        has_merges = path.suffix.lower() != ".ods"  # calamine does not read those of ods
         with CalamineWorkbook.from_path(path) as workbook:
             for about in workbook.sheets_metadata:
                 if about.visible != SheetVisibleEnum.Visible:
                     continue
-                sheet = workbook.get_sheet_by_name(about.name)
+                sheet = workbook.get_sheet_by_name(about.name, load_merged_cells=has_merges)
                 _check_size(path, sheet.height - 1, MOST_ROWS, "rows")
                 _check_size(path, sheet.width, MOST_COLUMNS, "columns")
                 cells = [[*map(_cell_text, row)] for row in sheet.to_python(skip_empty_area=False)]

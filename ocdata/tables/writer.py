@@ -26,20 +26,27 @@ def unescape(cell: str) -> str:
 
 
 def csv_lines(rows: Iterable[Sequence[str]]) -> str:
+    return _lines(map(escape, row) for row in rows)
+
+
+def _lines(rows: Iterable[Iterable[str]]) -> str:
     text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(map(escape, row) for row in rows)
+    csv.writer(text, lineterminator="\n").writerows(rows)
     return text.getvalue()
 
 
 def csv_text(table: pd.DataFrame) -> str:
     """A table of any column types, without its index."""
-    rows = ([*map(cell_text, row)] for row in table.to_numpy(dtype=object).tolist())
-    return csv_lines([[*map(str, table.columns)], *rows])
+    columns = []
+    for name, column in table.items():
+        cells = [str(name), *column.tolist()]
+        columns.append(
+            [cell_text(c) if isinstance(c, float | int) else escape(cell_text(c)) for c in cells]
+        )
+    return _lines(zip(*columns, strict=True))
 
 
 def cell_text(cell: object) -> str:
-    if isinstance(cell, str):
-        return cell
     if isinstance(cell, bool):
         return "yes" if cell else "no"
     if isinstance(cell, float):

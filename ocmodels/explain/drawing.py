@@ -216,7 +216,8 @@ def draw_map(points: pd.DataFrame, classes: Sequence[str], name: str = "tsne") -
     for axes, title in ((by_label, "by label"), (by_speaker, "by speaker")):
         axes.set(title=title, xticks=[], yticks=[])
     caption = (
-        "A t-SNE of the recordings. Clusters by speaker mean that the features mostly tell "
+        "A t-SNE of the recordings. Clusters by speaker, if any, mean that the features "
+        "mostly tell "
         "who is talking."
     )
     return Picture(name, caption, figure, is_wide=True)

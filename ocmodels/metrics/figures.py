@@ -53,7 +53,7 @@ def classification_figures(scored: Scored, weights: Array) -> dict[str, Resample
         precision, accuracy = np.nan_to_num(right / called), right.sum(axis=1) / actual.sum(axis=1)
     figures = {
         "auc": auc(scored, weights),
-        "uar": Resampled(recall[:, present].mean(axis=1), "share", balanced),
+        "uar": Resampled(recall[:, present].mean(axis=1), "share", balanced, 1 / len(people)),
         "accuracy": Resampled(accuracy, "share", tested),
     }
     if len(people) == 2:
@@ -111,7 +111,7 @@ def correlation(scored: Scored, a: Array, b: Array, weights: Array) -> Resampled
     r = np.where(
         spread > 1e-9 * np.sqrt(aa * bb), (ab - mean_a * mean_b) / np.maximum(spread, 1e-300), 0
     )
-    return Resampled(r.clip(-1, 1).mean(axis=1), "correlation", len(np.unique(scored.speaker)))
+    return Resampled(r.clip(-1, 1).mean(axis=1), "correlation", len(np.unique(scored.speaker)), 0)
 
 
 def _means(scored: Scored, columns: list[Array], weights: Array) -> Array:

@@ -8,7 +8,7 @@ and is lowered for cross-validation, and then into a score interval.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -43,6 +43,7 @@ class Resampled:
     values: Array
     scale: Scale
     speakers: float  # the most that the figure can be worth in independent observations
+    chance: float | None = None
 
     @property
     def value(self) -> float:
@@ -68,6 +69,14 @@ class Resampling:
 
     def estimate(self, figure: Resampled, alpha: float = 0.05) -> Estimate | None:
         """None if the figure cannot be computed, as an AUC without two classes."""
+        found = self._interval(figure, alpha)
+        if found is None or figure.chance is None or self.inflation == 1:
+            return found
+        # A useless model can cross-validate far below chance: what the test speakers have too
+        # much of, its training speakers lack. On fresh speakers it would be at chance.
+        return replace(found, high=max(found.high, figure.chance))
+
+    def _interval(self, figure: Resampled, alpha: float) -> Estimate | None:
         if not math.isfinite(value := figure.value):
             return None
         z, others = float(ndtri(1 - alpha / 2)), figure.values[1:]

@@ -21,7 +21,7 @@ def auc(scored: Scored, weights: Array, comparable: Comparable | None = None) ->
     parts = [part for part in parts if np.isfinite(part.value)] or parts
     worth = len(parts) ** 2 / sum(1 / max(part.speakers, 1e-9) for part in parts)
     mean = np.mean([part.values for part in parts], axis=0)
-    return Resampled(mean, "share", min(worth, len(np.unique(scored.speaker))))
+    return Resampled(mean, "share", min(worth, len(np.unique(scored.speaker))), 0.5)
 
 
 def class_auc(

@@ -1,8 +1,11 @@
 """A run's one fitted model, in formats that run no code on loading: skops and .keras."""
 
 import shutil
+import sys
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 from ocdata.digests import file_digest
 from ocdata.errors import OcError, listing
@@ -14,14 +17,12 @@ MODEL, NETWORK = "model.skops", "network.keras"
 
 
 def save_model(run_folder: Path, scratch: Path, candidate: int, model: Model) -> None:
-    import skops.io
-
     staged = scratch / "model"
     staged.mkdir()
     if isinstance(model, NeuralModel):
         model.network.save(staged / NETWORK)
         model = replace(model, network=None)
-    skops.io.dump({"candidate": candidate, "model": model}, staged / MODEL)
+    _skops().dump({"candidate": candidate, "model": model}, staged / MODEL)
     write_hashes(staged, list(staged.iterdir()))
     if not has_model(run_folder):  # an identical run may have finished meanwhile
         shutil.rmtree(run_folder / "model", ignore_errors=True)
@@ -37,13 +38,11 @@ def has_model(run_folder: Path) -> bool:
 
 
 def load_model(run_folder: Path) -> tuple[int, Model]:
-    import skops.io
-
     path = run_folder / "model" / MODEL
-    types = skops.io.get_untrusted_types(file=path)
+    types = _skops().get_untrusted_types(file=path)
     if foreign := [name for name in types if not _is_ours(name)]:
         raise OcError(f"{path} holds {listing(foreign)}, which oc never saves. It was not loaded.")
-    stored = skops.io.load(path, trusted=types)
+    stored = _skops().load(path, trusted=types)
     model = stored["model"]
     if isinstance(model, NeuralModel):
         model.network = keras().saving.load_model(
@@ -57,3 +56,14 @@ def _is_ours(name: str) -> bool:
     return module.startswith("ocmodels.runners.") and kind.endswith(
         ("Model", "Scaler", "Kernel", "Feed")
     )
+
+
+def _skops() -> Any:
+    """skops walks all of scikit-learn on import, which would load torch and Dask for seconds."""
+    hidden = [name for name in ("torch", "dask") if name not in sys.modules]
+    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
+    try:
+        return import_module("skops.io")
+    finally:
+        for name in hidden:
+            del sys.modules[name]

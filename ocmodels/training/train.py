@@ -75,7 +75,7 @@ def train(
         classes=classes if isinstance(classes, bool) else [*map(str, classes)],
         features=[f if isinstance(f, str) else f.name for f in chosen],
         model=model,
-        params=plain(dict(params or {})),
+        params={name: _as_typed(value) for name, value in (params or {}).items()},
         split=str(split),
         folds=folds,
         repeats=repeats,
@@ -203,6 +203,13 @@ def _finish(folder: Path, staged_result: Path) -> None:
         path for pattern in ("*.json", "*.csv", "folds/*.npz") for path in folder.glob(pattern)
     ]
     files.write_hashes(folder, [path for path in stored if path.name != files.HASHES])
+
+
+def _as_typed(value: Any) -> str:
+    """A setting as --param takes it, so that a run has one name however it was started."""
+    if isinstance(value, Mapping):
+        return ",".join(f"{name}:{inner}" for name, inner in value.items())
+    return ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
 
 
 def _tensorflow_version() -> str:

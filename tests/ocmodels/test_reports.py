@@ -1,0 +1,94 @@
+import csv
+import os
+import shlex
+import shutil
+
+import pytest
+from playwright.sync_api import sync_playwright
+from support import write_text
+
+import ocdata
+import ocmodels
+
+MARKUP, FORMULA = "<b>x</b>", "=1+1"
+BROWSER_FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = (
+        os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
+    )
+    if not path:
+        assert not os.environ.get("CI"), "CI must have Chromium"
+        pytest.skip("there is no chromium on PATH or in CHROMIUM")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=BROWSER_FLAGS)
+
+
+@pytest.fixture
+def hostile(filled, tmp_path):
+    """Group names that a page, a spreadsheet, LaTeX or matplotlib could take for code."""
+    groups = [f"HC{n},{FORMULA}" for n in (1, 2)] + [f"PT{n},{MARKUP}" for n in (1, 2)]
+    table = write_text(tmp_path / "g.csv", "speaker,group", *groups, "HC3,$\\frac$", "PT3,$\\frac$")
+    ocdata.ingest_files(filled, speakers=table, replace=True)
+    ocdata.exclude(filled, "recording", "PT1/s1.wav", "<script>alert(1)</script>")
+    return ocdata.create_dataset(filled, "v2")
+
+
+def look(browser, path, width):
+    page, requests = browser.new_page(viewport={"width": width, "height": 800}), []
+    page.on("request", lambda request: requests.append(request.url))
+    page.goto(path.as_uri())
+    assert [url for url in requests if not url.startswith("data:")] == [path.as_uri()]
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+    assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+    assert page.locator("b, script, audio").count() == 0
+    assert ".wav" not in page.content()
+    return page
+
+
+@pytest.mark.parametrize("width", [1280, 375])
+def test_the_demos_pages_are_whole_offline_and_fit(browser, demo, width):
+    study = ocdata.open_study(demo[0])
+    run = ocmodels.open_run(study, "v2-detection-mfcc-svm")
+    report = look(browser, run.reports / "report.html", width)
+    assert report.locator("h2").all_inner_texts()[:4] == [
+        "Verdict",
+        "Participants",
+        "Results",
+        "Controls",
+    ]
+    assert report.locator("img").count() == 7
+    assert "Synthetic data" in report.inner_text("main")
+    assert run.command() in report.inner_text("pre")
+    card = look(browser, ocmodels.write_card(study.dataset("v2")), width)
+    assert "with a value imputed\t0\t1" in card.inner_text("#amounts")
+    assert card.locator("#spectra img").count() == 2
+
+
+def test_users_text_stays_text(browser, hostile, tmp_path):
+    run = ocmodels.train(hostile, "group", model="lr", repeats=1)
+    for path in (ocmodels.write_report(run), ocmodels.write_card(hostile)):
+        text = look(browser, path, 375).inner_text("#participants")
+        assert MARKUP in text and "<script>" in text
+    ocmodels.explain_run(run).save(tmp_path / "explained")
+    for path in (*hostile.storage.root.rglob("*.csv"), *(tmp_path / "explained").glob("*.csv")):
+        with path.open(encoding="utf-8") as file:
+            assert FORMULA not in {cell for row in csv.reader(file) for cell in row}
+
+
+def test_the_command_in_a_report_gives_the_same_run(planted, oc):
+    run = ocmodels.train(
+        planted,
+        "diagnosis",
+        ["ltas"],
+        "lr",
+        classes=["healthy", "cancer"],
+        params={"C": [0.1, 1]},
+        repeats=1,
+    )
+    assert (
+        oc(*shlex.split(run.command())[1:], "--json", study=planted.storage.root).json["run"]
+        == run.name
+    )

@@ -1,0 +1,60 @@
+"""Synthetic studies with known effects, on disk and in memory."""
+
+import numpy as np
+import pandas as pd
+import soundfile
+from support import write_text
+
+import ocdata
+from ocmodels.tasks import Task
+
+RATE = 16000
+SPEAKERS = 20
+EFFECT_FROM_HZ = 4000
+
+
+def planted_study(folder):
+    """Each speaker's noise has a spectrum of its own. Patients' is louder above 4 kHz.
+
+    `coin` splits the speakers at random. `rating` is the size of the effect, in dB.
+    """
+    random, rows = np.random.default_rng(0), []
+    hz, coins = np.fft.rfftfreq(RATE // 2, 1 / RATE), random.permutation(SPEAKERS // 2) % 2
+    folder.mkdir(exist_ok=True)
+    for number in range(SPEAKERS):
+        is_patient = number % 2
+        rating = (10 + number / 2) * is_patient
+        own = np.interp(
+            hz, np.linspace(0, 8000, 25), random.normal(0, 3, 25) * (np.arange(25) < 10)
+        )
+        decibels = own - hz / 250 + rating * (hz > EFFECT_FROM_HZ)
+        diagnosis = ("healthy", "cancer", "healthy", "benign")[number % 4]
+        for stimulus in range(3):
+            sound = np.fft.irfft(
+                np.fft.rfft(random.standard_normal(RATE // 2)) * 10 ** (decibels / 20)
+            )
+            soundfile.write(folder / f"{number}-{stimulus}.wav", 0.05 * sound / sound.std(), RATE)
+            person = (
+                f"S{number},{'FM'[number // 2 % 2]},{50 + number // 2},{('CON', 'OC')[is_patient]}"
+            )
+            rows.append(
+                f"{number}-{stimulus}.wav,s{stimulus},{person},{diagnosis},{'ab'[coins[number // 2] ^ number // 2 % 2 * is_patient]},{rating}"
+            )
+    header = "file,stimulus,speaker,sex,age,group,diagnosis,coin,rating"
+    study = ocdata.create_study(folder / "study", language="en")
+    ocdata.ingest_files(study, recordings=write_text(folder / "sheet.csv", header, *rows))
+    ocdata.create_dataset(study, "v1")
+    return study
+
+
+def task_of(labels, classes=("control", "patient"), recordings=1, **columns):
+    """A task with no audio. `labels` has one label a speaker, or a tuple with one a visit."""
+    rows = [
+        {"speaker": f"S{number}", "visit": str(visit), "label": label, "date": None}
+        | {name: values[number] for name, values in columns.items()}
+        for number, own in enumerate(labels)
+        for visit, label in enumerate(own if isinstance(own, tuple) else (own,))
+        for _ in range(recordings)
+    ]
+    table = pd.DataFrame(rows).assign(version_number=0)
+    return Task("task", "label", classes, table, table["label"].to_numpy(int if classes else float))
