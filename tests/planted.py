@@ -25,9 +25,13 @@ def planted_study(folder):
         is_patient = number % 2
         rating = (10 + number / 2) * is_patient
         own = np.interp(
-            hz, np.linspace(0, 8000, 25), random.normal(0, 3, 25) * (np.arange(25) < 10)
+            hz, np.linspace(0, 8000, 25), random.normal(0, 5, 25) * (np.arange(25) < 10)
         )
-        decibels = own - hz / 250 + rating * (hz > EFFECT_FROM_HZ)
+        decibels = own - hz / 200
+        is_high = hz > EFFECT_FROM_HZ
+        # Equal power under the effect, so that levelling a recording says nothing about its group.
+        decibels[~is_high] -= 10 * np.log10(np.mean(10 ** (decibels[~is_high] / 10)))
+        decibels += (rating - 15) * is_high
         diagnosis = ("healthy", "cancer", "healthy", "benign")[number % 4]
         for stimulus in range(3):
             sound = np.fft.irfft(
@@ -37,9 +41,8 @@ def planted_study(folder):
             person = (
                 f"S{number},{'FM'[number // 2 % 2]},{50 + number // 2},{('CON', 'OC')[is_patient]}"
             )
-            rows.append(
-                f"{number}-{stimulus}.wav,s{stimulus},{person},{diagnosis},{'ab'[coins[number // 2] ^ number // 2 % 2 * is_patient]},{rating}"
-            )
+            coin = "ab"[coins[number // 2] ^ (number // 2 % 2 * is_patient)]
+            rows.append(f"{number}-{stimulus}.wav,s{stimulus},{person},{diagnosis},{coin},{rating}")
     header = "file,stimulus,speaker,sex,age,group,diagnosis,coin,rating"
     study = ocdata.create_study(folder / "study", language="en")
     ocdata.ingest_files(study, recordings=write_text(folder / "sheet.csv", header, *rows))

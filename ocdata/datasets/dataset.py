@@ -15,6 +15,7 @@ from ocdata.datasets.frozen import HEADER, Frozen
 from ocdata.errors import OcError, Problem, Refusal, count, unknown
 from ocdata.features.arrays import FeatureArrays, Frames, labelled
 from ocdata.features.feature import Feature
+from ocdata.features.pretrained.extractor import in_study
 from ocdata.features.registry import find_feature
 from ocdata.features.store import Built, FeatureStore
 from ocdata.manifest.labels import joined
@@ -93,7 +94,7 @@ class Dataset:
         return view
 
     def feature(self, name: str | Feature) -> Feature:
-        return find_feature(name, self.settings)
+        return in_study(find_feature(name, self.settings), self.storage.root)
 
     def features(self, name: str | Feature) -> "xr.DataArray":
         """(recording, feature). Frames are pooled into their mean, SD and SD of deltas."""

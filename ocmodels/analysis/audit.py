@@ -95,6 +95,7 @@ def _influence(
         refitted,
     )
     refits = dict(zip(order[:refitted], changes, strict=True))
+    order[:refitted] = sorted(refits, key=lambda s: -abs(unscored[s] - whole) - abs(refits[s] or 0))
     return [
         {
             "speaker": run.task.speakers[s],

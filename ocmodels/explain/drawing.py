@@ -63,7 +63,7 @@ def strongest(evidence: Evidence) -> pd.DataFrame:
     table = evidence.table
     if evidence.kind == "importance":
         return table.set_index("feature")[["value"]].sort_values("value", ascending=False)
-    sizes = table["value"].abs().groupby(column_groups(table), sort=False).mean()
+    sizes = table["value"].abs().groupby(column_groups(table), sort=False).sum()
     return sizes.sort_values(ascending=False).to_frame()
 
 

@@ -6,7 +6,9 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from ocdata.errors import UsageError
-from ocmodels.runners.neural import CAM_LAYER, NORM_MOMENTUM, NeuralRunner, keras
+from ocmodels.runners.backend import keras
+from ocmodels.runners.grad_cam import CAM_LAYER
+from ocmodels.runners.neural import NORM_MOMENTUM, NeuralRunner
 
 CONVOLUTIONS = ((32, 3), (64, 3), (128, 2), (256, 2))
 FEWEST_COLUMNS = 8

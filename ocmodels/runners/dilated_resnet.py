@@ -6,7 +6,9 @@ from typing import Any, Literal
 from pydantic import PositiveInt
 
 from ocmodels.examples import Examples
-from ocmodels.runners.neural import CAM_LAYER, NORM_MOMENTUM, NeuralRunner, keras
+from ocmodels.runners.backend import keras
+from ocmodels.runners.grad_cam import CAM_LAYER
+from ocmodels.runners.neural import NORM_MOMENTUM, NeuralRunner
 
 BLOCKS = ((8, 2), (16, 4), (32, 4), (64, 8))  # filters and dilation
 

@@ -1,46 +1,25 @@
-"""Training a Keras network on batches that are read from the store as they are needed."""
+"""What the Keras runners share: the training loop and the fitted model."""
 
 import gc
-import os
-import sys
 from abc import abstractmethod
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 import numpy as np
 from pydantic import PositiveFloat, PositiveInt
 
-from ocdata.arrays import Array, Float32
+from ocdata.arrays import Array
 from ocdata.progress import progress_bar
 from ocmodels.examples import Examples
+from ocmodels.runners.backend import keras
 from ocmodels.runners.base import Explanation, Model, Runner
+from ocmodels.runners.feed import Feed
+from ocmodels.runners.grad_cam import CAM_LAYER, LOGITS_LAYER, grad_cam
 from ocmodels.runners.scaling import Scaler
 from ocmodels.runners.stopping import EarlyStopping
 
-CAM_LAYER = "explained"
-LOGITS_LAYER = "logits"
 NORM_MOMENTUM = 0.9  # Keras's 0.99 has not settled by the end of a small study's few steps
 SCALING_FRAMES = 50_000
-MOST_EXPLAINED_A_CLASS = 48
-
-
-@cache
-def keras() -> Any:
-    """Keras on TensorFlow, quiet and repeatable. It uses a GPU if it finds one."""
-    os.environ["KERAS_BACKEND"] = "tensorflow"
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-    os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
-    with _silenced_stderr():
-        import keras as library
-        import tensorflow as tf
-
-        tf.config.list_physical_devices()
-    tf.get_logger().setLevel("ERROR")
-    tf.config.experimental.enable_op_determinism()
-    return library
 
 
 @dataclass(frozen=True)
@@ -112,39 +91,6 @@ class NeuralRunner(Runner):
 
 
 @dataclass
-class Feed:
-    """Cuts examples into the network's inputs. A piece is an example and its first frame."""
-
-    scaler: Scaler
-    window: int
-    batch_size: int
-
-    def pieces(self, examples: Examples) -> Array:
-        if not self.window:
-            return np.column_stack([np.arange(len(examples)), np.zeros(len(examples), int)])
-        return np.array(
-            [
-                (number, max(0, min(start, frames - self.window)))
-                for number, frames in enumerate(examples.frame_counts())
-                for start in range(0, frames, self.window)
-            ]
-        )
-
-    def batch(self, examples: Examples, pieces: Array) -> Float32:
-        if examples.inputs.vectors is not None:
-            return self.scaler(examples.inputs.vectors[examples.rows[pieces[:, 0]]], np.float32)
-        windows = [
-            self.scaler(examples.frames(number, slice(start, start + self.window)), np.float32)
-            for number, start in pieces
-        ]
-        return np.stack([np.pad(w, ((0, self.window - len(w)), (0, 0))) for w in windows])
-
-    def batches(self, examples: Examples, pieces: Array) -> Iterator[Float32]:
-        for first in range(0, len(pieces), self.batch_size):
-            yield self.batch(examples, pieces[first : first + self.batch_size])
-
-
-@dataclass
 class NeuralModel(Model):
     feed: Feed
     network: Any
@@ -159,53 +105,5 @@ class NeuralModel(Model):
         return np.asarray(sums / sums.sum(axis=1, keepdims=True))
 
     def explain(self, test: Examples) -> Explanation:
-        if CAM_LAYER not in (layer.name for layer in self.network.layers):
-            return {}
-        pieces = self.feed.pieces(test)
-        shape = (self.feed.window, test.width) if self.feed.window else (test.width,)
-        maps = np.full((len(test.classes), *shape), np.nan, np.float32)
-        for label in np.unique(test.y):
-            own = pieces[test.y[pieces[:, 0]] == label]
-            own = own[:: -(-len(own) // MOST_EXPLAINED_A_CLASS)]
-            coarse = np.concatenate(
-                [self._grad_cam(x, label) for x in self.feed.batches(test, own)]
-            )
-            maps[label] = _stretched(coarse.mean(axis=0), shape)
-        return {"cam": maps}
-
-    def _grad_cam(self, batch: Float32, label: int) -> Array:
-        """Gradient times activation, cell by cell.
-
-        Averaging the gradient over positions first, as the original Grad-CAM does, would hide
-        which frequency mattered: the dense layer weighs each position differently.
-        """
-        import tensorflow as tf
-
-        outputs = [self.network.get_layer(name).output for name in (CAM_LAYER, LOGITS_LAYER)]
-        with tf.GradientTape() as tape:
-            activation, logits = keras().Model(self.network.input, outputs)(batch, training=False)
-            evidence = logits[:, label] - tf.reduce_mean(logits, axis=1)
-        product = np.asarray(tape.gradient(evidence, activation) * activation)
-        return np.asarray(np.maximum(product.sum(axis=-1), 0))
-
-
-def _stretched(coarse: Array, shape: tuple[int, ...]) -> Array:
-    cells = (
-        ((np.arange(fine) + 0.5) * size / fine).astype(int)
-        for fine, size in zip(shape, coarse.shape, strict=True)
-    )
-    return coarse[np.ix_(*cells)]
-
-
-@contextmanager
-def _silenced_stderr() -> Iterator[None]:
-    """TensorFlow greets on the raw descriptor, before any log level applies."""
-    sys.stderr.flush()
-    saved = os.dup(2)
-    with open(os.devnull, "w") as nowhere:  # noqa: PTH123
-        os.dup2(nowhere.fileno(), 2)
-    try:
-        yield
-    finally:
-        os.dup2(saved, 2)
-        os.close(saved)
+        has_cam = CAM_LAYER in (layer.name for layer in self.network.layers)
+        return {"cam": grad_cam(self.network, self.feed, test)} if has_cam else {}

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
-from ocmodels.runners.neural import NORM_MOMENTUM, NeuralRunner, keras
+from ocmodels.runners.backend import keras
+from ocmodels.runners.neural import NORM_MOMENTUM, NeuralRunner
 
 
 @dataclass(frozen=True)

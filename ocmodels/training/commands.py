@@ -52,7 +52,7 @@ def train(
                 "lr, svm, mlp, lightgbm, lasso, ridge, gmm, cnn1d, dilated-resnet, resnet50, "
                 "auto or a preset."
             ),
-            show_default="svm, or ridge",
+            show_default="svm; lr on embedding; ridge for a number",
         ),
     ] = None,
     param: Annotated[

@@ -55,15 +55,16 @@ class Plan:
         if len(versions) > 1:
             _require_disjoint(*versions)
         self.labelled = make_task(versions, options.task, options.classes)
-        model = options.model or ("ridge" if self.labelled.is_regression else "svm")
+        given = {feature.name: feature for feature in features}
+        asked = [versions[0].feature(given.get(name, name)) for name in options.features]
+        model = options.model or _default_model(self.labelled, asked)
         if model == "auto" and options.params:
             raise UsageError(
                 "--param sets one model's settings, so it cannot go with --model auto."
             )
-        given = {feature.name: feature for feature in features}
         self.feature_sets = self._feature_sets(model, options.features)
         names = dict.fromkeys(itertools.chain(*self.feature_sets))
-        self.features = {name: given.get(name) or versions[0].feature(name) for name in names}
+        self.features = {name: versions[0].feature(given.get(name, name)) for name in names}
         self.options = replace(
             options, model=model, features=options.features or ([] if model == "auto" else [*names])
         )
@@ -235,6 +236,13 @@ class Plan:
             f"{self.model} does not fit {','.join(names)}. {self.model} goes with one of: "
             f"{listing(features, 20)}. {','.join(names)} goes with: {listing(models, 20)}."
         )
+
+
+def _default_model(task: Task, features: Sequence[ocdata.Feature]) -> str:
+    """A pretrained model has done the non-linear work, so its layers get a linear probe."""
+    if task.is_regression:
+        return "ridge"
+    return "lr" if any((f.base or f.name) == "embedding" for f in features) else "svm"
 
 
 def _require_disjoint(train: ocdata.Dataset, test: ocdata.Dataset) -> None:

@@ -115,7 +115,7 @@ class Run:
     def features(self) -> list[ocdata.Feature]:
         """As they were defined when the run was made, whatever oc.toml says now."""
         return [
-            ocdata.derive_feature(name, recipe)
+            ocdata.in_study(ocdata.derive_feature(name, recipe), self.study.root)
             for name, recipe in self.settings["features"].items()
         ]
 

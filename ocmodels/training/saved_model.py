@@ -9,8 +9,9 @@ from typing import Any
 
 from ocdata.digests import file_digest
 from ocdata.errors import OcError, listing
+from ocmodels.runners.backend import keras
 from ocmodels.runners.base import Model
-from ocmodels.runners.neural import NeuralModel, keras
+from ocmodels.runners.neural import NeuralModel
 from ocmodels.training.files import HASHES, read_json, write_hashes
 
 MODEL, NETWORK = "model.skops", "network.keras"
@@ -60,7 +61,8 @@ def _is_ours(name: str) -> bool:
 
 def _skops() -> Any:
     """skops walks all of scikit-learn on import, which would load torch and Dask for seconds."""
-    hidden = [name for name in ("torch", "dask") if name not in sys.modules]
+    adapters = (f"sklearn.externals.array_api_compat.{name}" for name in ("torch", "dask"))
+    hidden = [name for name in adapters if name not in sys.modules]
     sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
     try:
         return import_module("skops.io")

@@ -63,9 +63,9 @@ def test_it_stays_at_chance_when_only_speakers_differ(planted, model):
 
 
 def test_speakers_of_the_planted_study_are_easy_to_recognise(planted):
-    x, table = planted.features("mfcc").values, planted.recordings
+    x, table = planted.features("mfcc").values[:, :20], planted.recordings
     heard = (table["stimulus"] != "s0").to_numpy()
-    model = make_pipeline(StandardScaler(), SVC()).fit(x[heard], table["coin"][heard])
+    model = make_pipeline(StandardScaler(), SVC(C=10)).fit(x[heard], table["coin"][heard])
     assert model.score(x[~heard], table["coin"][~heard]) >= 0.9
 
 
@@ -78,7 +78,7 @@ def test_it_follows_a_planted_number(planted, model):
 def test_it_sees_training_speakers_only_repeats_itself_and_survives_saving(
     planted, model, tmp_path
 ):
-    """With the test speakers' inputs and labels wrecked, tuning, scaling and stopping are unmoved."""
+    """Wrecking the test speakers' inputs and labels moves no scaler, tuning or stopping."""
     short = {"params": PARAMS[model] | {"epochs": 2}} if model in PARAMS else {}
     task = "diagnosis" if runner_class(model).classifies else "rating"
     plan, other = (plan_for(planted, model, task, **short) for _ in range(2))

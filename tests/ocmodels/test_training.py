@@ -63,7 +63,7 @@ def test_the_same_seed_gives_the_same_run_and_another_does_not(planted, own):
 
 
 def test_a_killed_run_resumes_with_its_saved_folds(own, oc, tmp_path):
-    words = ["train", "--dataset", "v1", "--model", "mlp", "--repeats", "4", "--json"]
+    words = ["train", "--dataset", "v1", "--model", "lightgbm", "--repeats", "6", "--json"]
     process, deadline = oc_process(own.root, *words), time.monotonic() + 120
     while not (saved := list(own.root.glob("runs/*/folds/*.npz"))):
         assert time.monotonic() < deadline
@@ -194,7 +194,7 @@ def test_the_clean_demo_has_no_confound_and_a_faint_hum_is_one(demo, tmp_path, o
 
 
 def test_permutations_move_whole_speakers_and_respect_matched_sets():
-    task = task_of([0, 0, 1, (0, 1)], recordings=2)
+    task = task_of([(0, 0), (0, 0), (1, 1), (0, 1)], recordings=2)
     relabelling = Relabelling(task)
     draws = {tuple(y) for y in relabelling.draws(relabelling.count() - 1, 0)}
     assert (relabelling.count(), len(draws)) == (12, 11)
@@ -224,7 +224,7 @@ def test_an_audit_tells_an_effect_from_none_and_names_a_mislabelled_speaker(own,
     )
     version = ocdata.create_dataset(own, "v2")
     real, none = (
-        ocmodels.audit(ocmodels.train(version, task, model="lr", repeats=1), permutations=39)
+        ocmodels.audit(ocmodels.train(version, task, model="lr", repeats=3), permutations=39)
         for task in ("detection", "coin")
     )
     assert real["permutation"]["p"] <= 0.05 < none["permutation"]["p"]

@@ -1,0 +1,93 @@
+"""A synthetic corpus of the thesis's size, and timing whole commands with their memory."""
+
+import platform
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import psutil
+import soundfile
+
+from ocdata.demo.synthesiser import RATE, Room, Voice, sentence
+
+SPEAKERS = [f"HC{n}" for n in range(1, 6)] + [f"PT{n}" for n in range(1, 7)]
+FILES = 2497
+MINUTES = 330
+
+
+class Timing(NamedTuple):
+    seconds: float
+    megabytes: float  # the peak of the largest single process
+
+    def __str__(self):
+        return f"{self.seconds:7.2f} s {self.megabytes:6.0f} MB"
+
+
+def write_corpus(folder, times=1, minutes=MINUTES):
+    """`times` x 2,497 stereo WAV files at 22,050 Hz, as {speaker}/{stimulus}.wav, all different."""
+    random = np.random.default_rng(0)
+    mean_frames, rows = minutes * 60 * RATE / FILES, ["speaker,group"]
+    for name in SPEAKERS:
+        is_patient = name.startswith("PT")
+        traits = random.uniform(100, 210), random.uniform(0.95, 1.1), 0.015, 1, 0.4 * is_patient
+        stream = np.concatenate(
+            [sentence(Voice(*traits), Room(-24, -66), n, random) for n in range(60)]
+        )
+        for speaker in (name + f"x{copy}" * bool(copy) for copy in range(times)):
+            (folder / speaker).mkdir(parents=True)
+            rows.append(f"{speaker},{'OC' if is_patient else 'CON'}")
+            for stimulus in range(FILES // len(SPEAKERS)):
+                frames = round(mean_frames * random.uniform(0.4, 1.6))
+                start = random.integers(len(stream) - frames)
+                soundfile.write(
+                    folder / speaker / f"s{stimulus:03d}.wav", stream[start : start + frames], RATE
+                )
+    (folder / "speakers.csv").write_text("\n".join(rows))
+
+
+def timed(*command):
+    started, peak = time.perf_counter(), 0
+    process = psutil.Popen([*map(str, command)], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+    while True:
+        try:
+            process.wait(0.2)
+            break
+        except psutil.TimeoutExpired:
+            try:
+                family = [process, *process.children(recursive=True)]
+                peak = max(peak, *(member.memory_info().rss for member in family))
+            except psutil.NoSuchProcess:
+                pass
+    seconds = time.perf_counter() - started
+    if process.returncode:
+        sys.exit(process.stderr.read().decode())
+    return Timing(seconds, peak / 1e6)
+
+
+def oc(study, *arguments):
+    return timed(sys.executable, "-m", "oc.cli", "--study", study, *arguments)
+
+
+def script(source, *arguments):
+    return timed(sys.executable, "-c", source, *arguments)
+
+
+def study_of(corpus, folder: Path):
+    oc(folder, "init", folder)
+    return oc(folder, "ingest", corpus, "--speakers", corpus / "speakers.csv")
+
+
+def show(title, timing, baseline=None):
+    ratio = (
+        f"  {timing.seconds / baseline.seconds:6.3f} of {baseline.seconds:.1f} s"
+        if baseline
+        else ""
+    )
+    print(f"{title:52}{timing}{ratio}", flush=True)
+
+
+def describe_machine():
+    print(f"{psutil.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}")
