@@ -40,7 +40,7 @@ class Sound:
     @classmethod
     def canonical(cls, samples: Array, rate: int) -> "Sound":
         """The narrowest type that loses nothing, with identical channels kept once."""
-        if samples.shape[1] > 1 and all((b == b[:, :1]).all() for b in _blocks(samples)):
+        if samples.shape[1] > 1 and _channels_are_identical(samples):
             samples = samples[:, :1]
         return cls(np.ascontiguousarray(_narrowest(samples)), rate)
 
@@ -90,6 +90,13 @@ class Sound:
         if span.channel == MIX or self.samples.shape[1] == 1:
             return slice(None)
         return slice(int(span.channel) - 1, int(span.channel))
+
+
+def _channels_are_identical(samples: Array) -> bool:
+    others = range(1, samples.shape[1])
+    return all(
+        (block[:, 0] == block[:, other]).all() for block in _blocks(samples) for other in others
+    )
 
 
 def _narrowest(samples: Array) -> Array:

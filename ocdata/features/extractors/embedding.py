@@ -11,19 +11,23 @@ from ocdata.features.extractor import Columns, FrameExtractor, UnusableRecording
 from ocdata.features.feature import Feature
 from ocdata.features.pretrained.forward import PROJECTED_WIDTH
 from ocdata.features.pretrained.speech import (
+    ENGLISH_LETTERS,
     LEVELLED,
     MULTILINGUAL_PHONES,
-    WHISPER,
     SpeechExtractor,
 )
 
 
 @dataclass(frozen=True)
 class Embedding(SpeechExtractor):
-    """Layer by layer, the mean and then the SD of each unit over time."""
+    """Layer by layer, the mean and then the SD of each unit over time.
+
+    The default is the English model in every language. A probe is trained on these values, it can
+    pick an early layer that knows no words, and on German Whisper's encoder did no better.
+    """
 
     registered_as: ClassVar[str] = "embedding"
-    multilingual_model: ClassVar[str] = WHISPER
+    multilingual_model: ClassVar[str] = ENGLISH_LETTERS
 
     def extract(self, samples: Float32, rate: int) -> Float32:
         result = self.run(self.encoder(), samples, rate)

@@ -50,7 +50,7 @@ class SpeechExtractor(PretrainedExtractor):
         if language is None:
             return (
                 f"The model {model} knows only English, and the study names no language. Set "
-                "language in oc.toml: any other than en gets a multilingual model by default."
+                "language in oc.toml, or choose another model with a preset."
             )
         return (
             f'The model {model} knows only English, and is not validated for "{language}": '

@@ -235,8 +235,9 @@ def test_an_english_model_is_never_silently_used_for_another_language(name):
     english = "facebook/wav2vec2-base-960h"
     assert feature(name, language="en").recipe["model"] == english
     assert feature(name, language="en").extractor.caveat("en") is None
-    assert feature(name, language="nl").recipe["model"] != english
-    assert feature(name, language="nl").extractor.caveat("nl") is None
+    dutch = feature(name, language="nl")
+    assert (dutch.recipe["model"] == english) == (name == "embedding")
+    assert (dutch.extractor.caveat("nl") is not None) == (name == "embedding")
     assert "Set language" in feature(name).extractor.caveat(None)
     for language in ("nl", "de", None):
         for model in (english, "openai/whisper-tiny.en"):
