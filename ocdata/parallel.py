@@ -32,7 +32,7 @@ def in_threads(
     if workers == 1:
         yield from map(work, jobs)
         return
-    pool = ThreadPoolExecutor(workers or min(cores() + 1, 8))
+    pool = ThreadPoolExecutor(workers or min(cores() + 2, 8))
     try:
         yield from pool.map(work, jobs)
     finally:

@@ -6,7 +6,7 @@ from ocdata.audio.decode import Decoded
 from ocdata.audio.sound import MIX, BadAudio, Sound, Span
 
 SAME_SOUND_CORRELATION = 0.8
-COMPARED_FRAMES = 50_000
+COMPARED_FRAMES = 10_000
 SHORTEST_SECONDS = 0.1
 
 
@@ -19,14 +19,14 @@ def choose_channel(decoded: Decoded, asked: str | None) -> str:
         return "1"
     if asked:
         return asked
-    live = [number for number, channel in enumerate(samples.T) if (channel != channel[0]).any()]
+    sample = samples[:: max(1, len(samples) // COMPARED_FRAMES) | 1].T.astype(float, order="C")
+    live = [n for n, part in enumerate(sample) if np.ptp(part) or np.ptp(samples[:, n] * 1.0)]
     if len(live) == 1:
         return str(live[0] + 1)
     if not live:
         return MIX
-    sample = samples[:: max(1, len(samples) // COMPARED_FRAMES) | 1, live]
     with np.errstate(invalid="ignore", divide="ignore"):
-        correlation = np.corrcoef(sample.T).min()
+        correlation = np.corrcoef(sample[live]).min()
     if correlation >= SAME_SOUND_CORRELATION:
         return MIX
     raise BadAudio(

@@ -19,7 +19,7 @@ def frames_of(mono: Float32, rate: int) -> Float32:
 def frame_levels(mono: Float32, rate: int) -> Array:
     """The level of each frame in dBFS, without any constant offset."""
     frames = frames_of(mono - mono.mean(), rate)
-    power = np.einsum("ij,ij->i", frames, frames).astype(np.float64) / frames.shape[1]
+    power = np.vecdot(frames, frames).astype(np.float64) / frames.shape[1]
     levels: Array = 10 * np.log10(np.maximum(power, 10 ** (SILENT_DB / 10)))
     return levels
 

@@ -1,6 +1,5 @@
 """A study's audio/ folder: bare WAV files, named by their samples."""
 
-import os
 import stat
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,14 +23,13 @@ def write_audio(path: Path, sound: Sound) -> None:
     if subtype == "PCM_32" and not (sound.samples.view("uint8").reshape(-1, 4)[:, 0]).any():
         subtype = "PCM_24"
     container = "WAV" if sound.samples.nbytes < 2**32 - 4096 else "RF64"
-    with path.open("wb") as file:
+    with path.open("wb") as file:  # soundfile syncs it to the disk on closing
         try:
             soundfile.write(
                 file.fileno(), sound.samples, sound.rate, subtype, format=container, closefd=False
             )
         except (soundfile.LibsndfileError, AssertionError):  # how soundfile reports a short write
             raise OSError(f"Could not write {path.name}. Is the disk full?") from None
-        os.fsync(file.fileno())
     path.chmod(stat.S_IRUSR | stat.S_IRGRP | stat.S_IROTH)
 
 

@@ -34,8 +34,9 @@ NOTICE = (
 )
 
 
-def write_demo_corpus(folder: Path, *, hum: bool = False) -> None:
+def write_demo_corpus(into: str | Path, *, hum: bool = False) -> None:
     """Write first/, second/ and follow-up/ recordings, and tables. Only patients get `hum`."""
+    folder = Path(into)
     template, random = (
         template_manifest("monen2022", published_speakers=True),
         np.random.default_rng(SEED),

@@ -17,8 +17,15 @@ def magnitudes(
     """Blocks of (frame, bin) magnitudes under a periodic Hann window.
 
     Centred frames are librosa's: the signal has zeros on both sides. Otherwise only whole frames
-    are taken. Where a short window lies in its FFT frame changes phases only.
+    are taken.
     """
+    return map(np.abs, _spectra(samples, window, hop, fft_size, centred))
+
+
+def _spectra(
+    samples: Float32, window: int, hop: int, fft_size: int, centred: bool
+) -> Iterator[Array]:
+    """Where a short window lies in its FFT frame changes phases only, so it lies at the start."""
     from scipy.fft import rfft
 
     if centred:
@@ -30,8 +37,9 @@ def magnitudes(
     buffer = np.zeros((max(1, BLOCK_SAMPLES // fft_size), fft_size), np.float32)
     for first in range(0, len(frames), len(buffer)):
         block = frames[first : first + len(buffer)]
-        np.multiply(block, taper, out=buffer[: len(block), :window])
-        yield np.abs(rfft(buffer[: len(block)]))
+        # einsum takes whole rows at a time, where multiply would copy them through a buffer.
+        np.einsum("ij,j->ij", block, taper, out=buffer[: len(block), :window])
+        yield rfft(buffer[: len(block)])
 
 
 def mel_decibels(

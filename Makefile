@@ -1,0 +1,31 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+
+.PHONY: demo test lint
+
+demo: $(VENV)/base-installed
+	$(BIN)/oc demo
+
+test: lint
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+# mypy cannot follow the mapping of schemas/ to oc.schemas, so it gets a copy under that name.
+lint: $(VENV)/all-installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	rm -rf build/typing && mkdir -p build/typing/oc && cp -R schemas build/typing/oc/
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+$(VENV)/pyvenv.cfg:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/base-installed: pyproject.toml constraints.txt | $(VENV)/pyvenv.cfg
+	$(INSTALL) --editable .
+	touch $@
+
+$(VENV)/all-installed: pyproject.toml constraints.txt | $(VENV)/pyvenv.cfg
+	$(INSTALL) --no-compile --editable ".[all,dev]"
+	touch $@
