@@ -1,6 +1,7 @@
 """From an audio file to its samples, or to the reason why it has none that can be trusted."""
 
 import re
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
@@ -89,7 +90,7 @@ def _checked(samples: Array, rate: int, kind: str) -> Decoded:
 
 def _with_sndfile(path: Path) -> tuple[Array, int, str]:
     try:
-        with path.open("rb") as raw, soundfile.SoundFile(raw.fileno(), closefd=False) as file:
+        with soundfile.SoundFile(sndfile_name(path)) as file:
             _check_limits(file.frames, file.channels, file.samplerate)
             kind = SNDFILE_TYPES.get(file.subtype, "float32")
             samples = file.read(file.frames, dtype=kind, always_2d=True)
@@ -101,6 +102,13 @@ def _with_sndfile(path: Path) -> tuple[Array, int, str]:
             return samples, file.samplerate, f"{file.format} {file.subtype}"
     except soundfile.LibsndfileError as error:
         raise _unreadable(error.error_string) from None
+    except TypeError:  # how soundfile asks for the sampling rate of a .raw file
+        raise _unreadable("it has no header") from None
+
+
+def sndfile_name(path: Path) -> str | bytes:
+    """Bytes outside Windows, where a name need not be valid in any encoding."""
+    return str(path) if sys.platform == "win32" else bytes(path)
 
 
 def _promises_more(file: soundfile.SoundFile, path: Path) -> bool:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import soundfile
 
-from ocdata.audio.decode import SNDFILE_TYPES
+from ocdata.audio.decode import SNDFILE_TYPES, sndfile_name
 from ocdata.audio.sound import BadAudio, Sound, Span
 
 SUBTYPES = {"int16": "PCM_16", "int32": "PCM_32", "float32": "FLOAT", "float64": "DOUBLE"}
@@ -23,25 +23,22 @@ def write_audio(path: Path, sound: Sound) -> None:
     if subtype == "PCM_32" and not (sound.samples.view("uint8").reshape(-1, 4)[:, 0]).any():
         subtype = "PCM_24"
     container = "WAV" if sound.samples.nbytes < 2**32 - 4096 else "RF64"
-    with path.open("wb") as file:  # soundfile syncs it to the disk on closing
-        try:
-            soundfile.write(
-                file.fileno(), sound.samples, sound.rate, subtype, format=container, closefd=False
-            )
-        except (soundfile.LibsndfileError, AssertionError):  # how soundfile reports a short write
-            raise OSError(f"Could not write {path.name}. Is the disk full?") from None
+    try:  # soundfile syncs the file to the disk as it closes it
+        soundfile.write(sndfile_name(path), sound.samples, sound.rate, subtype, format=container)
+    except (soundfile.LibsndfileError, AssertionError):  # how soundfile reports a short write
+        raise OSError(f"Could not write {path.name}. Is the disk full?") from None
     path.chmod(stat.S_IRUSR | stat.S_IRGRP | stat.S_IROTH)
 
 
 def read_audio(path: Path, span: Span | None = None) -> Sound:
     """A stored file, or one span of it, without reading the rest."""
     try:
-        with path.open("rb") as raw, soundfile.SoundFile(raw.fileno(), closefd=False) as file:
+        with soundfile.SoundFile(sndfile_name(path)) as file:
             frames = range(file.frames)[span.frames(file.samplerate) if span else slice(None)]
             file.seek(frames.start)
             kind = SNDFILE_TYPES.get(file.subtype, "float32")
             sound = Sound.canonical(file.read(len(frames), kind, always_2d=True), file.samplerate)
-    except (FileNotFoundError, soundfile.LibsndfileError):
+    except soundfile.LibsndfileError:
         raise BadAudio("its stored audio is missing or damaged. Run oc verify.") from None
     return sound.cut(Span(span.channel)) if span else sound
 

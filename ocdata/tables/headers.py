@@ -49,6 +49,7 @@ SPELLINGS = {
     "excluded": ("excluded", "exclude uitgesloten exclusie"),
     "repeat_instance": ("redcaprepeatinstance repeatinstance",),
 }
+FIRST_UNSURE_TIER = 3  # of the speaker's
 KNOWN = {
     spelling: (column, tier)
     for column, tiers in SPELLINGS.items()

@@ -6,7 +6,12 @@ from pathlib import Path
 
 from ocdata.errors import OcError, Problem, Refusal, listing
 from ocdata.tables.grids import Cells, Grid, read_grids
-from ocdata.tables.headers import REDCAP_BOOKKEEPING, Headers, identifies_a_person
+from ocdata.tables.headers import (
+    FIRST_UNSURE_TIER,
+    REDCAP_BOOKKEEPING,
+    Headers,
+    identifies_a_person,
+)
 from ocdata.tables.sheet import Row, Sheet
 from ocdata.tables.text import clean, keyword, slug
 from ocdata.tables.writer import unescape
@@ -118,7 +123,10 @@ def _name_columns(
     for place in sorted(meanings, key=lambda place: (meanings[place] or ("", 99))[1]):
         cell, meaning = header[place], meanings[place]
         name = meaning[0] if meaning else slug(cell) or f"column_{place + 1}"
-        if meaning and name in places and meanings[places[name]] != meaning:
+        winner = meanings[places[name]] if name in places else None
+        # "Patient" and "ID" are both unsure: either could be the name, or the hospital's number.
+        is_unsure = name == "speaker" and winner is not None and winner[1] >= FIRST_UNSURE_TIER
+        if meaning and name in places and winner != meaning and not is_unsure:
             # A second ID beside the speaker's code is a hospital's number or a name.
             if name in ("speaker", "birth_date") and screen:
                 private.append(cell)
@@ -131,7 +139,10 @@ def _name_columns(
                 private.append(cell)
                 continue
         if name in places:
-            message = f'"{header[places[name]]}" and "{cell}" both mean {name}. Rename one.'
+            message = (
+                f'"{header[places[name]]}" and "{cell}" both mean {name}. Choose with --map '
+                f"{name}=HEADER."
+            )
             problems.append(Problem(table.name, message))
         places[name] = place
     if problems:

@@ -70,8 +70,10 @@ def findings(
 
 def _confounds(task: Task, controls: Controls, dataset: str) -> Iterator[Finding]:
     found = {baseline.name: baseline for baseline in controls.baselines if baseline.is_confound}
-    create = f"oc dataset create {dataset}-even --from {dataset}"
     can_match = not task.is_regression and task.table["control"].nunique() == 2
+
+    def create(column: str) -> str:
+        return f"oc dataset create {dataset}-by-{column} --from {dataset}"
 
     def predicts(baseline: Baseline) -> str:
         subject = baseline.description[0].upper() + baseline.description[1:]
@@ -80,20 +82,21 @@ def _confounds(task: Task, controls: Controls, dataset: str) -> Iterator[Finding
     def narrowed(column: str) -> str:
         cells = task.table[column].dropna()
         if column == "sex" or column in ("site", "rate", "source"):
-            return f"{create} --where {shlex.quote(f'{column}={cells.mode().iloc[0]}')}"
+            return f"{create(column)} --where {shlex.quote(f'{column}={cells.mode().iloc[0]}')}"
         low, high = cells.quantile([0.25, 0.75])
-        return f"{create} --where '{column}>={low:.3g}' --where '{column}<={high:.3g}'"
+        return f"{create(column)} --where '{column}>={low:.3g}' --where '{column}<={high:.3g}'"
 
-    def evened(columns: list[str]) -> tuple[str, str]:
-        if can_match:
-            return "Compare matched speakers", f"{create} --match {','.join(columns)}"
-        return "Compare speakers who are alike in this", narrowed(columns[-1])
+    def evened(column: str) -> tuple[str, str]:
+        if not can_match:
+            return "Compare speakers who are alike in this", narrowed(column)
+        # Matching on one thing alone would unsettle the others.
+        known = [name for name in ("sex", "age") if task.table[name].notna().any()]
+        columns = ",".join(dict.fromkeys([*known, column]))
+        return "Compare matched speakers", f"{create(column)} --match {columns}"
 
-    known = [column for column in ("sex", "age") if task.table[column].notna().any()]
     for name in ("age", "sex"):
         if name in found:
-            columns = sorted(known, key=lambda column: column == name)
-            yield _finding(f"confound-{name}", predicts(found[name]), *evened(columns))
+            yield _finding(f"confound-{name}", predicts(found[name]), *evened(name))
     if facts := [name for name in RECORDING_FACTS if name in found]:
         what = " ".join(predicts(found[name]) for name in facts)
         if {"duration", "level"} & set(facts):
@@ -103,7 +106,7 @@ def _confounds(task: Task, controls: Controls, dataset: str) -> Iterator[Finding
         if columns := [
             name for name in facts if name in task.table and task.table[name].nunique() > 1
         ]:
-            yield _finding("confound-recording", what, *evened(columns[:1]))
+            yield _finding("confound-recording", what, *evened(columns[0]))
         else:
             yield _finding(
                 "confound-recording", what, "See how the recordings differ", "oc qc --all"
@@ -126,7 +129,9 @@ def _confounds(task: Task, controls: Controls, dataset: str) -> Iterator[Finding
         if shared := sorted((everyone & common) or common):
             condition = shlex.quote(f"stimulus={','.join(shared[:20])}")
             advice = f"Keep to what all groups read ({count(len(shared), 'text')})"
-            yield _finding("confound-stimulus", what, advice, f"{create} --where {condition}")
+            yield _finding(
+                "confound-stimulus", what, advice, f"{create('stimulus')} --where {condition}"
+            )
         else:
             yield _finding(
                 "confound-stimulus",

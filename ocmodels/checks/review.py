@@ -38,6 +38,7 @@ def review(
         "task": plan.options.task,
         "classes": task.classes,
         "features": list(plan.features),
+        "on_frames": plan.experiment.candidates[0].inputs.vectors is None,
         "model": plan.model,
         "seed": seed,
         "speakers": len(task.speakers),

@@ -124,7 +124,7 @@ def methods_paragraph(run: Run) -> str:
         "training speakers." * bool(result["chosen"])
     )
     pooled = " Frames were pooled into their mean, SD and SD of deltas." * (
-        any(feature.has_frames for feature in run.features) and not run.is_on_frames
+        any(feature.has_frames for feature in run.features) and not result["on_frames"]
     )
     how = (
         "The AUC was computed within each fold and averaged."

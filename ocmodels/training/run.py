@@ -129,10 +129,6 @@ class Run:
             options = replace(options, split=str(self.folder / "folds.csv"))
         return Plan(self.versions, options, self.features)
 
-    @property
-    def is_on_frames(self) -> bool:
-        return self.options.model != "auto" and self.plan.takes_frames(list(self.plan.features))
-
     @cached_property
     def task(self) -> Task:
         task = make_task(self.versions, self.options.task, self.options.classes)

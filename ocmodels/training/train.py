@@ -180,7 +180,7 @@ def _fit_folds(
 
 def _fit(plan: Plan, number: int) -> tuple[int, FoldResult]:
     fold = plan.folds[number]
-    explain = fold.repeat == 0 and fold.use != "counts"
+    explain = fold.use != "counts"  # a fold of one speaker has no other class to contrast with
     return number, plan.experiment.run_fold(
         fold, explain=explain, score_training=plan.options.score_training
     )

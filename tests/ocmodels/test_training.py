@@ -153,7 +153,9 @@ def test_a_planted_confound_is_found_and_its_remedy_is_a_command(
     ocdata.ingest_files(own, speakers=table, replace=True)
     run = ocmodels.train(ocdata.create_dataset(own, "v2"), repeats=2)
     assert codes(run) == [code]
-    assert run.findings[0]["remedy"].startswith("oc dataset create v2-even --from v2 --match")
+    assert run.findings[0]["remedy"].startswith(
+        f"oc dataset create v2-by-{column} --from v2 --match"
+    )
     assert "cannot be read as an effect of the disease alone" in " ".join(run.result["verdict"])
 
 

@@ -143,6 +143,7 @@ def test_every_problem_is_listed_and_nothing_changes(study, tmp_path):
         ("", "is empty"),
         ("proefkonijn,groep\nA,patient\nB,patient\n", "no column for speaker.*--map"),
         ('speaker,note\nA,"unclosed\nB,fine\n', "quotation mark"),
+        ("Patient,ID\nJan Jansen,PT1\n", "both mean speaker.*--map speaker="),
         ("speaker,gender,geslacht\nA,F,M\n", "both mean sex"),
         ('speaker,dose\nA,"1,250"\n', "decimals or thousands"),
         ("speaker,date\nA,44279\n", "day number"),

@@ -1,0 +1,103 @@
+import re
+import subprocess
+import sys
+import zipfile
+
+import pytest
+import typer
+from support import ROOT, write_text
+
+import ocdata.extras
+from oc.cli import app
+
+SCIENTIFIC = {"numpy", "scipy", "pandas", "sklearn", "h5py", "matplotlib", "xarray", "librosa"}
+
+
+def commands(group, path=()):
+    for name, command in group.commands.items():
+        if hasattr(command, "commands"):
+            yield from commands(command, (*path, name))
+        else:
+            yield " ".join((*path, name)), command
+
+
+def test_help_imports_no_scientific_library():
+    command = [sys.executable, "-X", "importtime", "-m", "oc.cli", "--help"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "ingest" in done.stdout
+    assert not SCIENTIFIC & set(re.findall(r"\| +(\w+)$", done.stderr, re.MULTILINE))
+
+
+def test_every_command_has_help_and_an_example():
+    for name, command in commands(typer.main.get_command(app)):
+        assert command.help and f"Example: oc {name}" in command.epilog
+
+
+def test_the_shell_can_complete_commands(monkeypatch, oc):
+    monkeypatch.setenv("_OC_COMPLETE", "complete_bash")
+    monkeypatch.setenv("COMP_WORDS", "oc dataset c")
+    monkeypatch.setenv("COMP_CWORD", "2")
+    assert sorted(oc().out.split()) == ["card", "create"]
+
+
+@pytest.mark.parametrize(
+    ("words", "status", "message"),
+    [
+        (["ingest"], 2, "Name an audio folder"),
+        (["ingest", "nowhere"], 1, "no such folder"),
+        (["ingest", "--speakers", "nothing.csv"], 1, "no such file"),
+        (["train", "--dataset", "v9"], 2, "Choose from: v1"),
+        (["train", "--dataset", "v1", "--features", "mfc"], 2, "Did you mean mfcc"),
+        (["train", "--dataset", "v1", "--model", "forest"], 2, "Choose from: lr"),
+        (["train", "--dataset", "v1", "--task", "shi"], 1, "Nobody in v1"),
+        (["report", "last"], 2, "There is none yet"),
+        (["withdraw", "PT7", "--yes"], 1, "no speaker"),
+    ],
+)
+def test_mistakes_get_a_message_and_a_status(filled, oc, words, status, message):
+    result = oc(*words)
+    assert (result.status, result.out, message in result.err) == (status, "", True)
+
+
+@pytest.mark.parametrize(
+    ("words", "extra"),
+    [
+        (["features", "build", "--features", "voice"], "voice"),
+        (["features", "build", "--features", "embedding"], "pretrained"),
+        (["features", "build", "--scheduler", "tcp://127.0.0.1:1"], "cluster"),
+        (["train", "--dataset", "v1", "--model", "cnn1d"], "neural"),
+    ],
+)
+def test_a_missing_extra_is_named(filled, oc, monkeypatch, words, extra):
+    monkeypatch.setattr(ocdata.extras, "find_spec", lambda name: None)
+    assert f'pip install ".[{extra}]"' in oc(*words).err
+    assert oc("features", "list").status == 0
+
+
+def test_the_wheel_carries_its_data_and_takes_no_generic_name(tmp_path):
+    subprocess.run(
+        [sys.executable, "-m", "build", "--outdir", tmp_path, ROOT], capture_output=True, check=True
+    )
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        wheel.extractall(tmp_path / "site")
+        names = set(wheel.namelist())
+    assert {name.split("/")[0] for name in names if ".dist-info" not in name} == {
+        "oc",
+        "ocdata",
+        "ocmodels",
+    }
+    sources = (path for package in ("ocdata", "ocmodels") for path in (ROOT / package).rglob("*.*"))
+    assert {p.relative_to(ROOT).as_posix() for p in sources if p.suffix != ".pyc"} <= names
+
+    (work := tmp_path / "work").mkdir()
+    for own in ("schemas.py", "cli.py"):
+        write_text(work / own, "raise SystemExit('the user\\'s own file was imported')")
+    script = (
+        "import sys; sys.path.insert(1, '../site'); import oc.cli, ocdata;"
+        "study = ocdata.create_study('s', template='monen2022', published_speakers=True);"
+        "print(oc.cli.__file__, ocdata.__file__, len(ocdata.shi_scores(study)))"
+    )
+    printed = subprocess.run(
+        [sys.executable, "-c", script], cwd=work, capture_output=True, text=True
+    ).stdout
+    assert (printed.count("site"), printed.split()[-1]) == (2, "6")

@@ -1,0 +1,65 @@
+import re
+import shlex
+import subprocess
+import sys
+import tomllib
+
+import pytest
+from support import ROOT, voice
+
+import ocdata
+from oc.cli import app
+from ocdata.main import run
+from ocdata.study.settings import parse_settings
+
+
+def blocks(page, language):
+    return re.findall(
+        rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text("utf-8"), re.DOTALL
+    )
+
+
+def test_the_tutorial_and_the_python_page_run(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    for line in "".join(blocks("tutorial.md", "sh")).splitlines():
+        program, *words = shlex.split(line)
+        if program == "cd":
+            monkeypatch.chdir(*words)
+        elif program == "python":
+            subprocess.run([sys.executable, *words], check=True)
+        else:
+            with pytest.raises(SystemExit) as stopped:
+                run(app, words)
+            assert stopped.value.code == 0, (line, capsys.readouterr().err)
+    assert len(list(tmp_path.glob("my-study/reports/v2-severity-*/report.html"))) == 1
+
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    exec("\n".join(blocks("python.md", "python")), names)
+    assert names["ltas"].shape == (153, 514)
+    assert (tmp_path / "report.html").exists()
+
+
+def test_the_example_extractor_and_settings_work():
+    names = {}
+    exec(blocks("architecture.md", "python")[0], names)
+    assert 1 < names["CREST"].compute(voice(1)).values.item() < 5
+    settings = parse_settings(
+        tomllib.loads(blocks("questionnaires.md", "toml")[0] + blocks("features.md", "toml")[0]),
+        "docs",
+    )
+    assert settings.form().items == ("Q1", "Q3", "Q2", "Q4")
+    assert ocdata.derive_feature("x", settings.features["spoken-mfcc"]).width == 39
+
+
+@pytest.mark.parametrize(
+    "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda p: p.name
+)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\(([\w/.-]+)(?:#([\w-]+))?\)", page.read_text("utf-8")):
+        assert (page.parent / target).exists()
+        if anchor:
+            headings = re.findall(
+                r"^#+ (.*)", (page.parent / target).read_text("utf-8"), re.MULTILINE
+            )
+            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
