@@ -44,11 +44,16 @@ def main():
     with tempfile.TemporaryDirectory(dir=options.scratch) as name:
         corpus, study, folder = Path(name, "corpus"), Path(name, "study"), Path(name)
         write_corpus(corpus)
-        flush()
-        show("copy, decode and hash", copying := script(COPY_DECODE_HASH, corpus, folder / "copy"))
-        shutil.rmtree(folder / "copy")
-        flush()
-        show("oc ingest", ingest := study_of(corpus, study), copying)
+        copies, ingests = [], []
+        for _ in range(3):  # disks are fickle, so these are medians
+            shutil.rmtree(study, ignore_errors=True)
+            flush()
+            copies.append(script(COPY_DECODE_HASH, corpus, folder / "copy"))
+            shutil.rmtree(folder / "copy")
+            flush()
+            ingests.append(study_of(corpus, study))
+        show("copy, decode and hash", copying := sorted(copies)[1])
+        show("oc ingest", ingest := sorted(ingests)[1], copying)
         show("oc ingest, unchanged", oc(study, "ingest", corpus), ingest)
         script("import librosa, numpy; librosa.feature.mfcc(y=numpy.ones(9999))")  # compiles once
         show("librosa and h5py", librosa := script(LIBROSA_AND_H5PY, corpus, folder / "plain.h5"))

@@ -99,7 +99,8 @@ class Examples:
     @property
     def x(self) -> Float32:
         assert self.inputs.vectors is not None
-        return np.asarray(self.inputs.vectors[self.rows])
+        chosen: Float32 = self.inputs.vectors[self.rows]
+        return chosen
 
     @property
     def y(self) -> Array:

@@ -97,7 +97,7 @@ def make_folds(task: Task, split: str, folds: int | None, repeats: int, seed: in
     blocks = people.blocks()
     if task.is_regression or all(len(people.classes(b)) == len(task.classes) for b in blocks):
         return [people.fold(block) for block in blocks]
-    singles = [people.fold(block, use="counts") for block in blocks]
+    singles = [_rebalanced(people, block, blocks, random) for block in blocks]
     return checked(task, singles + [people.fold(p, use="auc") for p in _pairs(people, random)])
 
 
@@ -147,6 +147,23 @@ def inner_folds(people: People, wanted: int, seed: int) -> list[Fold]:
     return [
         f for f in folds if people.is_regression or people.classes(f.train.tolist()) == everyone
     ]
+
+
+def _rebalanced(
+    people: People, test: list[int], blocks: list[list[int]], random: np.random.Generator
+) -> Fold:
+    """Training loses a speaker of each other class too.
+
+    Otherwise the test speaker's class is always the one that is short, and a model that knows
+    nothing is always wrong.
+    """
+    fold = people.fold(test, use="counts")
+    train = set(fold.train.tolist())
+    for label in sorted(people.classes(train) - people.classes(test)):
+        candidates = [block for block in blocks if people.classes(block) == {label}]
+        if len(candidates) > 1:
+            train -= set(candidates[random.integers(len(candidates))])
+    return Fold(fold.test, np.array(sorted(train)), use="counts")
 
 
 def _pairs(people: People, random: np.random.Generator) -> Iterator[list[int]]:

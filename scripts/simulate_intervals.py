@@ -30,7 +30,7 @@ RECORDING_SD = 0.5
 FRESH_SPEAKERS = 1000
 MODELS_IN_THE_TRUTH = 10
 # The distance between the groups, in speaker SDs. "moderate" gives 100 speakers a true AUC of 0.8.
-EFFECTS = {"none": 0.0, "moderate": 1.62, "strong": 3.0}
+EFFECTS = {"none": 0.0, "moderate": 1.66, "strong": 3.0}
 
 
 def recordings(speakers, effect, random):
@@ -105,6 +105,7 @@ def simulate(speakers, effect, studies, seed=0, jobs=1):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--studies", type=int, default=300)
+    parser.add_argument("--effects", nargs="+", choices=EFFECTS, default=["none", "moderate"])
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--jobs", type=int, default=-1)
     options = parser.parse_args()
@@ -112,7 +113,7 @@ def main():
         "speakers | effect | true AUC | estimate | covered | claimed | any confound | median width"
     )
     for speakers in (10, 30, 100):
-        for effect in EFFECTS:
+        for effect in options.effects:
             found = simulate(speakers, effect, options.studies, options.seed, options.jobs)
             print(
                 speakers,

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from datetime import date
 
 from oc.schemas.tables import KEYS
 from ocdata.errors import listing
@@ -10,6 +11,8 @@ from ocdata.tables.sheet import Row
 from ocdata.tables.text import natural_order
 
 FIRST_VISIT = "1"
+SAME_VISIT_DAYS = 31
+SAME_AGE_DAYS = 183
 
 
 class Draft:
@@ -17,6 +20,7 @@ class Draft:
         self.before = before
         self.manifest = before.copy()
         self.corrections: list[str] = []
+        self.form_dates: list[tuple[Key, Row]] = []
         self._replace = replace
         self._claims: dict[tuple[str, Key, str], dict[str, list[Row]]] = defaultdict(dict)
         self._visits: dict[str, set[str]] = defaultdict(set)
@@ -55,7 +59,26 @@ class Draft:
             old = target.get(column)
             if old in (None, value) or self.correct(rows, column, f'was "{old}", is now "{value}"'):
                 target[column] = value
+                if column == "date" and old and "age" in target:
+                    self._require_new_age(key, old, rows)
         self._claims.clear()
+        # A form is often filled in some days before or after the recording.
+        for key, row in sorted(self.form_dates, key=lambda dated: dated[1]["date"]):
+            visit = self.manifest["visits"][key]
+            known = visit.setdefault("date", row["date"])
+            change = f'was "{known}", is now "{row["date"]}"'
+            hint = " If it is another occasion, give it its own visit."
+            if _days_apart(known, row["date"]) > SAME_VISIT_DAYS and self.correct(
+                [row], "date", change, hint
+            ):
+                visit["date"] = row["date"]
+        self.form_dates.clear()
+
+    def _require_new_age(self, visit: Key, old_date: str, rows: list[Row]) -> None:
+        is_restated = ("visits", visit, "age") in self._claims or any(r["birth_date"] for r in rows)
+        if not is_restated and _days_apart(old_date, rows[0]["date"]) > SAME_AGE_DAYS:
+            message = f'the stored age belongs to "{old_date}". Give the age on the new date too.'
+            rows[0].refuse("date", message, "changed")
 
     def correct(self, rows: list[Row], column: str | None, change: str, hint: str = "") -> bool:
         """Whether something that the study already holds may be changed."""
@@ -76,3 +99,7 @@ class Draft:
             message = f'"{value}" contradicts "{other}" in {claims[other][0].place}. {remedy}.'
             for row in rows:
                 row.refuse(column, message, "contradiction")
+
+
+def _days_apart(one: str, other: str) -> int:
+    return abs((date.fromisoformat(one) - date.fromisoformat(other)).days)

@@ -29,7 +29,7 @@ def claim_stimuli(draft: Draft, rows: Sequence[Row]) -> None:
 
 
 def claim_person(
-    draft: Draft, row: Row, further: Sequence[str], *, is_occasion: bool
+    draft: Draft, row: Row, further: Sequence[str], *, is_occasion: bool, is_form: bool = False
 ) -> Key | None:
     """Claim the row's speaker and visit values. A row that gives only the sex needs no visit."""
     draft.ensure("speakers", row["speaker"])
@@ -38,7 +38,9 @@ def claim_person(
     columns = [column for column in (*VISIT_COLUMNS, *further) if row[column]]
     visit = draft.visit_of(row) if columns or is_occasion or row["visit"] else None
     for column in columns:
-        if visit:
+        if visit and is_form and column == "date":
+            draft.form_dates.append((visit, row))
+        elif visit:
             draft.claim("visits", visit, column, row[column], row)
     return visit
 

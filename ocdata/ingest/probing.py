@@ -20,6 +20,10 @@ from ocdata.tables.numbers import number_text
 from ocdata.tables.sheet import Row
 
 END_TOLERANCE_SECONDS = 0.011  # an end that was rounded up may lie just past the file's
+SHARED_WITH_WITHDRAWN = (
+    "this file also holds a withdrawn speaker, and oc no longer knows where. Save this stretch as "
+    "a file of its own."
+)
 LARGE_FILE_BYTES = 64 << 20
 
 
@@ -106,9 +110,12 @@ class Prober:
                 span = self._span(row, decoded)
                 cut = usable_cut(sound, span)
                 known = self._manifest["recordings"].get((cut.recording_id,))
-                if self._gone.holds(cut.recording_id) or (
-                    self._gone.holds(sound.audio_id) and not known
-                ):
+                is_new_cut = self._gone.holds(sound.audio_id) and not known
+                is_theirs = self._gone.holds(cut.recording_id)
+                if is_new_cut and not is_theirs and (row["speaker"],) in self._manifest["speakers"]:
+                    _refuse_audio(row, SHARED_WITH_WITHDRAWN)
+                    continue
+                if is_theirs or is_new_cut:
                     self.withdrawn.add(row)
                     has_withdrawn = True
                     continue

@@ -133,6 +133,8 @@ class _Filer:
             if not self._draft.correct(arrival.rows, None, change, hint):
                 return "rejected"
             del self.table[old["recording"],]
+            described = old.keys() - {*FACTS, *FILING, "take", "original"}
+            values |= {column: old[column] for column in described}
             self._by_take[arrival.filing].pop(old.get("take", ""), None)
         values |= {"original": row["file"]} if row["file"] else {}
         self._place(self._draft.manifest.add("recordings", values), arrival, old)

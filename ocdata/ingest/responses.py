@@ -1,5 +1,6 @@
 """What rows say about questionnaire answers."""
 
+import re
 from collections.abc import Sequence
 
 from ocdata.errors import Problem, Refusal, listing
@@ -22,6 +23,15 @@ def check_form_sheet(sheet: Sheet, form: Questionnaire, counted_from: int) -> No
         message = (
             f"there is no column for {listing(absent)} of {form.name}. Name it with "
             f"--map {absent[0]}=HEADER, or set another questionnaire in oc.toml."
+        )
+        raise Refusal([Problem(sheet.name, message)])
+    letters = {re.sub(r"\d", "", item).lower() for item in form.items}
+    like_items = re.compile(rf"([sv]hi_?)?({'|'.join(map(re.escape, letters))}|[sv]hi)_?\d+")
+    surplus = [column for column in sheet.columns if like_items.fullmatch(column)]
+    if len(surplus) > 2:  # one or two could be formants, F0 and F1
+        message = (
+            f"{listing(surplus)} are not items of {form.name}. Set the right "
+            "questionnaire in oc.toml."
         )
         raise Refusal([Problem(sheet.name, message)])
     cells = [row[item] for row in sheet.rows for item in form.items]
@@ -55,7 +65,7 @@ def add_forms(draft: Draft, rows: Sequence[Row], form: Questionnaire, counted_fr
     for row in rows:
         answered = any(not is_unknown(row[column]) for column in (*form.items, TOTAL))
         further = [column for column in further_columns(row) if column not in columns]
-        visit = claim_person(draft, row, further, is_occasion=answered)
+        visit = claim_person(draft, row, further, is_occasion=answered, is_form=True)
         if not answered or visit is None:
             continue
         responses = _responses(row, form, counted_from)

@@ -98,7 +98,7 @@ def check_sheets(sources: Sources, request: Request, form: Questionnaire) -> Sou
     for role, sheet in sources.sheets.items():
         form_columns = {*form.items, *form.unsummed, TOTAL} if role == "shi" else set()
         _set_aside_clashing_columns(sheet, role, form)
-        _apply_options(sheet, role, request, value_maps, form_columns)
+        _apply_options(sources, role, request, value_maps, form_columns)
         _name_redcap_visits(sheet)
         normalise(sheet, request.dates, leave=form_columns)
         _check_values(sheet, role)
@@ -205,12 +205,13 @@ def _set_aside_clashing_columns(sheet: Sheet, role: str, form: Questionnaire) ->
 
 
 def _apply_options(
-    sheet: Sheet,
+    sources: Sources,
     role: str,
     request: Request,
     value_maps: dict[tuple[str, str], str],
     form_columns: set[str],
 ) -> None:
+    sheet = sources.sheets[role]
     for column in sheet.columns if value_maps else ():
         name = "answer" if column in form_columns - {TOTAL} else column
         for row in sheet.rows:
@@ -219,8 +220,15 @@ def _apply_options(
         is_further = column not in FIXED_MEANING and (role != "stimuli" or len(request.tables) == 1)
         if column in ACCEPTED[role] or is_further:
             sheet.columns += [column] * (column not in sheet.columns)
+            # What the speakers table says of a speaker goes first.
+            is_of_person = column in PERSON - {"speaker", "visit"} or is_further
+            others = (
+                row for row in sources.rows("speakers") if role != "speakers" and is_of_person
+            )
+            told = {row["speaker"].casefold() for row in others if row[column]}
             for row in sheet.rows:
-                row.values[column] = row[column] or value
+                if not row[column] and row["speaker"].casefold() not in told:
+                    row.values[column] = value
 
 
 def _name_redcap_visits(sheet: Sheet) -> None:
@@ -237,6 +245,8 @@ def _check_values(sheet: Sheet, role: str) -> None:
     for row in sheet.rows:
         if not row[key] and not row.problems:
             row.refuse(key, f"it is empty. Give the {key}, or delete the row.")
+        if row["end"] and not row["start"] and "start" in sheet.columns and not row.problems:
+            row.refuse("start", "it is empty, but there is an end. Give both, or neither.")
     unchecked = [column for column in sheet.columns if column in COLUMNS]
     for table, schema in TABLES.items():
         columns = [column for column in unchecked if column in schema.columns]

@@ -1,5 +1,6 @@
 """What `oc validate` reports: contradictions are errors, gaps in a growing corpus are warnings."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -66,10 +67,11 @@ def _group_gaps(active: _Active, settings: Settings) -> Iterator[Remark]:
     for key, visit in active.visits.items():
         if "group" not in visit:
             yield active.remark("unknown-group", key, "has no group.")
-        elif not settings.is_control(visit["group"]) and (
-            hint := suggestion(visit["group"], settings.control_groups, cutoff=0.82)
+        elif not settings.is_control(group := visit["group"]) and (
+            suggestion(group, settings.control_groups, cutoff=0.82)
+            or any(map(settings.is_control, re.findall(r"[^\W\d_]+", group)))
         ):
-            gap = f'is in group "{visit["group"]}", which counts as patients.{hint}'
+            gap = f'is in group "{group}", which counts as patients. See control_groups in oc.toml.'
             yield active.remark("group-spelling", key, gap)
 
 

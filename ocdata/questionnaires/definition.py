@@ -16,7 +16,6 @@ from ocdata.tables.text import is_unknown, keyword, slug
 TOTAL = "total"
 TOTAL_HEADER = re.compile(r"(total|totaal|sum|som)(_?score)?|score|")
 OVERALL_HEADER = re.compile(r"overall|algemeen|last|impact|global")
-FORM_PREFIX = re.compile(r"^(shi|vhi)(_?(15|30|10)(?=_)|(15|30|10)$)?_?")
 
 Answers = tuple[tuple[str, ...], ...]
 
@@ -70,11 +69,13 @@ class Questionnaire(BaseModel):
     def column_for(self, header: str) -> str | None:
         """The item, or the total, that a header such as `shi_p1` or `P1. De snelheid` means."""
         whole = slug(header)
-        bare = FORM_PREFIX.sub("", whole.removeprefix(f"{slug(self.name)}_"))
-        # In a form with numbered items, shi10 is item 10, unless it is the form's own name.
-        if self.numbered_items and whole != slug(self.name) and not bare:
-            bare = whole[3:]
-        if whole and TOTAL_HEADER.fullmatch(re.sub(r"_?(shi|vhi)$", "", bare)):
+        # Only this form's own name is passed over: a VHI's total is not an SHI's.
+        family, size = re.findall(r"^([a-z]*)(\d*)", slug(self.name))[0]
+        prefix = rf"^({slug(self.name)}_|{family}(_?{size}(?=_)|{size}$)?_?)"
+        bare = re.sub(prefix, "", whole)
+        if self.numbered_items and whole == f"{family}_{size}":
+            bare = size  # the last item, not the form's name
+        if whole and TOTAL_HEADER.fullmatch(re.sub(rf"_?{family}_?({size})?$", "", bare)):
             return TOTAL
         if "overall" in self.unsummed and OVERALL_HEADER.fullmatch(bare):
             return "overall"

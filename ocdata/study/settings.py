@@ -13,7 +13,17 @@ from ocdata.tables.grids import read_text
 from ocdata.tables.text import keyword
 
 FORMAT = 1
-CONTROL_GROUPS = ("CON", "HC", "control", "healthy", "controls", "controle", "gezond")
+CONTROL_GROUPS = (
+    "CON",
+    "HC",
+    "control",
+    "healthy",
+    "controls",
+    "ctrl",
+    "healthy control",
+    "controle",
+    "gezond",
+)
 
 
 class Settings(BaseModel):

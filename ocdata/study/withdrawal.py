@@ -73,7 +73,8 @@ def withdraw(study: Study, speaker: str) -> Withdrawal:
                 theirs = tuple(f"{name}: " for name in (speaker, *traces.recordings, *stimuli))
                 if "reasons" in rule:
                     rule["reasons"] = [why for why in rule["reasons"] if not why.startswith(theirs)]
-            for part in {"selection", "left_out", "balance"} & frozen.header.keys():
+            frozen.header.pop("balance", None)  # means with and without a person give their values
+            for part in ("selection", "left_out"):
                 frozen.header[part] = _scrubbed(frozen.header[part], only_theirs)
             frozen.stage(transaction)
         log = _erase_from_log(transaction, traces, stimuli, rewritten)

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from ocdata.errors import OcError
 from ocdata.tables.numbers import number_text
+from ocdata.tables.text import is_unknown
 
 MOST_MEGABYTES = 200
 MOST_ROWS = 500_000
@@ -107,7 +108,7 @@ def _workbook_grids(path: Path) -> Iterator[Grid]:
                 _check_size(path, sheet.height - 1, MOST_ROWS, "rows")
                 _check_size(path, sheet.width, MOST_COLUMNS, "columns")
                 cells = [[*map(_cell_text, row)] for row in sheet.to_python(skip_empty_area=False)]
-                for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+                for (top, left), (bottom, _) in (has_merges and sheet.merged_cell_ranges) or ():
                     for row in cells[top + 1 : bottom + 1]:
                         row[left : left + 1] = cells[top][left : left + 1]
                 yield _grid(about.name, cells)
@@ -144,10 +145,13 @@ def _spss_cells(path: Path) -> Cells:
         columns, about = pyreadstat.read_sav(str(path), output_format="dict")
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError) as error:
         raise OcError(f"{path.name} cannot be read as an SPSS file ({error}).") from None
-    labelled = [
-        [name, *(about.variable_value_labels.get(name, {}).get(cell, cell) for cell in cells)]
-        for name, cells in columns.items()
-    ]
+    labelled = []
+    for name, cells in columns.items():
+        labels = about.variable_value_labels.get(name, {})
+        if not all(cell in labels for cell in cells if _cell_text(cell)):
+            # A scale that is labelled only at its ends stays numbers.
+            labels = {code: "" for code, label in labels.items() if is_unknown(label)}
+        labelled.append([name, *(labels.get(cell, cell) for cell in cells)])
     return [[*map(_cell_text, row)] for row in zip(*labelled, strict=True)]
 
 

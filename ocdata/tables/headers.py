@@ -12,7 +12,8 @@ SPELLINGS = {
         "speaker",
         "speakerid speakercode spreker sprekerid sprekercode spk spkid sprecher sprecherid",
         "participant participantid participantcode subject subjectid subjectcode deelnemer "
-        "deelnemercode proefpersoon ppn studyid studycode studienummer studiecode",
+        "deelnemercode proefpersoon ppn studyid studycode studienummer studienr studynumber "
+        "studyno studiecode",
         "patientid patientcode patient",
         "recordid id code",
     ),
@@ -33,6 +34,7 @@ SPELLINGS = {
     "age": ("age", "leeftijd ageyears ageinyears ageatvisit ageatrecording leeftijdjaren"),
     "birth_date": (
         "birthdate dateofbirth dob born birthday geboortedatum gebdatum gebdat geboren "
+        "gebdd "
         "geburtsdatum",
     ),
     "diagnosis": ("diagnosis", "pathologien", "diagnose"),
@@ -44,8 +46,8 @@ SPELLINGS = {
     "text": ("text", "tekst transcript transcription"),
     "take": ("take", "repetition herhaling"),
     "channel": ("channel", "kanaal"),
-    "start": ("start", "starttime begin begintijd onset tmin"),
-    "end": ("end", "endtime eind einde eindtijd stop offset tmax"),
+    "start": ("start", "starttime starts startsec startseconds begin begintijd onset tmin"),
+    "end": ("end", "endtime ends endsec endseconds eind einde eindtijd stop offset tmax"),
     "excluded": ("excluded", "exclude uitgesloten exclusie"),
     "repeat_instance": ("redcaprepeatinstance repeatinstance",),
 }
@@ -56,14 +58,20 @@ KNOWN = {
     for tier, spellings in enumerate(tiers)
     for spelling in spellings.split()
 }
+_NUMBER = r"_?(number|nummer|num|nr|no|id)"
 IDENTIFYING = re.compile(
-    r"(^|_)(name|names|initials?|initialen|voorletters|tussenvoegsel|mail|street|straat|zip|city"
-    r"|town|plaats|phone|tel|mobile|mobiel|gsm|bsn|ssn|mrn|nhs|dob|iban|contact|gp|huisarts"
+    r"(^|_)(names?|initials?|initialen|voorletters|tussenvoegsel|mail|street|straat|zip|city|town"
+    r"|phone|tel|mobile|mobiel|gsm|bsn|ssn|mrn|mdn|pid|nhs|dob|geb|iban|gp|huisarts|dossier"
     r"|identifier)\d*($|_)"
-    r"|(sur|first|last|full|given|family|maiden|patient|nick)name|naam|e_?mail|add?ress?|post_?(al_)?code"
-    r"|zipcode|woonplaats|huisnummer|telefoon|telephone|phonenumber|burgerservice|birth|geboorte"
-    r"|(record|patient|patienten|hospital|medical|chart|case|dossier|ziekenhuis|epd|zis|insurance"
-    r"|security|polis|verzekering)s?_?(number|nummer|num|nr|no)($|_)|(hospital|epd|zis)_?id"
+    r"|^(contact|plaats|record|medical_record)$|contact_?(person|persoon|details|gegevens)"
+    r"|(sur|fore|first|last|full|given|family|maiden|patient|nick|vor|nach)_?name|naam|voornamen"
+    r"|e_?mail|add?ress?|post_?(al_)?code|zipcode|woonplaats|telefoon|telephone|burgerservice"
+    r"|rijksregister|birth|geboorte|geburt"
+    r"|(record|pat|patient|patienten|hosp|hospital|medical|chart|case|dossier|ziekenhuis|epd|zis"
+    rf"|insurance|security|polis|verzekering|huis|tel|phone|mobiel)s?{_NUMBER}($|_)"
+)
+OTHER_UNIT = re.compile(
+    r"(in_)?(ms|msec|milli\w+|min|minutes?|minuten|days?|dagen|weeks?|weken|months?|maanden|samples?|frames?)"
 )
 REDCAP_BOOKKEEPING = re.compile(r"^redcap_|^repeat_instrument$|(^|_)(complete|timestamp)$")
 
@@ -81,15 +89,23 @@ class Headers:
             return self.own(ours) or ours, -1
         if ours := self.own(header):
             return ours, 0
-        without_unit = re.sub(r"\s*[(\[].*[)\]]$", "", header)
-        if re.search(r"[(\[](ms|min\w*|months?|maanden|samples)[)\]]", header.lower()):
+        # A remark in brackets is passed over, unless it makes the column another thing.
+        remark = re.search(r"\s*[(\[](.*)[)\]]$", header)
+        if remark and (
+            OTHER_UNIT.fullmatch(slug(remark[1])) or IDENTIFYING.search(slug(remark[1]))
+        ):
             return None
-        return KNOWN.get(slug(without_unit).replace("_", ""))
+        return KNOWN.get(slug(header[: remark.start()] if remark else header).replace("_", ""))
 
     def recognised(self, headers: Iterable[str]) -> set[str]:
         return {meaning[0] for header in headers if header and (meaning := self.meaning(header))}
 
 
 def identifies_a_person(header: str, cells: Iterable[str]) -> bool:
-    e_mail = re.compile(r"\w@[\w-]+\.\w")
-    return bool(IDENTIFYING.search(slug(header))) or any(map(e_mail.search, cells))
+    """By its header, by e-mail addresses, or by nothing but long numbers."""
+    filled = [cell for cell in cells if cell]
+    is_numbers = filled and all(
+        re.fullmatch(r"\+?\d{7,15}|0\d{1,3}[- ]\d{6,8}", cell) for cell in filled
+    )
+    has_mail = any(re.search(r"\w@[\w-]+\.\w", cell) for cell in filled)
+    return bool(IDENTIFYING.search(slug(header)) or is_numbers or has_mail)

@@ -8,6 +8,7 @@ from ocdata.errors import OcError, Problem, Refusal, listing
 from ocdata.tables.grids import Cells, Grid, read_grids
 from ocdata.tables.headers import (
     FIRST_UNSURE_TIER,
+    OTHER_UNIT,
     REDCAP_BOOKKEEPING,
     Headers,
     identifies_a_person,
@@ -16,7 +17,9 @@ from ocdata.tables.sheet import Row, Sheet
 from ocdata.tables.text import clean, keyword, slug
 from ocdata.tables.writer import unescape
 
-SUMMARY_WORDS = {"total", "totals", "totaal", "sum", "som", "mean", "average", "gemiddelde", "sd"}
+SUMMARY = re.compile(r"totals?|totaal|sum|som|mean|average|gemiddelde|median|mediaan")
+FURTHER_SUMMARY = re.compile(r"sd|std|n|min|max|count|aantal")  # alone, these could be initials
+FULL_NAME = re.compile(r"[^\W\d_]+([ .,'-]+[^\W\d_]+)*[ ,][ ]*[^\W\d_]{3,}")
 
 # Each entry lists columns of which the table must have one.
 Needs = Sequence[Collection[str]]
@@ -145,6 +148,16 @@ def _name_columns(
             )
             problems.append(Problem(table.name, message))
         places[name] = place
+        cells = [row[place] for row in body if place < len(row) and row[place]]
+        is_guessed = name == "speaker" and meaning is not None and meaning[1] >= FIRST_UNSURE_TIER
+        if is_guessed and 2 * sum(bool(FULL_NAME.fullmatch(c)) for c in cells) > len(cells):
+            message = (
+                f'"{cell}" seems to hold names. Name the codes\' column with --map speaker=HEADER.'
+            )
+            problems.append(Problem(table.name, message))
+        edge, _, unit = name.partition("_")
+        if screen and edge in ("start", "end") and OTHER_UNIT.fullmatch(unit) and "file" in places:
+            problems.append(Problem(table.name, f'"{cell}": give start and end in seconds.'))
     if problems:
         raise Refusal(problems)
     if private:
@@ -157,12 +170,17 @@ def _name_columns(
 
 def _drop_footer(table: Sheet) -> None:
     """Leave out totals and footnotes under the table, which would pass for speakers."""
-    while table.rows:
-        row = table.rows[-1]
+    keys, first = {}, len(table.rows)
+    for place in reversed(range(len(table.rows))):
+        row = table.rows[place]
         filled = [cell for cell in row.values.values() if cell]
-        key = row["file"] or row["speaker"] or row["stimulus"] or next(iter(filled), "")
+        keys[row] = key = row["file"] or row["speaker"] or row["stimulus"] or next(iter(filled), "")
         is_note = len(filled) == 1 < len(table.columns) and len(key.split()) > 2 and not row["file"]
-        if not is_note and keyword(key).rstrip(":") not in SUMMARY_WORDS:
-            return
-        table.notices.append(f'{row.place}: "{key}" was read as a footer and left out.')
-        table.rows.pop()
+        if is_note or SUMMARY.fullmatch(keyword(key).rstrip(":")):
+            first = place
+        elif not FURTHER_SUMMARY.fullmatch(keyword(key).rstrip(":")):
+            break
+    table.notices += [
+        f'{r.place}: "{keys[r]}" was left out as a footer.' for r in table.rows[first:]
+    ]
+    del table.rows[first:]

@@ -38,7 +38,7 @@ MEANINGS = {
 DATE_COLUMNS = ("date", "birth_date")
 TEXT_COLUMNS = ("file", "match_set", "repeat_instance")
 SPREADSHEET_ERROR = re.compile(r"#(DIV/0!|REF!|VALUE!|NAME\?|NUM!|NULL!|WAARDE!|VERW!|DEEL/0!)")
-THOUSANDS_OR_DECIMALS = re.compile(r"[1-9]\d{0,2},\d{3}")
+THOUSANDS_OR_DECIMALS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 
 Reading = Callable[[str], str]
 
@@ -75,7 +75,9 @@ def _reading(column: str, sheet: Sheet, dates: DateOrder | None) -> Reading | No
     if not known or not all(is_quantity(cell) or SPREADSHEET_ERROR.match(cell) for cell in known):
         return None
     with_comma = [cell for cell in known if "," in cell]
-    return partial(_quantity, unclear=all(map(THOUSANDS_OR_DECIMALS.fullmatch, with_comma)))
+    # Where commas clearly mark decimals, it is a point that could mark thousands.
+    unclear_mark = "," if all(map(THOUSANDS_OR_DECIMALS.fullmatch, with_comma)) else "."
+    return partial(_quantity, unclear_mark=unclear_mark)
 
 
 def _choice(column: str, cell: str) -> str:
@@ -100,13 +102,15 @@ def _number(column: str, cell: str) -> str:
     return number_text(number)
 
 
-def _quantity(cell: str, *, unclear: bool) -> str:
+def _quantity(cell: str, *, unclear_mark: str) -> str:
     if is_unknown(cell):
         return ""
     if (number := parse_number(cell)) is None:
         raise ValueError(f'"{cell}" is a spreadsheet\'s error. Mend the formula or empty the cell.')
-    if unclear and "," in cell:
-        raise ValueError(f'the comma in "{cell}" could mark decimals or thousands. Use a point.')
+    if unclear_mark in cell and THOUSANDS_OR_DECIMALS.fullmatch(cell):
+        raise ValueError(
+            f'"{cell}" could mark decimals or thousands. Write the column with decimal points only.'
+        )
     return number_text(number)
 
 

@@ -51,9 +51,11 @@ class Relabelling:
         is_matched = np.bincount(task.block)[task.block] > 1
         pool = np.where(is_matched, task.block, -1 - version)
         self._pools = [np.flatnonzero(pool == name).tolist() for name in np.unique(pool)]
+        # If all go from one class to the other, swapping changes nothing: each is mirrored.
+        self._is_mirrored = len(task.classes) == 2 and len(set(self.labels)) == 1
 
     def count(self) -> int:
-        ways = 1
+        ways = 1 << len(self.labels) * self._is_mirrored
         for pool in self._pools:
             repeats = Counter(self.labels[speaker] for speaker in pool).values()
             ways *= math.factorial(len(pool)) // math.prod(map(math.factorial, repeats))
@@ -61,10 +63,13 @@ class Relabelling:
 
     def is_symmetric(self) -> bool:
         """Whether swapping two classes whole is a relabelling too. It scores the same."""
-        return len(self._task.classes) == 2 and all(
-            Counter(self.labels[s] for s in pool)
-            == Counter(tuple(1 - y for y in self.labels[s]) for s in pool)
-            for pool in self._pools
+        return self._is_mirrored or (
+            len(self._task.classes) == 2
+            and all(
+                Counter(self.labels[s] for s in pool)
+                == Counter(tuple(1 - y for y in self.labels[s]) for s in pool)
+                for pool in self._pools
+            )
         )
 
     def draws(self, number: int, seed: int) -> Iterator[Array]:
@@ -75,6 +80,8 @@ class Relabelling:
             for pool in self._pools:
                 for speaker, giver in zip(pool, random.permutation(pool), strict=True):
                     moved[speaker] = self.labels[giver]
+            if self._is_mirrored:
+                moved = [own if random.integers(2) else tuple(1 - y for y in own) for own in moved]
             if tuple(moved) not in seen:
                 seen.add(tuple(moved))
                 yield self._for_recordings(moved)

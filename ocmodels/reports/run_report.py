@@ -24,6 +24,7 @@ from ocmodels.plotting import styled
 from ocmodels.reports.page import Location, write_page
 from ocmodels.reports.participants import left_out_table, participants_table
 from ocmodels.reports.plots import controls_picture, performance_pictures
+from ocmodels.runners.registry import runner_class
 from ocmodels.training.files import read_json
 from ocmodels.training.run import Run
 
@@ -110,15 +111,6 @@ def methods_paragraph(run: Run) -> str:
         f"{feature.name} ({feature.description}, at {feature.preprocessing.rate / 1000:g} kHz)"
         for feature in run.features
     )
-    candidates = run.settings["candidates"]
-    fixed = {
-        name: value
-        for name, value in candidates[0].items()
-        if name not in ("model", "features")
-        and value not in ({}, None)
-        and all(c.get(name) == value for c in candidates)
-    }
-    settings = ", ".join(f"{name} {value}" for name, value in fixed.items())
     tuned = (
         f" The {listing(result['chosen'])} was chosen by inner cross-validation over the "
         "training speakers." * bool(result["chosen"])
@@ -138,21 +130,32 @@ def methods_paragraph(run: Run) -> str:
         f"{', '.join(checked)}; "
         "these were tested by permuting labels between speakers, corrected for their number."
     ) * bool(checked)
+    version, metric = run.settings["libraries"]["oc"], "AUC" if task.classes else "r"
+    recordings, speakers = (count(result[f"{noun}s"], noun) for noun in ("recording", "speaker"))
     return (
-        f"We analysed {count(result['recordings'], 'recording')} of "
-        f"{count(result['speakers'], 'speaker')}"
-        f"{f' ({sizes})' * bool(sizes)} from dataset version {result['dataset']} (fingerprint "
-        f"{result['fingerprint'][:12]}) with oc {run.settings['libraries']['oc']}. The "
-        "features were "
-        f"{features}.{pooled} The model, {result['model']} ({settings}), predicted "
-        f"{task.column} and was evaluated "
-        f"by {result['split']} (seed {result['seed']}). No speaker was in both training and "
-        "test data, and "
-        f"any scaling, tuning and early stopping used training speakers only.{tuned} A "
-        "speaker's prediction "
-        f"was the mean over their recordings. {how} The 95 % intervals are score intervals "
-        "whose variance came "
-        f"from {RESAMPLES} resamples of whole speakers"
-        f"{widened}.{controls} The "
-        f"speaker-level {'AUC' if task.classes else 'r'} was {interval(run.headline[1])}."
+        f"We analysed {recordings} of {speakers}{f' ({sizes})' * bool(sizes)} from dataset version "
+        f"{result['dataset']} (fingerprint {result['fingerprint'][:12]}) with oc {version}. The "
+        f"features were {features}.{pooled} To predict {task.column}, we used {_model(run)}. It "
+        f"was evaluated by {result['split']} (seed {result['seed']}). No speaker was in both "
+        "training and test data, and any scaling, tuning and early stopping used training "
+        f"speakers only.{tuned} A speaker's prediction was the mean over their recordings. {how} "
+        "The 95 % intervals are score intervals whose variance came from "
+        f"{RESAMPLES} resamples of whole speakers{widened}.{controls} The speaker-level {metric} "
+        f"was {interval(run.headline[1])}."
     )
+
+
+def _model(run: Run) -> str:
+    candidates = run.settings["candidates"]
+    titles = " or ".join(dict.fromkeys(runner_class(c["model"]).title for c in candidates))
+    fixed = {n: v for n, v in candidates[0].items() if all(c.get(n) == v for c in candidates)}
+    told_apart = {"model", "features", "scale", "balance"}
+    told_apart |= set() if fixed.get("kernel") == "poly" else {"degree"}
+    settings = ", ".join(
+        f"{name.replace('_', ' ')} = {value}"
+        for name, value in fixed.items()
+        if name not in told_apart and value not in ({}, None, False, -1)
+    )
+    inputs = "standardised" if fixed.get("scale") else "unscaled"
+    weights = ", with classes and speakers weighted equally" * bool(fixed.get("balance"))
+    return f"{titles}{f' ({settings})' * bool(settings)} on {inputs} inputs{weights}"

@@ -27,6 +27,7 @@ class Model(ABC):
 class Runner(ABC):
     """Every dataclass field is a setting that --param can change, or tune over several values."""
 
+    title: ClassVar[str]  # for a methods paragraph
     takes: ClassVar[Literal["vectors", "frames", "either"]] = "vectors"
     classifies: ClassVar[bool] = True
     regresses: ClassVar[bool] = False

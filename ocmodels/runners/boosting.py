@@ -15,6 +15,7 @@ from ocmodels.runners.base import Model, Runner, class_scores
 class LightGbm(Runner):
     """Trees need no scaling, and take missing values as they are."""
 
+    title = "gradient-boosted trees (LightGBM)"
     regresses = True
     repeats = 2
 

@@ -17,6 +17,8 @@ WEIGHTS_A_COLUMN = 256 // 2 * 128
 
 @dataclass(frozen=True)
 class Cnn1d(NeuralRunner):
+    title = "a one-dimensional convolutional network"
+
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0.5
     batch_norm: bool = False
 

@@ -15,6 +15,7 @@ BLOCKS = ((8, 2), (16, 4), (32, 4), (64, 8))  # filters and dilation
 
 @dataclass(frozen=True)
 class DilatedResnet(NeuralRunner):
+    title = "a dilated residual network"
     takes = "frames"
 
     batch_size: PositiveInt = 4

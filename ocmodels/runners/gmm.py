@@ -16,6 +16,7 @@ from ocmodels.runners.scaling import Scaler
 class Gmm(Runner):
     """Classes are balanced by construction: each has its own model, and the same prior."""
 
+    title = "a diagonal Gaussian mixture for each class"
     takes = "frames"
     repeats = 1
     grid: ClassVar = {"components": (8, 4, 10, 12, 16)}

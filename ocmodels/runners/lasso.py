@@ -16,6 +16,7 @@ LOGIT_SLOPE = 4.0  # a logistic curve with slope 1 at 0.5, so scores keep the pr
 
 @dataclass(frozen=True)
 class Lasso(Runner):
+    title = "LASSO regression"
     takes = "either"
     regresses = True
     repeats = 2

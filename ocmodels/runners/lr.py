@@ -15,6 +15,8 @@ from ocmodels.runners.scaling import Scaler
 
 @dataclass(frozen=True)
 class Lr(Runner):
+    title = "logistic regression with an L2 penalty"
+
     C: PositiveFloat = 0.1
     solver: Literal["lbfgs", "liblinear"] = "lbfgs"
     max_iter: PositiveInt = 1000

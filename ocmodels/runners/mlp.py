@@ -16,6 +16,7 @@ from ocmodels.runners.stopping import EarlyStopping
 
 @dataclass(frozen=True)
 class Mlp(Runner):
+    title = "a multilayer perceptron"
     repeats = 2
 
     hidden: tuple[PositiveInt, ...] = (64,)

@@ -9,6 +9,7 @@ from ocmodels.runners.neural import NORM_MOMENTUM, NeuralRunner
 
 @dataclass(frozen=True)
 class Resnet50(NeuralRunner):
+    title = "a dense head on a frozen ImageNet ResNet50"
     only_feature = "kim-resnet50"
 
     def body(self, x: Any) -> Any:

@@ -14,6 +14,7 @@ from ocmodels.runners.scaling import Scaler
 
 @dataclass(frozen=True)
 class Ridge(Runner):
+    title = "ridge regression"
     classifies = False
     regresses = True
     repeats = 5

@@ -18,6 +18,7 @@ MARGIN_LOGIT = 2.0  # a row on the margin scores 0.88. Scores are not calibrated
 
 @dataclass(frozen=True)
 class Svm(Runner):
+    title = "a support vector machine"
     regresses = True
 
     C: PositiveFloat = 1.0

@@ -204,7 +204,7 @@ def open_run(study: ocdata.Study, name: str) -> Run:
     runs, name = list_runs(study), name.replace("\\", "/").rstrip("/").rpartition("/")[2]
     found = [run for run in runs if run.name == name]
     if not found and name == "last":
-        found = [run for run in runs if run.state == "finished"][-1:]
+        found = [run for run in runs if run.state == "finished"][-1:] or runs[-1:]
     found = found or [run for run in runs if name and name in run.name]
     if len(found) > 1:
         raise UsageError(f'"{name}" could be any of: {listing(run.name for run in found)}.')

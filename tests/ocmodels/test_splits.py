@@ -75,7 +75,9 @@ def test_pairs_are_all_pairs_or_else_test_everyone_evenly():
 
 
 def test_leave_one_out_takes_its_auc_from_pairs():
-    folds = make_folds(task_of([0, 0, 1, 1, 1]), "speaker", None, 1, 0)
+    task = task_of([0, 0, 1, 1, 1])
+    folds = make_folds(task, "speaker", None, 1, 0)
+    assert {tuple(np.bincount(task.y[fold.train])) for fold in folds} == {(1, 2)}
     assert Counter((fold.use, len(fold.test)) for fold in folds) == {
         ("counts", 1): 5,
         ("auc", 2): 6,

@@ -201,6 +201,8 @@ def test_permutations_move_whole_speakers_and_respect_matched_sets():
     draws = {tuple(y) for y in relabelling.draws(relabelling.count() - 1, 0)}
     assert (relabelling.count(), len(draws)) == (12, 11)
     assert all(y[::2] == y[1::2] for y in draws)
+    before_and_after = Relabelling(task_of([(0, 1)] * 3))
+    assert len({tuple(y) for y in before_and_after.draws(before_and_after.count() - 1, 0)}) == 7
     matched = Relabelling(task_of([0, 1] * 3, match_set=list("aabbcc")))
     assert (matched.count(), matched.is_symmetric()) == (8, True)
     assert all((y[::2] != y[1::2]).all() for y in matched.draws(7, 0))

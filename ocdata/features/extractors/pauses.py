@@ -39,8 +39,9 @@ class PauseSpectrum(Extractor):
         ]
         if not powers:
             return np.full(len(starts), np.nan, np.float32)
-        power = np.median(np.concatenate(powers), axis=0) / window**2
-        return np.asarray(10 * np.log10(np.maximum(power, 1e-14)), np.float32)
+        bins = np.diff(starts, append=window // 2 + 1)
+        power = np.median(np.concatenate(powers), axis=0) / (bins * window**2)
+        return np.asarray(10 * np.log10(np.maximum(power, 1e-16)), np.float32)
 
     def columns(self, rate: int) -> Columns:
         hz = (self._first_bins(rate) / self.window_seconds).tolist()

@@ -116,6 +116,48 @@ def test_changed_audio_needs_replace_even_with_its_size_and_time_kept(filled, co
     assert old.features("ltas").shape == (12, 514)
 
 
+def test_replaced_audio_keeps_what_was_said_of_the_recording(study, tmp_path):
+    for seed, lines in enumerate(
+        [("file,speaker,rating", "x.wav,A,2"), ("file,speaker", "x.wav,A")]
+    ):
+        write_audio(tmp_path / "x.wav", seed)
+        ocdata.ingest_files(study, recordings=write_text(tmp_path / "r.csv", *lines), replace=True)
+    assert study.recordings()["rating"].tolist() == [2]
+
+
+def test_set_yields_to_the_speakers_table(study, corpus):
+    table = write_text(corpus / "s.csv", "speaker,group", "HC1,CON", "PT1,")
+    ocdata.ingest_files(study, corpus / "audio", speakers=table, fixed={"group": "OC"})
+    assert study.recordings().groupby("group")["speaker"].nunique().to_dict() == {"CON": 1, "OC": 5}
+
+
+def test_a_forms_date_may_differ_a_little_and_a_new_date_needs_its_age(study, tmp_path):
+    visits = write_text(tmp_path / "s.csv", "speaker,date,age", "A,2020-06-01,70")
+    forms = write_text(tmp_path / "f.csv", "speaker,date,total", "A,2020-05-30,9")
+    ocdata.ingest_files(study, speakers=visits, shi=forms)
+    assert study.manifest()["visits"]["A", "1"]["date"] == "2020-06-01"
+    with pytest.raises(ocdata.Refusal, match="Give the age on the new date"):
+        ocdata.ingest_files(
+            study, speakers=write_text(visits, "speaker,date", "A,2010-06-01"), replace=True
+        )
+
+
+def test_spans_in_another_unit_are_not_taken_for_a_whole_file(study, tmp_path):
+    write_audio(tmp_path / "x.wav", 1, seconds=2)
+    with pytest.raises(ocdata.Refusal, match="in seconds"):
+        ocdata.ingest_files(
+            study,
+            recordings=write_text(
+                tmp_path / "r.csv", "file,speaker,start (ms),end (ms)", "x.wav,A,0,1000"
+            ),
+        )
+    ocdata.ingest_files(
+        study,
+        recordings=write_text(tmp_path / "r.csv", "file,speaker,start_s,end_s", "x.wav,A,0,1"),
+    )
+    assert study.recordings()["duration"].tolist() == [1]
+
+
 def test_takes_are_assigned_once(study, tmp_path):
     for seed, name in ((1, "m"), (2, "z"), (3, "a")):
         write_audio(tmp_path / f"in/A/s_{name}.wav", seed)
@@ -194,6 +236,7 @@ def test_a_textgrid_and_a_table_cut_one_stored_file_alike(study, tmp_path, form)
         ("x.wav,B,0.5,2", "overlaps a stretch of A"),
         ("x.wav,A,1,900", "lasts 2.000 s"),
         ("y.wav,A,,", "no file"),
+        ("x.wav,A,,2", "Give both"),
     ],
 )
 def test_impossible_spans_are_refused(study, tmp_path, row, message):

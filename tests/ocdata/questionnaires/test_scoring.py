@@ -81,6 +81,8 @@ def test_words_and_spelled_out_headers_count_as_numbers(filled, tmp_path):
         ([HEADER, PT2.replace(",,", ",5,")], r'"5" is not an answer. Use 0-4, or nooit'),
         ([HEADER, PT2.replace("PT2", "PT 3")], "Did you mean PT3"),
         ([HEADER + ",total", PT2 + ",25"], "total is 25, but the items sum to 17"),
+        ([HEADER + ",P6,F6,E6", PT2 + ",1,1,1"], "p6, f6, e6 are not items"),
+        (["speaker,VHI total", "PT1,40"], "no column for total"),
         (["speaker,total", "PT1,61"], "Use 0-60"),
         ([HEADER.replace("E4", "E44"), PT2], "no column for E4"),
         ([HEADER, "PT1" + ",1,3,5" * 5], "coded 1-5.*--counted-from 1"),
@@ -88,7 +90,7 @@ def test_words_and_spelled_out_headers_count_as_numbers(filled, tmp_path):
     ],
 )
 def test_bad_forms_are_refused(filled, tmp_path, lines, message):
-    with pytest.raises(ocdata.Refusal, match=message):
+    with pytest.raises(ocdata.OcError, match=message):
         ingest_forms(filled, tmp_path, *lines)
 
 

@@ -122,6 +122,11 @@ def test_old_files_do_not_bring_the_speaker_back_even_renamed(leaving, corpus):
     assert "NEW" not in leaving.manifest().distinct("speakers", "speaker")
     stored = b"".join(snapshot(leaving.root).values())
     assert not any(trace in stored for trace in traces)
+    new_span = write_text(
+        corpus / "more/r.csv", "file,speaker,start,end", "zq-shared.wav,PT1,0.1,0.9"
+    )
+    with pytest.raises(ocdata.Refusal, match="also holds a withdrawn speaker"):
+        ocdata.ingest_files(leaving, recordings=new_span)
 
 
 def test_it_asks_first_and_waits_for_running_jobs(leaving, oc, monkeypatch):

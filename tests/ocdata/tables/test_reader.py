@@ -144,6 +144,8 @@ def test_every_problem_is_listed_and_nothing_changes(study, tmp_path):
         ("proefkonijn,groep\nA,patient\nB,patient\n", "no column for speaker.*--map"),
         ('speaker,note\nA,"unclosed\nB,fine\n', "quotation mark"),
         ("Patient,ID\nJan Jansen,PT1\n", "both mean speaker.*--map speaker="),
+        ("Patient,group\nJan de Vries,OC\n", "seems to hold names"),
+        ("speaker;dose\nA;1.250\nB;2,5\n", "decimals or thousands"),
         ("speaker,gender,geslacht\nA,F,M\n", "both mean sex"),
         ('speaker,dose\nA,"1,250"\n', "decimals or thousands"),
         ("speaker,date\nA,44279\n", "day number"),
@@ -179,6 +181,31 @@ def test_identifying_columns_are_not_stored_and_birth_becomes_age(study, tmp_pat
     stored = b"".join(snapshot(study.root).values())
     assert not any(secret in stored for secret in (b"Jansen", b"7781234", b"example", b"1955"))
     assert "Achternaam" in report.notices[0]
+
+
+def test_identifiers_under_other_headers_are_not_stored_either(tmp_path):
+    path = write_text(
+        tmp_path / "s.csv",
+        "Patient (name),Study number,Date (birth),Pat.nr,Voornamen,Ref,Contact quotient",
+        "Jan Jansen,PT1,1950-02-01,4521,Jan,7734521,0.5",
+    )
+    visits = ingested(tmp_path, path)["visits"]
+    assert visits == {("PT1", "1"): {"speaker": "PT1", "visit": "1", "contact_quotient": "0.5"}}
+
+
+def test_a_footer_goes_and_a_speaker_called_sd_stays(tmp_path):
+    path = write_text(tmp_path / "s.csv", "speaker,age", "AB,50", "SD,60", "Median,55", "N,2")
+    assert list(ingested(tmp_path, path)["speakers"]) == [("AB",), ("SD",)]
+
+
+def test_an_spss_scale_with_labelled_ends_stays_numbers(tmp_path):
+    table = pd.DataFrame({"speaker": list("ABC"), "rating": [1.0, 3.0, 99.0]})
+    labels = {"rating": {1: "very poor", 5: "very good", 99: "unknown"}}
+    pyreadstat.write_sav(table, str(tmp_path / "s.sav"), variable_value_labels=labels)
+    assert [v["rating"] for v in ingested(tmp_path, tmp_path / "s.sav")["visits"].values()] == [
+        "1",
+        "3",
+    ]
 
 
 def test_a_table_past_the_limit_is_refused(tmp_path):
