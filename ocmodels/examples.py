@@ -99,8 +99,7 @@ class Examples:
     @property
     def x(self) -> Float32:
         assert self.inputs.vectors is not None
-        chosen: Float32 = self.inputs.vectors[self.rows]
-        return chosen
+        return self.inputs.vectors[self.rows]
 
     @property
     def y(self) -> Array:
@@ -112,7 +111,7 @@ class Examples:
         return self.inputs.vectors is None
 
     def frames(self, number: int, part: slice = slice(None)) -> Float32:
-        (arrays, position), chunk = self.inputs.sequences[self.rows[number]]
+        (arrays, position), chunk = self.inputs.sequences[int(self.rows[number])]
         rows = range(chunk.start, chunk.stop)[part]
         return arrays.values(position, slice(rows.start, rows.stop))
 
