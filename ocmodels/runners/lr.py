@@ -27,7 +27,8 @@ class Lr(Runner):
 
         scaler = Scaler.fit(train.x, standardise=self.scale)
         x, weights = scaler(train.x), self.weights(train)
-        is_wide = x.shape[1] > 2 * len(x)
+        # liblinear stops at another point after a rotation, and it is there to give a paper's own.
+        is_wide = x.shape[1] > 2 * len(x) and self.solver != "liblinear"
         design = _in_own_span(x) if is_wide else x
         # liblinear knows two classes only, so more are fitted one against the rest.
         one_each = self.solver == "liblinear" and len(train.classes) > 2

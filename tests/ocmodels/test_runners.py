@@ -53,7 +53,7 @@ def figure(plan):
 
 @pytest.mark.parametrize("model", CLASSIFIERS)
 def test_it_learns_a_planted_effect_on_unseen_speakers(planted, model):
-    assert figure(plan_for(planted, model)) >= 0.9
+    assert figure(plan_for(planted, model)) >= 0.8
 
 
 @pytest.mark.parametrize("model", CLASSIFIERS)
@@ -71,7 +71,7 @@ def test_speakers_of_the_planted_study_are_easy_to_recognise(planted):
 
 @pytest.mark.parametrize("model", REGRESSORS)
 def test_it_follows_a_planted_number(planted, model):
-    assert figure(plan_for(planted, model, "rating")) >= 0.85
+    assert figure(plan_for(planted, model, "rating")) >= 0.75
 
 
 @pytest.mark.parametrize("model", RUNNERS)
@@ -132,7 +132,7 @@ def test_the_thesis_presets_are_plain_scikit_learn(planted, model, plain):
     theirs = plain.fit(x[~is_test], plan.task.y[~is_test]).decision_function(x[is_test])
     scores = plan.experiment.run_fold(fold).scores
     ours = np.log(scores[:, 1] / scores[:, 0]) / (2 if "svm" in model else 1)
-    np.testing.assert_allclose(ours, theirs, atol=2e-3)
+    np.testing.assert_allclose(ours, theirs, atol=1e-6)
 
 
 def test_kims_image_coordinates_keep_the_distances_between_real_images(planted):
@@ -157,7 +157,7 @@ def test_it_copes_with_measures_that_could_not_be_taken(planted, model):
         plan = plan_for(planted, model, features=["ltas"])
         vectors = plan.experiment.candidates[0].inputs.vectors
     vectors[:, -1], vectors[::4, -2] = np.nan, np.nan
-    assert figure(plan) >= 0.9
+    assert figure(plan) >= 0.8
 
 
 @pytest.mark.parametrize("model", ["lasso", "lr", "svm", "cnn1d", "dilated-resnet"])

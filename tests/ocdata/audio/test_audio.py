@@ -86,7 +86,8 @@ def test_lossy_files_decode_to_the_same_sound(tmp_path, name):
         encoded(tmp_path / name, "mp3" if name == "a.mp3" else "aac")
     sound = decode(tmp_path / name).sound
     assert sound.seconds == pytest.approx(1, abs=0.1)
-    assert np.corrcoef(sound.mono()[: len(PCM)], PCM)[0, 1] > 0.95
+    delays = (0, 1024)  # AAC may begin with its encoder's priming samples
+    assert max(np.corrcoef(sound.mono()[d : d + 8000], PCM[:8000])[0, 1] for d in delays) > 0.95
 
 
 def test_an_mp3_has_its_decoded_length_and_not_its_stated_one(tmp_path):
