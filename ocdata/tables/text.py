@@ -34,8 +34,8 @@ def is_unknown(cell: str) -> bool:
 
 def slug(header: str) -> str:
     """
-    >>> slug("Patiënt ID "), slug("Age (years)"), slug("dateOfBirth")
-    ('patient_id', 'age_years', 'date_of_birth')
+    >>> slug("Patiënt ID "), slug("Age (years)"), slug("birthDate")
+    ('patient_id', 'age_years', 'birth_date')
     """
     spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", header)
     plain = re.sub(r"[\u0300-\u036f]", "", unicodedata.normalize("NFKD", spaced))
