@@ -7,6 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ocdata.arrays import Array, Float32
+from ocdata.features.extractor import Columns
 
 BLOCK_SAMPLES = 1 << 17
 
@@ -59,6 +60,17 @@ def mel_decibels(
 def cepstra(decibels: Float32, coefficients: int) -> Float32:
     """The first coefficients of the orthonormal DCT-II of each row."""
     return decibels @ _cosines(decibels.shape[1], coefficients)
+
+
+def flattened_columns(coefficients: int, seconds: float, hop: int, rate: int) -> Columns:
+    """Labels of the cepstra of centred frames, flattened coefficient by coefficient."""
+    frames = range(1 + round(seconds * rate) // hop)
+    cells = [(number, frame) for number in range(coefficients) for frame in frames]
+    return {
+        "feature": [f"c{number}-t{frame}" for number, frame in cells],
+        "measure": [f"c{number}" for number, _ in cells],
+        "seconds": [frame * hop / rate for _, frame in cells],
+    }
 
 
 @cache

@@ -13,7 +13,7 @@ from ocdata.features.preprocessing import Preprocessing
 from ocdata.features.pretrained.extractor import PretrainedExtractor
 from ocdata.features.pretrained.files import read_json
 from ocdata.features.pretrained.networks import device, load_network, quietly
-from ocdata.features.spectra import cepstra, mel_decibels
+from ocdata.features.spectra import cepstra, flattened_columns, mel_decibels
 
 SEGMENTS = Preprocessing(chunk_seconds=0.5, pad="zero")
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
@@ -55,13 +55,7 @@ class KimMfcc(Extractor):
         return cepstra(decibels, self.coefficients).T
 
     def columns(self, rate: int) -> Columns:
-        frames = range(1 + round(self.seconds * rate) // self.hop)
-        cells = [(number, frame) for number in range(self.coefficients) for frame in frames]
-        return {
-            "feature": [f"c{number}-t{frame}" for number, frame in cells],
-            "measure": [f"c{number}" for number, _ in cells],
-            "seconds": [frame * self.hop / rate for _, frame in cells],
-        }
+        return flattened_columns(self.coefficients, self.seconds, self.hop, rate)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from ocdata.arrays import Float32
 from ocdata.features.extractor import Columns, Extractor, UnusableRecording
 from ocdata.features.feature import Feature
 from ocdata.features.pooling import pooled_columns
-from ocdata.features.spectra import cepstra, magnitudes, mel_decibels
+from ocdata.features.spectra import cepstra, flattened_columns, magnitudes, mel_decibels
 
 
 @dataclass(frozen=True)
@@ -36,13 +36,7 @@ class MonenMfcc(Extractor):
         return cepstra(decibels, self.coefficients).T.ravel()
 
     def columns(self, rate: int) -> Columns:
-        frames = range(1 + round(self.seconds * rate) // self.hop)
-        cells = [(number, frame) for number in range(self.coefficients) for frame in frames]
-        return {
-            "feature": [f"c{number}-t{frame}" for number, frame in cells],
-            "measure": [f"c{number}" for number, _ in cells],
-            "seconds": [frame * self.hop / rate for _, frame in cells],
-        }
+        return flattened_columns(self.coefficients, self.seconds, self.hop, rate)
 
 
 @dataclass(frozen=True)
