@@ -9,11 +9,8 @@ import xxhash
 
 def file_digest(path: Path) -> str:
     """XXH3-128, which keeps up with the disk. It guards against accidents, not against forgery."""
-    digest = xxhash.xxh3_128()
     with path.open("rb") as file:
-        while block := file.read(1 << 20):
-            digest.update(block)
-    return digest.hexdigest()
+        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()
 
 
 def value_digest(value: object) -> str:

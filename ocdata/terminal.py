@@ -25,6 +25,9 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print the result as one JS
 Jobs = Annotated[
     int | None, typer.Option(min=1, help="Worker processes.", show_default="all cores")
 ]
+Channel = Annotated[
+    str | None, typer.Option(metavar="N|mix", help="The microphone's channel, from 1.")
+]
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Work on the Dask cluster at this address.")
 ]

@@ -10,9 +10,9 @@ from typing import Literal
 
 import numpy as np
 
-import ocdata
 from ocdata.arrays import Array
-from ocdata.errors import OcError, Refusal, UsageError, listing, suggestion
+from ocdata.errors import OcError, UsageError, listing
+from ocmodels.fold_tables import NamedFold, read_folds
 from ocmodels.tasks import Task
 
 SPLITS = ("kfold", "speaker", "pairs", "holdout")
@@ -83,6 +83,10 @@ class People:
 def make_folds(task: Task, split: str, folds: int | None, repeats: int, seed: int) -> list[Fold]:
     people, random = People.of(task), np.random.default_rng(seed)
     if split not in SPLITS:
+        if not Path(split).is_file():
+            raise UsageError(
+                f'--split takes {", ".join(SPLITS)} or a table\'s file. There is no "{split}".'
+            )
         return folds_of(task, read_folds(Path(split), task))
     if people.most_folds() < 2:
         raise OcError("All speakers of one class share a match_set, so they cannot be split.")
@@ -191,10 +195,7 @@ def _pairs(people: People, random: np.random.Generator) -> Iterator[list[int]]:
         yield sorted(combination)
 
 
-def folds_of(
-    task: Task, tests: Sequence[tuple[int, Sequence[str], Sequence[str] | None]]
-) -> list[Fold]:
-    """Folds from each one's repeat, test speakers and, if not everyone else, training speakers."""
+def folds_of(task: Task, tests: Sequence[NamedFold]) -> list[Fold]:
     people, places = People.of(task), {name: place for place, name in enumerate(task.speakers)}
     folds = []
     for repeat, test, train in tests:
@@ -219,55 +220,3 @@ def checked(task: Task, folds: list[Fold]) -> list[Fold]:
             "No fold tests two classes, so there is no AUC. For one a fold, use --split speaker."
         )
     return folds
-
-
-def read_folds(path: Path, task: Task) -> list[tuple[int, Sequence[str], Sequence[str] | None]]:
-    """A table of `speaker` and `fold`, and perhaps `repeat` and `role` (train or test)."""
-    if not path.is_file():
-        raise UsageError(
-            f'--split takes {", ".join(SPLITS)} or a table\'s file. There is no "{path}".'
-        )
-    own = ocdata.Headers(
-        own=lambda h: h.lower() if h.lower() in ("fold", "repeat", "role") else None
-    )
-    sheet = ocdata.read_table(path, [["speaker"], ["fold", "role"]], own)
-    folds: dict[tuple[str, str], dict[str, dict[str, None]]] = {}
-    for row in sheet.rows:
-        name, fold, role = (
-            row["speaker"],
-            row["fold"].lower().removesuffix(".0"),
-            row["role"].lower(),
-        )
-        if not role and fold in ("train", "test"):
-            fold, role = "", fold
-        role = role or "test"
-        sides = folds.setdefault((row["repeat"], fold), {"train": {}, "test": {}})
-        if name not in task.speakers:
-            row.refuse(
-                "speaker",
-                f'"{name}" has no labelled recording here.{suggestion(name, task.speakers)}',
-            )
-        elif role not in sides or not (row["fold"] or row["role"]):
-            row.refuse("role", "give the fold in which this speaker is tested, or train or test.")
-        elif name in sides["train" if role == "test" else "test"]:
-            row.refuse("speaker", f"{name} is on both sides of this fold. Keep one row.")
-        else:
-            sides[role][name] = None
-    if problems := [problem for row in sheet.rows for problem in row.problems]:
-        raise Refusal(problems)
-    if unlisted := [name for name in task.speakers if name not in sheet.distinct("speaker")]:
-        raise OcError(
-            f"{path.name} gives no fold for {listing(unlisted)}. Add them, or make a version "
-            "without them."
-        )
-    keys = sorted(
-        (key for key in folds if folds[key]["test"]),
-        key=lambda key: [*map(ocdata.natural_order, key)],
-    )
-    if not keys:
-        raise OcError(f"{path.name} names no test speakers.")
-    repeats = list(dict.fromkeys(repeat for repeat, _ in keys))
-    return [
-        (repeats.index(key[0]), [*folds[key]["test"]], [*folds[key]["train"]] or None)
-        for key in keys
-    ]

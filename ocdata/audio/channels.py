@@ -1,9 +1,12 @@
 """Which channel of a file is the recording."""
 
+import re
+
 import numpy as np
 
 from ocdata.audio.decode import Decoded
 from ocdata.audio.sound import MIX, BadAudio, Sound, Span
+from ocdata.errors import UsageError
 
 SAME_SOUND_CORRELATION = 0.8
 COMPARED_FRAMES = 10_000
@@ -51,3 +54,10 @@ def usable_cut(sound: Sound, span: Span) -> Sound:
             f"{SHORTEST_SECONDS * 1000:.0f} ms. Leave it out."
         )
     return cut
+
+
+def channel_option(asked: int | str | None) -> str | None:
+    channel = "" if asked is None else str(asked).lower()
+    if channel and not re.fullmatch(r"mix|[1-9]\d?", channel):
+        raise UsageError(f'--channel is "{channel}". Use a number from 1, or mix.')
+    return channel or None

@@ -2,7 +2,6 @@
 
 import re
 import sys
-from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,10 +19,13 @@ MOST_CHANNELS = 64
 # The container is named so that FFmpeg never takes a file for a playlist and opens other things.
 FFMPEG_CONTAINERS = {".mp3": "mp3", ".m4a": "mp4", ".mp4": "mp4", ".3gp": "mp4", ".aac": "aac"}
 NSP_SUFFIXES = (".nsp", ".egg")
+WFDB_SUFFIX = ".dat"
 SNDFILE_SUFFIXES = (
     ".wav .wave .w64 .rf64 .flac .ogg .oga .opus .aif .aiff .aifc .au .caf .sph .nist"
 )
 AUDIO_SUFFIXES = frozenset([*FFMPEG_CONTAINERS, ".nsp", *SNDFILE_SUFFIXES.split()])
+# The further ones are read when they are named, but an ingest does not look for them.
+DECODED_SUFFIXES = AUDIO_SUFFIXES | {*NSP_SUFFIXES, WFDB_SUFFIX}
 SNDFILE_TYPES = {"PCM_24": "int32", "PCM_32": "int32", "DOUBLE": "float64"} | dict.fromkeys(
     ("PCM_16", "PCM_S8", "PCM_U8", "ULAW", "ALAW"), "int16"
 )
@@ -35,23 +37,29 @@ class Decoded(NamedTuple):
     channels: int
 
 
-Decoder = Callable[[Path], Decoded]
-
-
 def decode(path: Path) -> Decoded:
     if path.stat().st_size == 0:
         raise BadAudio("the file is empty. Copy it again from the recorder.")
     suffix = path.suffix.lower()
     if suffix in FFMPEG_CONTAINERS:
         samples, rate, kind = _with_ffmpeg(path, FFMPEG_CONTAINERS[suffix])
+    elif suffix == WFDB_SUFFIX and path.with_suffix(".hea").is_file():
+        samples, rate, kind = _with_wfdb(path)
     elif suffix in NSP_SUFFIXES:
         samples, rate, kind = _with_nspfile(path)
     else:
         samples, rate, kind = _with_sndfile(path)
-    return _checked(samples, rate, kind)
+    if not len(samples):
+        raise BadAudio(
+            "its header says that it holds no samples. If the recorder stopped before closing "
+            "the file, recover the sound with an audio editor's raw import."
+        )
+    if samples.dtype.kind == "f" and not np.isfinite([samples.min(), samples.max()]).all():
+        raise BadAudio("some samples are not numbers (NaN or infinite). Export it again.")
+    return Decoded(Sound.canonical(samples, rate), kind, samples.shape[1])
 
 
-def decode_wfdb(path: Path) -> Decoded:
+def _with_wfdb(path: Path) -> tuple[Array, int, str]:
     """A PhysioNet record's signal file, with the gain and baseline of the header beside it."""
     import wfdb
 
@@ -74,18 +82,7 @@ def decode_wfdb(path: Path) -> Decoded:
     steps = np.round(samples * 2**15)
     if np.allclose(samples * 2**15, steps, rtol=0, atol=1e-3):
         samples = steps / 2**15
-    return _checked(samples, int(record.fs), f"WFDB {record.fmt[0]}")
-
-
-def _checked(samples: Array, rate: int, kind: str) -> Decoded:
-    if not len(samples):
-        raise BadAudio(
-            "its header says that it holds no samples. If the recorder stopped before closing "
-            "the file, recover the sound with an audio editor's raw import."
-        )
-    if samples.dtype.kind == "f" and not np.isfinite([samples.min(), samples.max()]).all():
-        raise BadAudio("some samples are not numbers (NaN or infinite). Export it again.")
-    return Decoded(Sound.canonical(samples, rate), kind, samples.shape[1])
+    return samples, int(record.fs), f"WFDB {record.fmt[0]}"
 
 
 def _with_sndfile(path: Path) -> tuple[Array, int, str]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ocdata.arrays import Array, Float32
+from ocdata.arrays import Array, Float32, true_runs
 
 FRAME_SECONDS = 0.02
 UNDER_SPEECH_DB = 20.0
@@ -37,7 +37,7 @@ def pause_frames(levels: Array) -> Array:
     if len(audible):
         # Weak fricatives are quiet too, but they stand out from the room.
         quiet &= levels < np.sort(audible)[len(audible) // 4] + ABOVE_FLOOR_DB
-    edges = np.flatnonzero(np.diff(quiet, prepend=False, append=False)).reshape(-1, 2)
+    edges = true_runs(quiet)
     pauses = np.zeros(len(levels), bool)
     for first, last in edges[edges[:, 1] - edges[:, 0] >= SHORTEST_PAUSE_FRAMES]:
         pauses[first:last] = True

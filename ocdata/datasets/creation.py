@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from ocdata.arguments import listed
 from ocdata.datasets.conditions import Condition, find_column
 from ocdata.datasets.dataset import Dataset
 from ocdata.datasets.frozen import Frozen, fingerprint
@@ -37,7 +38,8 @@ def create_dataset(
     if not NAME.fullmatch(name) or WINDOWS_DEVICES.fullmatch(name):
         raise UsageError(f'"{name}" cannot name a version. Use letters, digits, - and _, as in v2.')
     with study.storage.writing() as transaction:
-        frozen = _select(study, name, where, match, tolerances or {}, parent, include_sources)
+        where, match, sources = listed(where), listed(match), listed(include_sources)
+        frozen = _select(study, name, where, match, tolerances or {}, parent, sources)
         for taken in study.dataset_names():
             if taken.casefold() == name.casefold():
                 existing = study.dataset(taken, allow_revoked=True)
@@ -58,19 +60,13 @@ def create_dataset(
 
 def draft_dataset(study: Study) -> Dataset:
     """What `create_dataset` would freeze now, without storing it."""
-    return Dataset(study.storage, study.settings, _select(study, "manifest", (), (), {}, None, ()))
+    return Dataset(study, _select(study, "manifest", (), (), {}, None, ()))
 
 
 def _require_unused(study: Study, name: str, content: str) -> None:
-    for _, _, change in read_log(study.root):
-        if (change.table, change.action, change.key) == (
-            "datasets",
-            "added",
-            name,
-        ) and change.new != content:
-            raise OcError(
-                f"{name} once named other content, and is not used again. Use a new name."
-            )
+    versions = (change for _, _, change in read_log(study.root) if change.table == "datasets")
+    if any(version.key == name and version.new != content for version in versions):
+        raise OcError(f"{name} once named other content, and is not used again. Use a new name.")
 
 
 def _select(
@@ -82,7 +78,7 @@ def _select(
     parent: str | None,
     include_sources: Sequence[str],
 ) -> Frozen:
-    conditions = [Condition.parse(text) for text in ([where] if isinstance(where, str) else where)]
+    conditions = [Condition.parse(text) for text in where]
     if tolerances and not match:
         raise UsageError("--tolerance belongs to --match.")
     if parent and include_sources:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from ocdata.arguments import listed
 from ocdata.audio.sound import Span
 from ocdata.audio.store import StoredRecording
 from ocdata.datasets.frozen import HEADER, Frozen
@@ -20,38 +21,36 @@ from ocdata.features.registry import find_feature
 from ocdata.features.store import Built, FeatureStore
 from ocdata.manifest.labels import joined
 from ocdata.manifest.manifest import Manifest, Values
-from ocdata.study.settings import Settings
-from ocdata.study.storage import Storage
 from ocdata.tables.text import natural_order
 
 if TYPE_CHECKING:
     import xarray as xr
 
+    from ocdata.study.study import Study
+
 COORDINATES = ["recording", "speaker", "visit", "stimulus", "group", "sex"]
 
 
 class Dataset:
-    def __init__(self, storage: Storage, settings: Settings, frozen: Frozen) -> None:
-        self.storage, self.settings, self.frozen = storage, settings, frozen
+    def __init__(self, study: "Study", frozen: Frozen) -> None:
+        self.study, self.settings, self.frozen = study, study.settings, frozen
         self.name: str = frozen.header["name"]
         self.fingerprint: str = frozen.header["fingerprint"]
         self.manifest: Manifest = frozen.manifest
 
     @classmethod
-    def open(
-        cls, storage: Storage, settings: Settings, name: str, *, allow_revoked: bool = False
-    ) -> "Dataset":
-        with storage.reading():
-            if name not in (names := dataset_names(storage.root)):
+    def open(cls, study: "Study", name: str, *, allow_revoked: bool = False) -> "Dataset":
+        with study.storage.reading():
+            if name not in (names := dataset_names(study.root)):
                 raise unknown("dataset version", name, names)
-            frozen = Frozen.read(storage.root / "datasets" / name)
+            frozen = Frozen.read(study.root / "datasets" / name)
         frozen.header["name"] = name
         if frozen.header.get("revoked") and not allow_revoked:
             raise OcError(
                 f"{name} was revoked when a participant withdrew. For the same selection without "
                 f"them, run: oc dataset create NEW --from {name}"
             )
-        return cls(storage, settings, frozen)
+        return cls(study, frozen)
 
     def __repr__(self) -> str:
         speakers, recordings = (len(self.manifest[name]) for name in ("speakers", "recordings"))
@@ -89,12 +88,12 @@ class Dataset:
         kept = self._recordings["recording"].isin(list(recordings))
         if kept.all():
             return self
-        view = Dataset(self.storage, self.settings, self.frozen)
+        view = Dataset(self.study, self.frozen)
         view._recordings = self._recordings[kept].reset_index(drop=True)
         return view
 
     def feature(self, name: str | Feature) -> Feature:
-        return in_study(find_feature(name, self.settings), self.storage.root)
+        return in_study(find_feature(name, self.settings), self.study.root)
 
     def features(self, name: str | Feature) -> "xr.DataArray":
         """(recording, feature). Frames are pooled into their mean, SD and SD of deltas."""
@@ -122,10 +121,11 @@ class Dataset:
 
     def arrays(self, name: str | Feature) -> FeatureArrays:
         """A feature's arrays in the order of `recordings`, built first if they are missing."""
-        feature = self.feature(name)
-        self.require_built([feature])
-        index = FeatureStore(self.storage).index(feature)
+        feature, store = self.feature(name), FeatureStore(self.study.storage)
         entries = [feature.entry(stored.recording, stored.text) for stored in self.stored]
+        if not (index := store.index(feature)).keys() >= set(entries):
+            self.require_built([feature])
+            index = store.index(feature)
         return FeatureArrays(feature, [(index[entry], entry) for entry in entries])
 
     def build(
@@ -135,8 +135,8 @@ class Dataset:
         jobs: int | None = None,
         scheduler: str | None = None,
     ) -> dict[str, Built]:
-        features = [self.feature(name) for name in names]
-        return FeatureStore(self.storage).build(self.stored, features, jobs, scheduler)
+        features = [self.feature(name) for name in listed(names)]
+        return FeatureStore(self.study.storage).build(self.stored, features, jobs, scheduler)
 
     def require_built(
         self,
@@ -145,17 +145,17 @@ class Dataset:
         jobs: int | None = None,
         scheduler: str | None = None,
     ) -> None:
-        if problems := self.failures(self.build(names, jobs=jobs, scheduler=scheduler)):
-            raise Refusal(problems, "the other recordings' arrays are kept")
+        self.refuse_failures(self.build(names, jobs=jobs, scheduler=scheduler))
 
-    def failures(self, built: dict[str, Built]) -> list[Problem]:
+    def refuse_failures(self, built: dict[str, Built]) -> None:
         problems = []
         for name, report in built.items():
             for recording, reason in report.failed.items():
                 row = self.manifest["recordings"][recording,]
                 which = f"{recording} ({row.get('original', 'no file name')})"
                 problems.append(Problem(name, reason, column=which, speaker=row["speaker"]))
-        return problems
+        if problems:
+            raise Refusal(problems, "the other recordings' arrays are kept")
 
     @cached_property
     def stored(self) -> list[StoredRecording]:

@@ -8,22 +8,15 @@ import typer
 
 import ocdata
 from ocdata.errors import count
-from ocdata.ingest.commands import print_report
+from ocdata.ingest.commands import DryRun, Fixed, Replace, SkipBad, print_report
 from ocdata.progress import tell
-from ocdata.terminal import AsJson, assignments, current_study, example, names, print_json
+from ocdata.terminal import AsJson, Channel, assignments, current_study, example, names, print_json
 
 app = typer.Typer()
 imports = typer.Typer(help="Add a corpus that is in another format.", no_args_is_help=True)
 app.add_typer(imports, name="import")
 
 Folder = Annotated[Path, typer.Argument(metavar="PATH")]
-Fixed = Annotated[
-    list[str] | None,
-    typer.Option("--set", metavar="COLUMN=VALUE", help="A value for recordings that have none."),
-]
-DryRun = Annotated[bool, typer.Option("--dry-run", help="Check, and change nothing.")]
-SkipBad = Annotated[bool, typer.Option("--skip-bad", help="Leave out bad recordings.")]
-Replace = Annotated[bool, typer.Option("--replace", help="Accept changed values and audio.")]
 
 HOW_TO_LOAD = {
     "kaldi": "utils/validate_data_dir.sh --no-feats --no-text {quoted}",
@@ -51,9 +44,7 @@ def kaldi(
         str | None, typer.Option(help="What the end of each path says, such as the person.")
     ] = None,
     fixed: Fixed = None,
-    channel: Annotated[
-        str | None, typer.Option(metavar="N|mix", help="The microphone's channel, from 1.")
-    ] = None,
+    channel: Channel = None,
     dry_run: DryRun = False,
     skip_bad: SkipBad = False,
     replace: Replace = False,

@@ -47,7 +47,7 @@ class Contents:
         (folder / "audio").mkdir()
         for stored in track(self.dataset.stored, "Writing audio", len(self.table)):
             try:
-                sound = stored.read(self.dataset.storage.root)
+                sound = stored.read(self.dataset.study.root)
             except BadAudio as error:
                 raise OcError(f"{stored.recording}: {error}") from None
             relative = f"audio/{stored.recording}.wav"

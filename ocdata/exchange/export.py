@@ -1,12 +1,12 @@
 """Exporting a dataset version: whole or not at all, and never over something else."""
 
-import os
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from ocdata.arguments import Location, listed
 from ocdata.errors import OcError, UsageError, unknown
 from ocdata.exchange.audformat import write_audformat
 from ocdata.exchange.contents import Contents, shareable_table
@@ -46,7 +46,7 @@ def export_dataset(
     study: Study,
     name: str,
     format: str,
-    out: str | os.PathLike[str],
+    out: Location,
     *,
     features: Sequence[str] = (),
     with_names: bool = False,
@@ -62,7 +62,7 @@ def export_dataset(
     _require_free(target, format)
     dataset = study.dataset(name)
     table, notices = shareable_table(dataset, with_names=with_names, with_dates=with_dates)
-    wanted = [dataset.feature(feature) for feature in features]
+    wanted = [dataset.feature(feature) for feature in listed(features)]
     if len({slug(feature.name) for feature in wanted}) < len(wanted):
         raise UsageError("Two of these features would get one name. Export them separately.")
     arrays = {slug(feature.name): dataset.arrays(feature) for feature in wanted}

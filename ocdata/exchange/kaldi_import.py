@@ -1,11 +1,11 @@
 """Importing a Kaldi data directory."""
 
-import os
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 from pathlib import Path, PurePosixPath
 
+from ocdata.arguments import Location
 from ocdata.digests import value_digest
 from ocdata.errors import OcError, UsageError, count, listing
 from ocdata.exchange.kaldi_export import OWN_TABLE, kaldi_speaker
@@ -34,9 +34,9 @@ RESTORED_COLUMNS = (
 
 def import_kaldi(
     study: Study,
-    folder: str | os.PathLike[str],
+    folder: Location,
     *,
-    audio_root: str | os.PathLike[str] | None = None,
+    audio_root: Location | None = None,
     pattern: str | None = None,
     fixed: Mapping[str, str] | None = None,
     channel: int | str | None = None,

@@ -1,11 +1,10 @@
 """Importing VOICED, as PhysioNet publishes it: a WFDB record and an info file for each person."""
 
-import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from ocdata.audio.decode import decode_wfdb
+from ocdata.arguments import Location
 from ocdata.errors import OcError
 from ocdata.exchange.lines import GatheredRow, Line, numbered_lines, sheet_of
 from ocdata.ingest.ingest import ingest_sheets
@@ -46,7 +45,7 @@ PUBLISHED_MIX_UPS = {("voice006", "voice005"), ("voice054", "voice055")}
 
 def import_voiced(
     study: Study,
-    folder: str | os.PathLike[str],
+    folder: Location,
     *,
     fixed: Mapping[str, str] | None = None,
     dry_run: bool = False,
@@ -166,7 +165,7 @@ def _sources(root: Path, records: list[GatheredRow]) -> Sources:
             forms.append(GatheredRow(row.file, None, values, row.problems, row.origins))
     sheets = {"recordings": sheet_of(root.name, [*records]), "shi": sheet_of(root.name, forms)}
     paths: dict[Row, Path] = {row: root / row["file"] for row in records if not row.problems}
-    return Sources(sheets, paths, decode_wfdb, VISIT_COLUMNS)
+    return Sources(sheets, paths, VISIT_COLUMNS)
 
 
 def _is_fresh(study: Study) -> bool:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Protocol
 import numpy as np
 import pandas as pd
 
-from ocdata.arrays import Array, Float32
+from ocdata.arrays import Array, Float32, run_slices
 from ocdata.features.extractor import Columns
 from ocdata.features.feature import Feature, Rows
 from ocdata.features.pooling import VECTOR_STATISTICS, as_vector, pooled_columns
@@ -61,7 +61,7 @@ class FeatureArrays:
         shard, entry = self._places[position]
         if self.feature.preprocessing.chunk_seconds is None:
             return [slice(0, len(shard.entries[entry]))] if shard.entries[entry] else []
-        return chunk_slices(shard.array("chunk", shard.entries[entry]))
+        return run_slices(shard.array("chunk", shard.entries[entry]))
 
     def vector(self, position: int, part: slice = slice(None)) -> Float32:
         """Frames pooled, or chunks averaged. NaN for a recording without speech."""
@@ -71,11 +71,6 @@ class FeatureArrays:
 
     def vectors(self) -> Float32:
         return np.stack([self.vector(position) for position in range(len(self))])
-
-
-def chunk_slices(chunk_of_row: Array) -> list[slice]:
-    edges = [*np.flatnonzero(np.diff(chunk_of_row, prepend=-1)).tolist(), len(chunk_of_row)]
-    return [slice(*edges[number : number + 2]) for number in range(len(edges) - 1)]
 
 
 def labelled(

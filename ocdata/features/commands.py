@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 import ocdata
-from ocdata.errors import Refusal, UsageError, count, listing
+from ocdata.errors import UsageError, count, listing
 from ocdata.progress import tell
 from ocdata.terminal import (
     AsJson,
@@ -77,8 +77,7 @@ def build(
             [n, r.computed, r.cached, len(r.no_speech), len(r.failed)] for n, r in built.items()
         )
         print_table(["feature", "computed", "cached", "no speech", "failed"], rows)
-    if problems := version.failures(built):
-        raise Refusal(problems, "the other recordings' arrays are kept")
+    version.refuse_failures(built)
     if not as_json:
         hint(f"train --dataset {dataset or 'NAME'}")
 

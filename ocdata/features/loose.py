@@ -6,8 +6,9 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
+from ocdata.arguments import Location
 from ocdata.arrays import Array
-from ocdata.audio.channels import choose_channel, usable_cut
+from ocdata.audio.channels import channel_option, choose_channel, usable_cut
 from ocdata.audio.decode import decode
 from ocdata.audio.quality import measure
 from ocdata.audio.sound import Span
@@ -27,13 +28,17 @@ class AnalysedFile:
 
 
 def analyse_file(
-    path: Path, features: Sequence[Feature], channel: str | None = None, text: str | None = None
+    file: Location,
+    features: Sequence[Feature],
+    channel: int | str | None = None,
+    text: str | None = None,
 ) -> AnalysedFile:
     """Nothing is stored."""
+    path, asked = Path(file).expanduser(), channel_option(channel)
     if not path.is_file():
         raise OcError("there is no such file.")
     decoded = decode(path)
-    sound = usable_cut(decoded.sound, Span(choose_channel(decoded, channel)))
+    sound = usable_cut(decoded.sound, Span(choose_channel(decoded, asked)))
     quality, arrays = measure(sound), {}
     for feature in features:
         with threadpool_limits(1, "blas"):  # as in a build

@@ -109,3 +109,7 @@ def mel_filters(rate: int, fft_size: int, bands: int) -> Array:
             for corners in sliding_window_view(edges, 3)
         ]
     )
+
+
+def next_power_of_two(number: int) -> int:
+    return 1 << (number - 1).bit_length()

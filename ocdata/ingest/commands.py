@@ -8,9 +8,16 @@ import typer
 import ocdata
 from ocdata.errors import count
 from ocdata.progress import tell
-from ocdata.terminal import AsJson, assignments, current_study, example, hint, print_json
+from ocdata.terminal import AsJson, Channel, assignments, current_study, example, hint, print_json
 
 app = typer.Typer()
+Fixed = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="COLUMN=VALUE", help="A value for rows that give none."),
+]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Check, and change nothing.")]
+SkipBad = Annotated[bool, typer.Option("--skip-bad", help="Leave out bad rows and files.")]
+Replace = Annotated[bool, typer.Option("--replace", help="Accept changed values and audio.")]
 
 
 def _table(content: str) -> object:
@@ -40,13 +47,8 @@ def ingest(
             "--map", metavar="OURS=THEIRS", help="A header (speaker=Code) or a value (sex:F=2)."
         ),
     ] = None,
-    fixed: Annotated[
-        list[str] | None,
-        typer.Option("--set", metavar="COLUMN=VALUE", help="A value for rows that give none."),
-    ] = None,
-    channel: Annotated[
-        str | None, typer.Option(metavar="N|mix", help="The microphone's channel, from 1.")
-    ] = None,
+    fixed: Fixed = None,
+    channel: Channel = None,
     sheets: Annotated[
         list[str] | None,
         typer.Option(
@@ -63,13 +65,9 @@ def ingest(
         Literal["dmy", "mdy"] | None, typer.Option(help="How to read a date such as 03/04/2021.")
     ] = None,
     counted_from: Annotated[int, typer.Option(help="1 recodes a form coded 1-5 to 0-4.")] = 0,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Check, and change nothing.")] = False,
-    skip_bad: Annotated[
-        bool, typer.Option("--skip-bad", help="Leave out bad rows and files.")
-    ] = False,
-    replace: Annotated[
-        bool, typer.Option("--replace", help="Accept changed values and audio.")
-    ] = False,
+    dry_run: DryRun = False,
+    skip_bad: SkipBad = False,
+    replace: Replace = False,
     as_json: AsJson = False,
 ) -> None:
     """Add recordings, speakers, stimuli and questionnaires. Run it again as the corpus grows."""

@@ -1,18 +1,19 @@
 """The steps of an ingest: read, settle spellings, probe the audio, plan, and land or refuse."""
 
-import os
-import re
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
+from ocdata.arguments import Location, listed
+from ocdata.audio.channels import channel_option
 from ocdata.errors import OcError, Refusal, UsageError, count, listing
+from ocdata.ingest.checking import check_sheets
 from ocdata.ingest.draft import Draft
 from ocdata.ingest.people import claim_ages, claim_person, claim_stimuli, further_columns
 from ocdata.ingest.probing import Prober
 from ocdata.ingest.recordings import file_recordings
 from ocdata.ingest.request import IngestReport, Request
 from ocdata.ingest.responses import add_forms, check_form_sheet
-from ocdata.ingest.sources import ACCEPTED, FIXED_MEANING, Sources, check_sheets, read_sources
+from ocdata.ingest.sources import ACCEPTED, FIXED_MEANING, Sources, read_sources
 from ocdata.ingest.spellings import settle_spellings
 from ocdata.manifest.labels import is_label_column
 from ocdata.manifest.manifest import Manifest
@@ -25,18 +26,16 @@ from ocdata.tables.headers import Headers, identifies_a_person
 from ocdata.tables.sheet import Row
 from ocdata.tables.text import clean, slug
 
-Location = str | os.PathLike[str] | None
-
 
 def ingest_files(
     study: Study,
-    audio_dir: Location = None,
+    audio_dir: Location | None = None,
     *,
     pattern: str | None = None,
-    recordings: Location = None,
-    speakers: Location = None,
-    stimuli: Location = None,
-    shi: Location = None,
+    recordings: Location | None = None,
+    speakers: Location | None = None,
+    stimuli: Location | None = None,
+    shi: Location | None = None,
     maps: Sequence[str] = (),
     fixed: Mapping[str, str] | None = None,
     channel: int | str | None = None,
@@ -54,11 +53,11 @@ def ingest_files(
         audio_dir=Path(audio_dir).expanduser() if audio_dir else None,
         pattern=pattern,
         tables={role: Path(path).expanduser() for role, path in tables.items() if path},
-        maps=maps,
+        maps=listed(maps),
         fixed=_fixed_values(fixed),
-        channel=_channel(channel),
-        sheets=sheets,
-        tiers=tiers,
+        channel=channel_option(channel),
+        sheets=listed(sheets),
+        tiers=listed(tiers),
         dates=dates,
         counted_from=counted_from,
         dry_run=dry_run,
@@ -92,17 +91,12 @@ def ingest_sheets(
     """
     request = Request(
         fixed=_fixed_values(fixed),
-        channel=_channel(channel),
+        channel=channel_option(channel),
         dry_run=dry_run,
         skip_bad=skip_bad,
         replace=replace,
     )
-    form = study.settings.form(questionnaire)
-
-    def read(before: Manifest) -> Sources:
-        return check_sheets(make_sheets(before), request, form)
-
-    return _land(study, command, request, form, read)
+    return _land(study, command, request, study.settings.form(questionnaire), make_sheets)
 
 
 def _land(
@@ -132,10 +126,11 @@ def _ingest(
     transaction: Transaction | None,
 ) -> tuple[IngestReport, Manifest]:
     withdrawn = Withdrawn.read(study.root)
+    check_sheets(sources, request, form)
     if "shi" in sources.sheets:
         check_form_sheet(sources.sheets["shi"], form, request.counted_from)
     settle_spellings(sources, before, withdrawn.speakers)
-    prober = Prober(study.root, before, withdrawn, request.channel, transaction, sources.decoder)
+    prober = Prober(study.root, before, withdrawn, request.channel, transaction)
     prober.probe(sources.rows("recordings"), sources.paths)
     gone = prober.withdrawn | {
         row for row in sources.rows() if row["speaker"] in withdrawn.speakers
@@ -210,13 +205,6 @@ def _plan(
 
 def _fixed_values(fixed: Mapping[str, str] | None) -> dict[str, str]:
     return {_settable(column): clean(value) for column, value in (fixed or {}).items()}
-
-
-def _channel(asked: int | str | None) -> str | None:
-    channel = "" if asked is None else str(asked).lower()
-    if channel and not re.fullmatch(r"mix|[1-9]\d?", channel):
-        raise UsageError(f'--channel is "{channel}". Use a number from 1, or mix.')
-    return channel or None
 
 
 def _settable(name: str) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from ocdata.audio.channels import choose_channel, usable_cut
-from ocdata.audio.decode import Decoded, Decoder
+from ocdata.audio.decode import Decoded, decode
 from ocdata.audio.quality import measure
 from ocdata.audio.sound import BadAudio, Sound, Span
 from ocdata.audio.store import audio_path, write_audio
@@ -37,13 +37,12 @@ class Prober:
         withdrawn: Withdrawn,
         channel: str | None,
         transaction: Transaction | None,
-        decoder: Decoder,
     ) -> None:
         self.facts: dict[Row, Values] = {}
         self.withdrawn: set[Row] = set()
         self.staged: dict[str, Path] = {}
         self._root, self._gone, self._channel = root, withdrawn, channel
-        self._manifest, self._transaction, self._decoder = manifest, transaction, decoder
+        self._manifest, self._transaction = manifest, transaction
         self._one_large_file = threading.Lock()
         self._by_file: dict[tuple[str, ...], list[Values]] = defaultdict(list)
         self._channels: dict[tuple[str, str], set[str]] = defaultdict(set)
@@ -73,7 +72,7 @@ class Prober:
                 return
             is_large = path.stat().st_size > LARGE_FILE_BYTES
             with self._one_large_file if is_large else threading.Lock():
-                decoded = _decode(self._decoder, path)
+                decoded = _decode(path)
                 sound = self._cut(decoded, rows, file_hash, len(rows) < len(all_rows))
                 if sound is not None:
                     self._stage(sound)
@@ -172,9 +171,9 @@ class Prober:
                 raise OSError(f"Could not store audio: {error}") from None
 
 
-def _decode(decoder: Decoder, path: Path) -> Decoded:
+def _decode(path: Path) -> Decoded:
     try:
-        return decoder(path)
+        return decode(path)
     except MemoryError:
         raise BadAudio("it does not fit in this machine's memory. Split it.") from None
 

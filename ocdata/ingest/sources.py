@@ -1,27 +1,21 @@
-"""Reading an ingest's tables and folder into sheets of canonical, checked values."""
+"""Reading an ingest's tables and folder into sheets with our column names."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import pandas as pd
-
-from oc.schemas.checks import bad_cells
 from oc.schemas.tables import COLUMNS, TABLES
-from ocdata.audio.decode import Decoder, decode
 from ocdata.errors import OcError, Refusal, UsageError, listing
 from ocdata.ingest.locating import locate_files
 from ocdata.ingest.pattern import DEFAULT_PATTERN, Pattern, folder_sheet
 from ocdata.ingest.request import Request
 from ocdata.ingest.textgrids import cut_by_tiers, tier_columns
-from ocdata.manifest.labels import is_label_column
 from ocdata.questionnaires.definition import TOTAL, Questionnaire
 from ocdata.tables.headers import Headers
 from ocdata.tables.reader import read_table
 from ocdata.tables.sheet import Row, Sheet
 from ocdata.tables.text import clean, keyword, slug
-from ocdata.tables.values import VOCABULARY, normalise
+from ocdata.tables.values import VOCABULARY
 
 ROLES = ("stimuli", "speakers", "shi", "recordings")
 PERSON = {*TABLES["speakers"].columns, *TABLES["visits"].columns, "birth_date", "repeat_instance"}
@@ -42,7 +36,6 @@ class Sources:
 
     sheets: dict[str, Sheet] = field(default_factory=dict)
     paths: dict[Row, Path] = field(default_factory=dict)
-    decoder: Decoder = decode
     # Further columns that describe a visit, although they stand in the sheet of recordings.
     visit_columns: frozenset[str] = frozenset()
 
@@ -53,7 +46,7 @@ class Sources:
 
 
 def read_sources(request: Request, form: Questionnaire, known_speakers: set[str]) -> Sources:
-    header_maps, _ = _parse_maps(request.maps)
+    header_maps, _ = parse_maps(request.maps)
     tiers = tier_columns(request.tiers)
     sources, problems = Sources(), []
     for role in ROLES:
@@ -89,19 +82,6 @@ def read_sources(request: Request, form: Questionnaire, known_speakers: set[str]
     if tiers:
         cut_by_tiers(sources.sheets["recordings"], sources.paths, tiers)
     _require_maps_used(header_maps, sources, form)
-    return check_sheets(sources, request, form)
-
-
-def check_sheets(sources: Sources, request: Request, form: Questionnaire) -> Sources:
-    """Apply the options, bring the values to our spelling, and refuse rows with bad ones."""
-    _, value_maps = _parse_maps(request.maps)
-    for role, sheet in sources.sheets.items():
-        form_columns = {*form.items, *form.unsummed, TOTAL} if role == "shi" else set()
-        _set_aside_clashing_columns(sheet, role, form)
-        _apply_options(sources, role, request, value_maps, form_columns)
-        _name_redcap_visits(sheet)
-        normalise(sheet, request.dates, leave=form_columns)
-        _check_values(sheet, role)
     return sources
 
 
@@ -145,7 +125,17 @@ def _sheet_name(request: Request, role: str) -> str | None:
     return chosen
 
 
-def _parse_maps(
+def _require_maps_used(header_maps: dict[str, str], sources: Sources, form: Questionnaire) -> None:
+    columns = {slug(column) for sheet in sources.sheets.values() for column in sheet.columns}
+    for theirs, ours in header_maps.items():
+        if not columns & {ours, slug(form.column_for(ours) or ours)}:
+            raise OcError(
+                f'--map {ours}={theirs}: no table has a header "{theirs}". To map a value, write '
+                f"--map COLUMN:{ours}={theirs}."
+            )
+
+
+def parse_maps(
     options: Sequence[str],
 ) -> tuple[dict[str, str], dict[tuple[str, str], str]]:
     """Our name by their header, and our value by column and their value."""
@@ -163,97 +153,3 @@ def _parse_maps(
         else:
             headers[slug(theirs)] = slug(ours)
     return headers, values
-
-
-def _require_maps_used(header_maps: dict[str, str], sources: Sources, form: Questionnaire) -> None:
-    columns = {slug(column) for sheet in sources.sheets.values() for column in sheet.columns}
-    for theirs, ours in header_maps.items():
-        if not columns & {ours, slug(form.column_for(ours) or ours)}:
-            raise OcError(
-                f'--map {ours}={theirs}: no table has a header "{theirs}". To map a value, write '
-                f"--map COLUMN:{ours}={theirs}."
-            )
-
-
-def _set_aside_clashing_columns(sheet: Sheet, role: str, form: Questionnaire) -> None:
-    if role in ("speakers", "recordings"):
-        items = [c for c in sheet.columns if form.column_for(c) in form.items]
-        if len(items) >= len(form.items):
-            for column in [c for c in sheet.columns if form.column_for(c)]:
-                sheet.drop(column)
-            sheet.notices.append(f"{sheet.name}: questionnaire answers are read only by --shi.")
-    clashing = [
-        column
-        for column in sheet.columns
-        if column not in ACCEPTED[role] and (column in FIXED_MEANING or is_label_column(column))
-    ]
-    if role in ("speakers", "shi") and "file" in clashing:
-        # One flat sheet in two roles: the columns about recordings are not about visits.
-        for column in set(clashing) & ACCEPTED["recordings"]:
-            sheet.drop(column)
-            clashing.remove(column)
-    for column in [c for c in clashing if c == "birth_date"]:
-        sheet.drop(column)
-        clashing.remove(column)
-    for column in clashing:
-        sheet.rename(column, f"own_{column}")
-    if clashing:
-        sheet.notices.append(
-            f"{sheet.name}: oc has its own meaning for {listing(clashing)}, so yours is stored as "
-            f"{listing(f'own_{column}' for column in clashing)}."
-        )
-
-
-def _apply_options(
-    sources: Sources,
-    role: str,
-    request: Request,
-    value_maps: dict[tuple[str, str], str],
-    form_columns: set[str],
-) -> None:
-    sheet = sources.sheets[role]
-    for column in sheet.columns if value_maps else ():
-        name = "answer" if column in form_columns - {TOTAL} else column
-        for row in sheet.rows:
-            row.values[column] = value_maps.get((name, keyword(row[column])), row[column])
-    for column, value in request.fixed.items():
-        is_further = column not in FIXED_MEANING and (role != "stimuli" or len(request.tables) == 1)
-        if column in ACCEPTED[role] or is_further:
-            sheet.columns += [column] * (column not in sheet.columns)
-            # What the speakers table says of a speaker goes first.
-            is_of_person = column in PERSON - {"speaker", "visit"} or is_further
-            others = (
-                row for row in sources.rows("speakers") if role != "speakers" and is_of_person
-            )
-            told = {row["speaker"].casefold() for row in others if row[column]}
-            for row in sheet.rows:
-                if not row[column] and row["speaker"].casefold() not in told:
-                    row.values[column] = value
-
-
-def _name_redcap_visits(sheet: Sheet) -> None:
-    """An event is a visit, and so is each repeat of a form within it."""
-    for row in sheet.rows if {"visit", "repeat_instance"} & set(sheet.columns) else ():
-        event = re.sub(r"_arm_\d+$| \(Arm \d+:.*\)$", "", row["visit"])
-        instance = row.values.pop("repeat_instance", "")
-        repeated = f"{event}-{instance}" if instance not in ("", "1") else event
-        row.values["visit"] = repeated if event else instance
-
-
-def _check_values(sheet: Sheet, role: str) -> None:
-    key = "stimulus" if role == "stimuli" else "speaker"
-    for row in sheet.rows:
-        if not row[key] and not row.problems:
-            row.refuse(key, f"it is empty. Give the {key}, or delete the row.")
-        if row["end"] and not row["start"] and "start" in sheet.columns and not row.problems:
-            row.refuse("start", "it is empty, but there is an end. Give both, or neither.")
-    unchecked = [column for column in sheet.columns if column in COLUMNS]
-    for table, schema in TABLES.items():
-        columns = [column for column in unchecked if column in schema.columns]
-        unchecked = [column for column in unchecked if column not in columns]
-        if not columns or not sheet.rows:
-            continue
-        cells = [[row[column] for column in columns] for row in sheet.rows]
-        for fault in bad_cells(table, pd.DataFrame(cells, columns=columns, dtype=str), whole=False):
-            sheet.rows[fault.row].refuse(fault.column, fault.message)
-            sheet.rows[fault.row].values[fault.column] = ""

@@ -1,12 +1,12 @@
 """Starting a study, empty or from a template."""
 
-import os
 import tomllib
 from importlib.resources import as_file, files
 from importlib.resources.abc import Traversable
 from pathlib import Path
 from typing import Any
 
+from ocdata.arguments import Location
 from ocdata.errors import OcError, Refusal, UsageError, listing, unknown
 from ocdata.manifest.log import append_to_log, changes
 from ocdata.manifest.manifest import Manifest
@@ -32,7 +32,7 @@ def template_manifest(name: str, *, published_speakers: bool) -> Manifest:
 
 
 def create_study(
-    folder: str | os.PathLike[str],
+    folder: Location,
     *,
     template: str | None = None,
     language: str | None = None,

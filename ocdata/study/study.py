@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from ocdata.arguments import Location
 from ocdata.datasets.dataset import Dataset, dataset_names
 from ocdata.errors import Refusal, UsageError
 from ocdata.manifest.labels import joined, visit_labels
@@ -56,7 +57,7 @@ class Study:
 
     def dataset(self, name: str, *, allow_revoked: bool = False) -> Dataset:
         """A frozen dataset version."""
-        return Dataset.open(self.storage, self.settings, name, allow_revoked=allow_revoked)
+        return Dataset.open(self, name, allow_revoked=allow_revoked)
 
     @contextmanager
     def editing(self, command: str) -> Iterator[Edit]:
@@ -78,7 +79,7 @@ def stage_manifest(transaction: Transaction, manifest: Manifest, settings: Setti
         transaction.write_text(f"manifests/{name}.csv", csv_text(frame))
 
 
-def open_study(folder: str | os.PathLike[str] | None = None) -> Study:
+def open_study(folder: Location | None = None) -> Study:
     """The study in a folder; by default the one in OC_STUDY, else the nearest above this folder."""
     folder = folder or os.environ.get("OC_STUDY")
     candidates = [Path(folder).expanduser()] if folder else [Path.cwd(), *Path.cwd().parents]

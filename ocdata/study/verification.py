@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from ocdata.audio.decode import decode
+from ocdata.arguments import Location
+from ocdata.audio.decode import DECODED_SUFFIXES, decode
 from ocdata.audio.sound import BadAudio, Span
 from ocdata.audio.store import AUDIO_FILES, StoredRecording, audio_path, read_audio, write_audio
 from ocdata.datasets.dataset import stored_recording
@@ -37,7 +38,7 @@ class Verification:
     faults: list[Fault] = field(default_factory=list)
 
 
-def verify(study: Study, mend_from: Path | None = None) -> Verification:
+def verify(study: Study, mend_from: Location | None = None) -> Verification:
     """With `mend_from`, damaged audio is restored from the original files under that folder."""
     result = Verification()
     in_use, names = _recordings_by_audio(study, result)
@@ -51,7 +52,7 @@ def verify(study: Study, mend_from: Path | None = None) -> Verification:
     if mend_from and problems:
         # A file that was shared with a withdrawn speaker has no name, and their part is erased.
         partial = [[r.span for r in in_use[audio]] for audio in problems if not names[audio]]
-        for audio in _mend(study, mend_from, set(problems), partial):
+        for audio in _mend(study, Path(mend_from).expanduser(), set(problems), partial):
             del problems[audio]
             result.mended += 1
     for audio, problem in problems.items():
@@ -69,7 +70,7 @@ def _mend(study: Study, originals: Path, damaged: set[str], partial: list[list[S
     mended: set[str] = set()
     with study.storage.writing() as transaction:
         withdrawn = Withdrawn.read(study.root)
-        for path in audio_files(originals):
+        for path in audio_files(originals, DECODED_SUFFIXES):
             try:
                 sound = decode(path).sound
             except BadAudio:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from ocdata.arrays import Array
 from ocmodels.metrics.predictions import Scored
+from ocmodels.runners.scaling import Scaler
 from ocmodels.splits import Fold
 from ocmodels.tasks import Task
 
@@ -76,7 +77,10 @@ def unit_speakers(task: Task) -> Array:
 def predict_from(
     values: Sequence[Array], task: Task, folds: Sequence[Fold], like: Scored
 ) -> Scored:
-    """Ridge regression on these values, scored for the same units and folds as `like`."""
+    """Ridge regression on these values, scored for the same units and folds as `like`.
+
+    It is solved here, as scikit-learn's overhead on hundreds of tiny fits would show in each run.
+    """
     x, labels, speaker = np.hstack(values), unit_labels(task), unit_speakers(task)
     # Each baseline weighs the same, however many columns it has.
     size = np.concatenate([np.full(part.shape[1], np.sqrt(part.shape[1])) for part in values])
@@ -169,10 +173,5 @@ def _per_unit(task: Task, values: Array) -> Array | Unchecked:
 
 def _standardised(x: Array, train: Array) -> Array:
     """By the training rows. What is unknown becomes their mean."""
-    known = np.isfinite(x[train])
-    number = np.maximum(known.sum(axis=0), 1)
-    centred = np.nan_to_num(x - np.nansum(x[train], axis=0) / number)
-    spread = np.sqrt(np.square(centred[train]).sum(axis=0) / number)
-    return np.asarray(
-        (centred / np.where(spread > 1e-9, spread, np.inf)).clip(-OUTLIER_SDS, OUTLIER_SDS)
-    )
+    scaled = Scaler.fit(x[train], standardise=True)(x)
+    return scaled[:, : x.shape[1]].clip(-OUTLIER_SDS, OUTLIER_SDS)

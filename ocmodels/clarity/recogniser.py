@@ -27,7 +27,7 @@ def choose_recogniser(dataset: ocdata.Dataset, model: str | None) -> Recogniser:
 
     def derived(name: str, language: str | None, **changes: object) -> ocdata.Feature:
         feature = ocdata.derive_feature(name, recipe | {"from": name} | changes, language)
-        return ocdata.in_study(feature, dataset.storage.root)
+        return ocdata.in_study(feature, dataset.study.root)
 
     posteriors = derived("posteriors", language)
     if posteriors.recipe["deltas"] or posteriors.recipe["pool"]:

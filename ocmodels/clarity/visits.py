@@ -1,7 +1,6 @@
 """A speaker's visits in order, and the recordings that tracking them takes."""
 
 from collections.abc import Iterable, Sequence
-from copy import deepcopy
 from dataclasses import dataclass
 
 import pandas as pd
@@ -64,9 +63,7 @@ def needed_part(dataset: ocdata.Dataset, speaker: str) -> ocdata.Dataset | None:
     controls = recordings[is_control(recordings) & is_alike & ~is_own]
     controls = controls[controls.groupby(["speaker", "stimulus"])["visit"].transform("nunique") > 1]
     controls = controls[controls["speaker"].isin(controls["speaker"].unique()[:MOST_CONTROLS])]
-    frozen = deepcopy(dataset.frozen)
-    frozen.keep_only({*recordings.loc[is_own, "recording"], *controls["recording"]})
-    return ocdata.Dataset(dataset.storage, dataset.settings, frozen)
+    return dataset.only([*recordings.loc[is_own, "recording"], *controls["recording"]])
 
 
 def sorted_by_visit(rows: pd.DataFrame, visits: Sequence[Visit]) -> pd.DataFrame:

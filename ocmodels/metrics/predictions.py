@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
-from ocdata.arrays import Array
+from ocdata.arrays import Array, run_slices, run_starts
 from ocmodels.splits import Fold
 from ocmodels.tasks import Task
 
@@ -39,17 +39,14 @@ class Scored:
         return self.scores[:, 0] if self.is_regression else self.scores.argmax(axis=1)
 
     def by_fold(self) -> list[slice]:
-        edges = [*np.flatnonzero(np.diff(self.fold, prepend=-1)).tolist(), len(self)]
-        return [slice(*edges[number : number + 2]) for number in range(len(edges) - 1)]
+        return run_slices(self.fold)
 
     def pooled(self, unit_of_item: Array) -> "Scored":
         """The mean over the rows of each unit in each fold."""
         unit = unit_of_item[self.item]
         order = np.lexsort((unit, self.speaker, self.fold))
         rows, unit = self.take(order), unit[order]
-        starts = np.flatnonzero(
-            (np.diff(unit, prepend=-1) != 0) | (np.diff(rows.fold, prepend=-1) != 0)
-        )
+        starts = np.union1d(run_starts(unit), run_starts(rows.fold))
         sizes = np.diff(starts, append=len(rows))
         scores = np.add.reduceat(rows.scores, starts) / sizes[:, None]
         y = np.add.reduceat(rows.y, starts) / sizes if self.is_regression else rows.y[starts]

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ocdata.arrays import Array
+from ocdata.arrays import Array, run_starts
 from ocmodels.metrics.intervals import Resampled, effective_number
 from ocmodels.metrics.predictions import Scored
 
@@ -45,9 +45,7 @@ def class_auc(
             block = ours[first : first + ROWS_A_BLOCK]
             outcome = (np.sign(score[block, None] - score[theirs]) + 1) / 2
             counted = comparable(block, theirs) if comparable else np.ones(outcome.shape)
-            row_starts, column_starts = (
-                np.flatnonzero(np.diff(place[side], prepend=-1)) for side in (block, theirs)
-            )
+            row_starts, column_starts = (run_starts(place[side]) for side in (block, theirs))
             cells = np.ix_(place[block][row_starts], place[theirs][column_starts])
             for total, part in ((wins, outcome * counted), (contests, counted.astype(float))):
                 if (len(row_starts), len(column_starts)) != part.shape:

@@ -7,7 +7,15 @@ import typer
 
 import ocmodels
 from ocdata.progress import tell
-from ocdata.terminal import AsJson, current_study, example, print_json, print_table, print_wrapped
+from ocdata.terminal import (
+    AsJson,
+    Channel,
+    current_study,
+    example,
+    print_json,
+    print_table,
+    print_wrapped,
+)
 from ocmodels.display import RunName
 
 app = typer.Typer()
@@ -18,9 +26,7 @@ def predict(
     context: typer.Context,
     run: RunName,
     files: Annotated[list[Path], typer.Argument(metavar="FILE...")],
-    channel: Annotated[
-        str | None, typer.Option(metavar="N|mix", help="The microphone's channel.")
-    ] = None,
+    channel: Channel = None,
     text: Annotated[
         str | None, typer.Option(help="What was read, for a run that uses wer.")
     ] = None,

@@ -1,13 +1,11 @@
 """A run's model, refitted on its whole version, applied to new files."""
 
-import os
-import re
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 
 import ocdata
+from ocdata.arguments import Location, listed
 from ocdata.errors import OcError, Problem, Refusal, UsageError
 from ocdata.progress import tell, track
 from ocmodels.examples import Examples
@@ -21,15 +19,13 @@ from ocmodels.training.train import fit_final_model
 
 def predict(
     run: Run,
-    files: Sequence[str | os.PathLike[str]],
+    files: Location | Sequence[Location],
     *,
     channel: int | str | None = None,
     text: str | None = None,
 ) -> list[Prediction]:
     """Probabilities are calibrated on the run's test predictions, for classes of equal size."""
-    asked = None if channel is None else str(channel).lower()
-    if asked and not re.fullmatch(r"mix|[1-9]\d?", asked):
-        raise UsageError(f'--channel is "{asked}". Use a number from 1, or mix.')
+    files = listed(files)
     plan, predictions, problems = run.plan, [], []
     if not has_model(run.folder):
         tell(f"Fitting the model of {run.name} on its whole version.")
@@ -46,12 +42,10 @@ def predict(
     )
     for file in track(files, "Predicting", len(files)):
         try:
-            analysed = ocdata.analyse_file(
-                Path(file).expanduser(), [*features, novelty.feature], asked, text
-            )
+            analysed = ocdata.analyse_file(file, [*features, novelty.feature], channel, text)
+        except UsageError:
+            raise
         except OcError as error:
-            if isinstance(error, UsageError):
-                raise
             problems.append(Problem(str(file), str(error)))
             continue
         inputs = plan.inputs({f.name: [(analysed.arrays[f.name], 0)] for f in features})

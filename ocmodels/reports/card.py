@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 
 import ocdata
+from ocdata.arguments import Location
 from ocdata.errors import listing
 from ocmodels.display import Table
 from ocmodels.explain.drawing import Picture
 from ocmodels.plotting import COLOURS, dots, line, new_plot, short, styled
-from ocmodels.reports.page import Location, write_page
+from ocmodels.reports.page import write_page
 from ocmodels.reports.participants import left_out_table, participants_table
 from ocmodels.reports.run_report import version_commands
 
@@ -26,18 +27,18 @@ QUALITY = {
 LARGE_DIFFERENCE_SDS = 0.5
 
 
-def write_card(dataset: ocdata.Dataset, out: Location = None) -> Path:
+def write_card(dataset: ocdata.Dataset, out: Location | None = None) -> Path:
     """One offline HTML page, by default reports/dataset-NAME.html in the study."""
     recordings = dataset.recordings
     recordings["group"] = recordings["group"].fillna("unknown")
     controls_first = recordings.sort_values(["control", "group"], ascending=[False, True])
     groups = list(controls_first["group"].unique())
     balance, uneven = _balance(dataset, recordings)
-    with dataset.storage.job(), styled():
+    with dataset.study.storage.job(), styled():
         return write_page(
             "card.html",
             out,
-            dataset.storage.root / "reports" / f"dataset-{dataset.name}.html",
+            dataset.study.root / "reports" / f"dataset-{dataset.name}.html",
             about=dataset.summary(),
             is_synthetic=dataset.is_synthetic,
             participants=participants_table(recordings, recordings["group"], groups),

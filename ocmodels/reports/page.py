@@ -1,7 +1,6 @@
 """Rendering a page that needs no other file and no network."""
 
 import base64
-import os
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -9,14 +8,13 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 import ocdata
+from ocdata.arguments import Location
 from ocdata.errors import UsageError
 from ocmodels.explain.drawing import Picture
 from ocmodels.plotting import rendered
 
-Location = str | os.PathLike[str] | None
 
-
-def write_page(template: str, out: Location, default: Path, **content: Any) -> Path:
+def write_page(template: str, out: Location | None, default: Path, **content: Any) -> Path:
     path = Path(out).expanduser() if out else default
     path = path / default.name if path.is_dir() else path
     if path.suffix.lower() not in (".html", ".htm"):

@@ -72,7 +72,7 @@ def participants_table(recordings: pd.DataFrame, labels: pd.Series, order: Seque
 
 def left_out_table(dataset: ocdata.Dataset) -> Table:
     """Including what the versions that this one was selected from left out."""
-    study = ocdata.Study(dataset.storage.root)
+    study = dataset.study
     rows: list[list[object]] = []
     about: dict[str, Any] | None = dataset.summary()
     while about:

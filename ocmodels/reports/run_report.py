@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 import ocdata
+from ocdata.arguments import Location
 from ocdata.errors import count, listing
 from ocmodels.analysis.audit import AUDIT
 from ocmodels.display import (
@@ -21,7 +22,7 @@ from ocmodels.explain.evidence import usual_candidate
 from ocmodels.explain.explaining import explain_run
 from ocmodels.metrics.intervals import RESAMPLES
 from ocmodels.plotting import styled
-from ocmodels.reports.page import Location, write_page
+from ocmodels.reports.page import write_page
 from ocmodels.reports.participants import left_out_table, participants_table
 from ocmodels.reports.plots import controls_picture, performance_pictures
 from ocmodels.runners.registry import runner_class
@@ -31,7 +32,7 @@ from ocmodels.training.run import Run
 REFITTING_SECONDS = 60  # a report does not wait longer than this for an explanation
 
 
-def write_report(run: Run, out: Location = None) -> Path:
+def write_report(run: Run, out: Location | None = None) -> Path:
     """One offline HTML page, by default reports/RUN/report.html in the study."""
     task, result = run.task, run.result
     with run.study.storage.job(), styled():

@@ -1,12 +1,12 @@
 """Running a recipe's cells, and writing its tables and figures."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
 
 import ocdata
+from ocdata.arguments import Location
 from ocdata.errors import OcError, UsageError, count, unknown
 from ocdata.progress import duration, tell
 from ocmodels.display import Table
@@ -44,7 +44,7 @@ def reproduce_paper(
     subgroups: str | None = None,
     split: str | None = None,
     seed: int = 0,
-    out: str | os.PathLike[str] | None = None,
+    out: Location | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
 ) -> Reproduction:
@@ -56,7 +56,7 @@ def reproduce_paper(
     for name in filter(None, (column, subgroups)):
         ocdata.find_column(name, dataset.recordings)
     request = Request(paper, only, quick, epochs, column, subgroups, split, seed)
-    with dataset.storage.job():
+    with dataset.study.storage.job():
         cells = plan_cells(dataset, request)
         _run_cells(dataset, cells, request, jobs, scheduler)
         missing = {cell.name: cell.why_not for cell in cells if cell.why_not}
@@ -75,7 +75,7 @@ def reproduce_paper(
         )
         label = _label(dataset, request)
         name = f"{paper}-{dataset.name}{'-quick' * quick}{'-part' * bool(only)}"
-        folder = Path(out).expanduser() if out else dataset.storage.root / "reports" / name
+        folder = Path(out).expanduser() if out else dataset.study.root / "reports" / name
         files = _write(folder, made, label, missing)
     runs = {cell.name: run.name for cell, run in finished(cells)}
     return Reproduction(paper, label, quick, folder, runs, missing, made.tables, made.notes, files)

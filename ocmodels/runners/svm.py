@@ -60,16 +60,10 @@ class Kernel:
     degree: int
 
     def __call__(self, a: Array, b: Array) -> Array:
-        products: Array = a @ b.T
-        if self.kernel == "poly":
-            products *= self.gamma
-            products **= self.degree
-        elif self.kernel == "rbf":
-            products *= 2 * self.gamma
-            products -= self.gamma * np.einsum("ij,ij->i", a, a)[:, None]
-            products -= self.gamma * np.einsum("ij,ij->i", b, b)
-            np.exp(products, out=products)
-        return products
+        from sklearn.metrics.pairwise import pairwise_kernels
+
+        settings = {"gamma": self.gamma, "degree": self.degree, "coef0": 0}  # SVC's coef0
+        return np.asarray(pairwise_kernels(a, b, self.kernel, filter_params=True, **settings))
 
 
 @dataclass

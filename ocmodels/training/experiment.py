@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ocdata.arrays import Array
+from ocdata.arrays import Array, run_starts
 from ocdata.parallel import cores
 from ocmodels.examples import Examples, Inputs
 from ocmodels.metrics.predictions import Scored, scored_recordings
@@ -157,7 +157,7 @@ class Experiment:
 def recording_scores(model: Model, examples: Examples) -> Array:
     """The mean over each recording's chunks, in the order of the recordings."""
     scores = model.predict(examples.unlabelled())
-    starts = np.flatnonzero(np.diff(examples.inputs.recording[examples.rows], prepend=-1))
+    starts = run_starts(examples.inputs.recording[examples.rows])
     return np.asarray(
         np.add.reduceat(scores, starts) / np.diff(starts, append=len(scores))[:, None]
     )

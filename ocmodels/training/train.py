@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 import ocdata
+from ocdata.arguments import listed
 from ocdata.digests import value_digest
 from ocdata.errors import UsageError, count
 from ocdata.parallel import in_processes, in_threads
@@ -44,7 +45,7 @@ WORTH_ANNOUNCING_SECONDS = 20
 def train(
     dataset: ocdata.Dataset,
     task: str = "detection",
-    features: str | Sequence[str | ocdata.Feature] = (),
+    features: str | ocdata.Feature | Sequence[str | ocdata.Feature] = (),
     model: str | None = None,
     *,
     classes: Sequence[str] | bool = False,
@@ -61,7 +62,7 @@ def train(
 
     The same call gives the same run, and resumes it if it was interrupted.
     """
-    chosen = [features] if isinstance(features, str) else list(features)
+    chosen = listed(features)
     if test_dataset and (str(split) != "kfold" or folds or repeats):
         raise UsageError(
             "--test-dataset is the split, so it takes no --split, --folds or --repeats."
@@ -72,7 +73,7 @@ def train(
         raise UsageError("--seed runs from 0 to 2147483647, and --folds from 2.")
     options = Options(
         task=task,
-        classes=classes if isinstance(classes, bool) else [*map(str, classes)],
+        classes=classes if isinstance(classes, bool) else [*map(str, listed(classes))],
         features=[f if isinstance(f, str) else f.name for f in chosen],
         model=model,
         params={name: _as_typed(value) for name, value in (params or {}).items()},
@@ -90,7 +91,7 @@ def carry_out(
     plan: Plan, *, jobs: int | None = None, scheduler: str | None = None, made_by: str | None = None
 ) -> Run:
     """A recipe's run (`made_by`) fits its final model only if `oc predict` ever asks for it."""
-    study = ocdata.Study(plan.versions[0].storage.root)
+    study = plan.versions[0].study
     with study.storage.job() as scratch:
         for version in plan.versions:
             study.dataset(version.name)  # it must be stored, and not revoked since it was opened
@@ -107,8 +108,7 @@ def carry_out(
             result = review(plan, folder.name, scored, results)
         table = files.predictions_table(plan.task, scored)
         ocdata.write_whole(folder / "predictions.csv", ocdata.csv_text(table))
-        files.write_json(scratch / files.RESULT, result)
-        _finish(folder, scratch / files.RESULT)
+        _finish(folder, result)
     return Run(study, folder.name)
 
 
@@ -197,8 +197,8 @@ def _stored_plan(root: Path, name: str) -> Plan:
     return Run(ocdata.Study(root), name).plan
 
 
-def _finish(folder: Path, staged_result: Path) -> None:
-    staged_result.replace(folder / files.RESULT)
+def _finish(folder: Path, result: dict[str, Any]) -> None:
+    files.write_json(folder / files.RESULT, result)
     stored = [
         path for pattern in ("*.json", "*.csv", "folds/*.npz") for path in folder.glob(pattern)
     ]

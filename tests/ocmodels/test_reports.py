@@ -73,7 +73,7 @@ def test_users_text_stays_text(browser, hostile, tmp_path):
         text = look(browser, path, 375).inner_text("#participants")
         assert MARKUP in text and "<script>" in text
     ocmodels.explain_run(run).save(tmp_path / "explained")
-    for path in (*hostile.storage.root.rglob("*.csv"), *(tmp_path / "explained").glob("*.csv")):
+    for path in (*hostile.study.root.rglob("*.csv"), *(tmp_path / "explained").glob("*.csv")):
         with path.open(encoding="utf-8") as file:
             assert FORMULA not in {cell for row in csv.reader(file) for cell in row}
 
@@ -89,6 +89,6 @@ def test_the_command_in_a_report_gives_the_same_run(planted, oc):
         repeats=1,
     )
     assert (
-        oc(*shlex.split(run.command())[1:], "--json", study=planted.storage.root).json["run"]
+        oc(*shlex.split(run.command())[1:], "--json", study=planted.study.root).json["run"]
         == run.name
     )

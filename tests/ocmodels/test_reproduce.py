@@ -29,11 +29,11 @@ def test_monen_uses_exactly_the_thesis_pairs(demo):
 
 def test_a_cell_that_cannot_run_says_why_and_quick_is_labelled(planted, oc):
     words = ["reproduce", "monen2022", "--dataset", "v1", "--only", "ltas/lr", "--quick", "--json"]
-    result = oc(*words, study=planted.storage.root)
+    result = oc(*words, study=planted.study.root)
     assert "Nobody in v1 has a known severity" in result.json["missing"]["severity/ltas/lr"]
     assert len(result.json["tables"]["detection-folds"]["rows"]) == 2
     assert "QUICK" in result.json["label"] and "roughly" in result.err
-    assert oc(*words[:4], "--only", "nothing", study=planted.storage.root).status == 2
+    assert oc(*words[:4], "--only", "nothing", study=planted.study.root).status == 2
 
 
 def test_halpern_has_its_tables_and_analyses(planted):

@@ -24,7 +24,7 @@ def codes(run):
 
 
 def study_of(dataset):
-    return ocdata.open_study(dataset.storage.root)
+    return dataset.study
 
 
 @pytest.fixture
@@ -35,7 +35,7 @@ def own(tmp_path):
 
 def test_a_run_records_what_repeats_it_and_its_auc_follows_from_its_predictions(planted, oc):
     result = oc(
-        "train", "--dataset", "v1", "--task", "coin", "--json", study=planted.storage.root
+        "train", "--dataset", "v1", "--task", "coin", "--json", study=planted.study.root
     ).json
     run = ocmodels.open_run(study_of(planted), result["run"])
     assert (run.settings["fingerprints"], run.options.seed) == ([planted.fingerprint], 0)
@@ -82,7 +82,7 @@ def test_a_killed_run_resumes_with_its_saved_folds(own, oc, tmp_path):
 def test_classes_can_be_chosen_and_numbers_taken_as_classes(planted, oc):
     def train(*words):
         return oc(
-            "train", "--dataset", "v1", "--repeats", 1, "--json", *words, study=planted.storage.root
+            "train", "--dataset", "v1", "--repeats", 1, "--json", *words, study=planted.study.root
         )
 
     assert train("--task", "diagnosis").json["classes"] == ["healthy", "benign", "cancer"]
@@ -259,14 +259,14 @@ def test_runs_are_compared_in_pairs_and_the_best_is_marked_down(planted, oc):
         ocdata.create_dataset(study_of(planted), "young", where=["age<56"]), repeats=2
     )
     printed = oc(
-        "compare", earlier.name, ocmodels.train(planted, repeats=2).name, study=planted.storage.root
+        "compare", earlier.name, ocmodels.train(planted, repeats=2).name, study=planted.study.root
     ).out
     assert "8 speakers and 24 recordings came" in " ".join(printed.split())
 
 
 @pytest.mark.parametrize("name", ["mfcc", "kaldi-ltas", "kim-mfcc"])
 def test_a_file_gets_the_features_that_the_store_holds_for_it(planted, name):
-    path = planted.storage.root.parent / planted.recordings["original"][5]
+    path = planted.study.root.parent / planted.recordings["original"][5]
     analysed = ocdata.analyse_file(path, [planted.feature(name)])
     np.testing.assert_array_equal(analysed.arrays[name].values(0), planted.arrays(name).values(5))
 

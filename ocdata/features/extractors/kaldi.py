@@ -16,7 +16,7 @@ from ocdata.arrays import Array, Float32
 from ocdata.features.extractor import Columns, FrameExtractor
 from ocdata.features.feature import Feature
 from ocdata.features.preprocessing import Preprocessing
-from ocdata.features.spectra import BLOCK_SAMPLES, cepstra
+from ocdata.features.spectra import BLOCK_SAMPLES, cepstra, next_power_of_two
 from ocdata.features.vad import FULL_SCALE
 
 WINDOW_SHAPE = "povey"
@@ -51,7 +51,7 @@ class _KaldiFrames(FrameExtractor):
         return whole_samples(self.hop_seconds, rate)
 
     def _fft_size(self, rate: int) -> int:
-        return _next_power_of_two(self._window(rate))
+        return next_power_of_two(self._window(rate))
 
     def _empty(self, samples: Float32, rate: int, width: int) -> Float32:
         frames = max(0, 1 + (len(samples) - self._window(rate)) // self._hop(rate))
@@ -164,10 +164,6 @@ class KaldiPlp(_KaldiCepstra):
 def whole_samples(seconds: float, rate: int) -> int:
     """Kaldi rounds down. The margin keeps 0.009 s at 48 kHz from becoming 431 samples."""
     return int(seconds * rate + 1e-6)
-
-
-def _next_power_of_two(number: int) -> int:
-    return 1 << (number - 1).bit_length()
 
 
 def _log(power: Float32) -> Float32:

@@ -8,7 +8,7 @@ from ocdata.arrays import Float32
 from ocdata.features.extractor import Columns, FrameExtractor
 from ocdata.features.feature import Feature
 from ocdata.features.preprocessing import Preprocessing
-from ocdata.features.spectra import magnitudes
+from ocdata.features.spectra import magnitudes, next_power_of_two
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class LogSpectrogram(FrameExtractor):
         return self.window_seconds / 2, round(self.hop_seconds * rate) / rate
 
     def _fft_size(self, rate: int) -> int:
-        return 1 << (round(self.window_seconds * rate) - 1).bit_length()
+        return next_power_of_two(round(self.window_seconds * rate))
 
 
 LTAS = Feature(

@@ -6,7 +6,7 @@ from ocdata.arrays import Float32
 from ocdata.features.extractor import Columns, FrameExtractor
 from ocdata.features.feature import Feature
 from ocdata.features.preprocessing import Preprocessing
-from ocdata.features.spectra import cepstra, mel_decibels
+from ocdata.features.spectra import cepstra, mel_decibels, next_power_of_two
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class Mfcc(FrameExtractor):
 
     def extract(self, samples: Float32, rate: int) -> Float32:
         window, hop = round(self.window_seconds * rate), round(self.hop_seconds * rate)
-        fft_size = 1 << (window - 1).bit_length()
+        fft_size = next_power_of_two(window)
         decibels = mel_decibels(samples, rate, window, hop, fft_size, self.mel_bands, centred=False)
         return cepstra(decibels, self.coefficients)
 

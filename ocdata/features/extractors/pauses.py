@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ocdata.arrays import Array, Float32
+from ocdata.arrays import Array, Float32, true_runs
 from ocdata.audio.pauses import FRAME_SECONDS, frame_levels, pause_frames
 from ocdata.features.extractor import Columns, Extractor
 from ocdata.features.feature import Feature
@@ -29,10 +29,9 @@ class PauseSpectrum(Extractor):
         is_pause = (
             pause_frames(frame_levels(samples, rate)) if len(samples) >= step else np.zeros(0, bool)
         )
-        edges = np.flatnonzero(np.diff(is_pause, prepend=False, append=False)).reshape(-1, 2) * step
         powers = [
             np.add.reduceat(np.square(block), starts, axis=1)
-            for first, last in edges
+            for first, last in true_runs(is_pause) * step
             for block in magnitudes(
                 samples[first + margin : last - margin], window, window // 2, window, centred=False
             )

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ocdata.arrays import Array, Float32
+from ocdata.arrays import Array, Float32, true_runs
 from ocdata.features.extractor import Columns, Extractor
 from ocdata.features.feature import Feature
 from ocdata.features.preprocessing import Preprocessing
@@ -219,8 +219,7 @@ def _stretches(
     sound: Praat, times: Array, chosen: Array, shortest_seconds: float, window: str
 ) -> Iterator[Praat]:
     """The sound under each run of chosen frames. A very long run comes in equal parts."""
-    edges = np.flatnonzero(np.diff(chosen, prepend=False, append=False))
-    for first, stop in edges.reshape(-1, 2):
+    for first, stop in true_runs(chosen):
         if stop - first < round(shortest_seconds / STEP_SECONDS):
             continue
         parts = int(np.ceil((stop - first) * STEP_SECONDS / LONGEST_STRETCH_SECONDS))

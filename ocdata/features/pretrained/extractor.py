@@ -1,6 +1,5 @@
 """What the extractors that run a pretrained model share."""
 
-import os
 from copy import copy
 from dataclasses import dataclass, replace
 from importlib.metadata import version
@@ -48,7 +47,7 @@ class PretrainedExtractor(Extractor):
 
     def folder(self) -> Path:
         require_extra(self.extra, f"The feature {self.registered_as}")
-        study = vars(self).get("study") or _study_at_hand()
+        study = vars(self).get("study", Path.cwd())
         try:
             return model_folder(self.model_name, study, self.needed_files)
         except ModelUnavailable as error:
@@ -82,10 +81,3 @@ def in_study(feature: Feature, root: Path) -> Feature:
     if not isinstance(extractor, PretrainedExtractor) or vars(extractor).get("study") == root:
         return feature
     return replace(feature, extractor=extractor.changed(study=root))
-
-
-def _study_at_hand() -> Path:
-    if named := os.environ.get("OC_STUDY"):
-        return Path(named).expanduser().resolve()
-    here = Path.cwd()
-    return next((root for root in (here, *here.parents) if (root / "oc.toml").exists()), here)

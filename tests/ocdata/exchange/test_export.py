@@ -58,7 +58,7 @@ def export(awkward, tmp_path):
 
 
 def sounds(version):
-    return {stored.recording: stored.read(version.storage.root) for stored in version.stored}
+    return {stored.recording: stored.read(version.study.root) for stored in version.stored}
 
 
 def test_a_moved_kaldi_export_imports_as_the_same_recordings(export, version, study, tmp_path):

@@ -1,0 +1,17 @@
+"""Arguments as Python users write them."""
+
+import os
+from collections.abc import Iterable
+from typing import Any
+
+Location = str | os.PathLike[str]
+
+
+def listed(given: Any) -> list[Any]:
+    """One value or several, so that a name is never taken for a list of letters.
+
+    >>> listed("ltas"), listed(("mfcc", "ltas"))
+    (['ltas'], ['mfcc', 'ltas'])
+    """
+    is_several = isinstance(given, Iterable) and not isinstance(given, str)
+    return [*given] if is_several else [given]
