@@ -11,6 +11,7 @@ import typer
 
 from ocdata.errors import OcError
 from ocdata.progress import tell
+from ocdata.terminal import NAMED_STUDY
 
 
 def _print_version(asked: bool) -> None:
@@ -20,7 +21,6 @@ def _print_version(asked: bool) -> None:
 
 
 def global_options(
-    context: typer.Context,
     study: Annotated[
         Path | None,
         typer.Option(
@@ -33,7 +33,7 @@ def global_options(
     ] = False,
 ) -> None:
     """Study speech after oral and laryngeal cancer. For research, not diagnosis."""
-    context.obj = study
+    NAMED_STUDY.set(study)
 
 
 def run(app: typer.Typer, arguments: list[str] | None = None) -> None:

@@ -1,12 +1,14 @@
 """What all commands share: finding the study, and printing results as text or JSON."""
 
 import json
+import shlex
 import shutil
 import sys
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -19,6 +21,7 @@ from ocdata.progress import tell
 if TYPE_CHECKING:
     from ocdata.study.study import Study
 
+NAMED_STUDY: ContextVar[Path | None] = ContextVar("study", default=None)
 _HINTS = ContextVar("hints", default=True)
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as one JSON value.")]
@@ -33,8 +36,8 @@ Scheduler = Annotated[
 ]
 
 
-def current_study(context: typer.Context) -> "Study":
-    return ocdata.open_study(context.find_root().obj)
+def current_study() -> "Study":
+    return ocdata.open_study(NAMED_STUDY.get())
 
 
 def example(*commands: str) -> str:
@@ -57,9 +60,15 @@ def assignments(options: Iterable[str] | None, option: str) -> dict[str, str]:
 
 
 def hint(command: str) -> None:
+    """The next command, with the study if the user had to name it for this one."""
+    study = NAMED_STUDY.get()
+    suggest(f"oc --study {shlex.quote(str(study))} {command}" if study else f"oc {command}")
+
+
+def suggest(step: str) -> None:
     if _HINTS.get():
         sys.stdout.flush()
-        tell(f"Next: oc {command}")
+        tell(f"Next: {step}")
 
 
 @contextmanager
@@ -101,6 +110,11 @@ def print_wrapped(text: str, indent: str = "") -> None:
             break_long_words=False,
         )
     )
+
+
+def print_notes(notes: Iterable[str]) -> None:
+    for note in notes:
+        print_wrapped(note)
 
 
 def _shown(cell: object) -> str:

@@ -3,7 +3,7 @@ from .analysis.comparison import compare
 from .clarity.plot import plot_track
 from .clarity.scoring import score_clarity
 from .clarity.tracking import track_speaker
-from .explain.explaining import explain_run
+from .explain.explaining import explain_run, write_explanation
 from .interop import speaker_folds
 from .metrics.intervals import Estimate
 from .prediction.predicting import predict
@@ -31,5 +31,6 @@ __all__ = [
     "track_speaker",
     "train",
     "write_card",
+    "write_explanation",
     "write_report",
 ]

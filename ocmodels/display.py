@@ -1,6 +1,6 @@
 """Results as rows of text, the same in the terminal, in a page and in a paper."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -9,6 +9,8 @@ import typer
 from ocdata.errors import count
 
 SHOWN_SPEAKERS = 12
+RESEARCH_ONLY = "This is for research, not diagnosis."
+SYNTHETIC = "This is synthetic data. Its figures say nothing about real speech."
 
 RunName = Annotated[str, typer.Argument(metavar="RUN", help='Its name, a part of it, or "last".')]
 
@@ -29,6 +31,19 @@ def interval(figure: Any, sign: str = "") -> str | None:
         return None
     value, low, high = (figure if isinstance(figure, dict) else vars(figure)).values()
     return f"{value:{sign}.2f} ({low:{sign}.2f} to {high:{sign}.2f})"
+
+
+def metric_label(is_regression: bool) -> str:
+    return "r" if is_regression else "AUC"
+
+
+def class_sizes(speakers_per_class: Mapping[str, int]) -> str:
+    """
+    >>> class_sizes({"control": 5, "patient": 6}), class_sizes({})
+    (' (control 5, patient 6)', '')
+    """
+    sizes = ", ".join(f"{name} {number}" for name, number in speakers_per_class.items())
+    return sizes and f" ({sizes})"
 
 
 def p_value(p: float | None) -> str | None:
@@ -66,7 +81,7 @@ def controls_table(result: dict[str, Any]) -> Table:
     if controls["mean_mae"]:
         rows.append(["predicting the mean", interval(controls["mean_mae"]), "MAE, not r"])
     return Table(
-        "Controls, on the same folds", ["control", "AUC" if result["classes"] else "r", ""], rows
+        "Controls, on the same folds", ["control", metric_label(not result["classes"]), ""], rows
     )
 
 
@@ -94,7 +109,7 @@ def describe_permutation(audit: dict[str, Any]) -> str:
 
 
 def audit_tables(audit: dict[str, Any]) -> Iterator[Table]:
-    metric = "AUC" if audit["metric"] == "auc" else "r"
+    metric = metric_label(audit["metric"] == "r")
 
     def signed(change: float | None) -> str | None:
         return None if change is None else f"{change:+.3f}"

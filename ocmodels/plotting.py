@@ -2,8 +2,9 @@
 
 import io
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any
 
 from matplotlib import rc_context
@@ -27,6 +28,14 @@ STYLE: dict[Any, Any] = {
     "pdf.fonttype": 42,
 }
 LONGEST_LABEL = 24
+
+
+@dataclass(frozen=True)
+class Picture:
+    name: str
+    caption: str
+    figure: Figure
+    is_wide: bool = False
 
 
 @contextmanager
@@ -63,3 +72,13 @@ def rendered(figure: Figure, kind: str) -> bytes:
     with styled():
         figure.savefig(buffer, format=kind, dpi=170, metadata=undated.get(kind))
     return buffer.getvalue()
+
+
+def picture_files(pictures: Iterable[Picture], label: str = "") -> dict[str, bytes]:
+    """PNG and PDF files by name. Each carries its caption and the label, as files get passed on."""
+    files: dict[str, bytes] = {}
+    for picture in pictures:
+        with styled():
+            picture.figure.suptitle(f"{picture.caption}\n{label}".strip(), fontsize=8, wrap=True)
+        files |= {f"{picture.name}.{k}": rendered(picture.figure, k) for k in ("png", "pdf")}
+    return files

@@ -23,7 +23,6 @@ app = typer.Typer(help="Freeze and inspect named dataset versions.", no_args_is_
 
 @app.command(epilog=example("dataset create v2 --where 'age>=40' --match sex,age"))
 def create(
-    context: typer.Context,
     name: str,
     where: Annotated[
         list[str] | None,
@@ -56,7 +55,7 @@ def create(
     except ValueError:
         raise UsageError("--tolerance takes a number, as in age=3.") from None
     dataset = ocdata.create_dataset(
-        current_study(context),
+        current_study(),
         name,
         where=where or (),
         match=names(match),
@@ -70,9 +69,9 @@ def create(
 
 
 @app.command("list", epilog=example("dataset list"))
-def list_versions(context: typer.Context, as_json: AsJson = False) -> None:
+def list_versions(as_json: AsJson = False) -> None:
     """List the versions."""
-    study = current_study(context)
+    study = current_study()
     versions = [study.dataset(name, allow_revoked=True).summary() for name in study.dataset_names()]
     if as_json:
         print_json(versions)
@@ -88,15 +87,15 @@ def list_versions(context: typer.Context, as_json: AsJson = False) -> None:
 
 
 @app.command(epilog=example("dataset show v2"))
-def show(context: typer.Context, name: str, as_json: AsJson = False) -> None:
+def show(name: str, as_json: AsJson = False) -> None:
     """Show what a version holds and what it left out."""
-    _show(current_study(context).dataset(name, allow_revoked=True), as_json=as_json)
+    _show(current_study().dataset(name, allow_revoked=True), as_json=as_json)
 
 
 @app.command(epilog=example("dataset diff v1 v2"))
-def diff(context: typer.Context, old: str, new: str, as_json: AsJson = False) -> None:
+def diff(old: str, new: str, as_json: AsJson = False) -> None:
     """Show what changed between two versions."""
-    study = current_study(context)
+    study = current_study()
     found = ocdata.diff_datasets(*(study.dataset(name, allow_revoked=True) for name in (old, new)))
     if as_json:
         return print_json(found)

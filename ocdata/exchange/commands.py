@@ -10,7 +10,16 @@ import ocdata
 from ocdata.errors import count
 from ocdata.ingest.commands import DryRun, Fixed, Replace, SkipBad, print_report
 from ocdata.progress import tell
-from ocdata.terminal import AsJson, Channel, assignments, current_study, example, names, print_json
+from ocdata.terminal import (
+    AsJson,
+    Channel,
+    assignments,
+    current_study,
+    example,
+    names,
+    print_json,
+    suggest,
+)
 
 app = typer.Typer()
 imports = typer.Typer(help="Add a corpus that is in another format.", no_args_is_help=True)
@@ -34,7 +43,6 @@ HOW_TO_LOAD = {
     )
 )
 def kaldi(
-    context: typer.Context,
     folder: Folder,
     audio_root: Annotated[
         Path | None,
@@ -52,7 +60,7 @@ def kaldi(
 ) -> None:
     """Add a Kaldi data directory. Commands in wav.scp are never run."""
     report = ocdata.import_kaldi(
-        current_study(context),
+        current_study(),
         folder,
         audio_root=audio_root,
         pattern=pattern,
@@ -67,7 +75,6 @@ def kaldi(
 
 @imports.command(epilog=example("import voiced ~/Downloads/voiced"))
 def voiced(
-    context: typer.Context,
     folder: Folder,
     fixed: Fixed = None,
     dry_run: DryRun = False,
@@ -77,7 +84,7 @@ def voiced(
 ) -> None:
     """Add PhysioNet's VOICED database, with its VHI and RSI totals."""
     report = ocdata.import_voiced(
-        current_study(context),
+        current_study(),
         folder,
         fixed=assignments(fixed, "--set"),
         dry_run=dry_run,
@@ -94,7 +101,6 @@ def voiced(
     )
 )
 def export(
-    context: typer.Context,
     format: Annotated[
         Literal["kaldi", "lhotse", "audformat", "netcdf", "csv"],
         typer.Argument(metavar="FORMAT", help="kaldi, lhotse, audformat, netcdf or csv."),
@@ -120,7 +126,7 @@ def export(
 ) -> None:
     """Write a dataset version in another tool's format."""
     report = ocdata.export_dataset(
-        current_study(context),
+        current_study(),
         dataset,
         format,
         out,
@@ -137,4 +143,4 @@ def export(
     size = f"{count(report.recordings, 'recording')} of {count(report.speakers, 'speaker')}"
     print(f"Wrote {size} to {out}. A later withdrawal does not reach this copy.")
     places = {"path": str(out), "quoted": shlex.quote(str(out)), "cuts": f"{out}/cuts.jsonl.gz"}
-    tell(f"Next: {HOW_TO_LOAD[format].format(**places)}")
+    suggest(HOW_TO_LOAD[format].format(**places))

@@ -8,6 +8,7 @@ import ocdata
 from ocdata.errors import UsageError, count, listing
 from ocdata.progress import tell
 from ocdata.terminal import (
+    NAMED_STUDY,
     AsJson,
     Jobs,
     Scheduler,
@@ -23,12 +24,12 @@ app = typer.Typer(help="Build and inspect the feature store.", no_args_is_help=T
 
 
 @app.command("list", epilog=example("features list"))
-def list_all(context: typer.Context, as_json: AsJson = False) -> None:
+def list_all(as_json: AsJson = False) -> None:
     """List the features, and how many arrays of each are cached."""
     try:
-        study = current_study(context)
+        study = current_study()
     except UsageError:
-        if context.find_root().obj:
+        if NAMED_STUDY.get():
             raise
         study = None
     features = ocdata.list_features(study)
@@ -47,7 +48,6 @@ def list_all(context: typer.Context, as_json: AsJson = False) -> None:
 
 @app.command(epilog=example("features build --dataset v2 --features mfcc,ltas"))
 def build(
-    context: typer.Context,
     dataset: Annotated[
         str | None, typer.Option(metavar="NAME", show_default="the manifest as it stands")
     ] = None,
@@ -59,7 +59,7 @@ def build(
     as_json: AsJson = False,
 ) -> None:
     """Compute the arrays that are not cached yet."""
-    study = current_study(context)
+    study = current_study()
     version = study.dataset(dataset) if dataset else ocdata.draft_dataset(study)
     built = version.build(
         names(features) or ocdata.DEFAULT_FEATURES, jobs=jobs, scheduler=scheduler
@@ -84,12 +84,11 @@ def build(
 
 @app.command(epilog=example("features gc --dry-run"))
 def gc(
-    context: typer.Context,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would go.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Remove arrays that no version, preset or run uses."""
-    pruned = ocdata.collect_garbage(current_study(context), dry_run=dry_run)
+    pruned = ocdata.collect_garbage(current_study(), dry_run=dry_run)
     if as_json:
         print_json(pruned)
     else:

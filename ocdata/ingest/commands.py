@@ -8,7 +8,16 @@ import typer
 import ocdata
 from ocdata.errors import count
 from ocdata.progress import tell
-from ocdata.terminal import AsJson, Channel, assignments, current_study, example, hint, print_json
+from ocdata.terminal import (
+    AsJson,
+    Channel,
+    assignments,
+    current_study,
+    example,
+    hint,
+    print_json,
+    suggest,
+)
 
 app = typer.Typer()
 Fixed = Annotated[
@@ -31,7 +40,6 @@ def _table(content: str) -> object:
     )
 )
 def ingest(
-    context: typer.Context,
     audio_dir: Annotated[Path | None, typer.Argument(metavar="[AUDIO_DIR]")] = None,
     pattern: Annotated[
         str | None,
@@ -72,7 +80,7 @@ def ingest(
 ) -> None:
     """Add recordings, speakers, stimuli and questionnaires. Run it again as the corpus grows."""
     report = ocdata.ingest_files(
-        current_study(context),
+        current_study(),
         audio_dir,
         pattern=pattern,
         recordings=recordings,
@@ -111,5 +119,7 @@ def print_report(report: "ocdata.IngestReport", *, as_json: bool) -> None:
         f"{report.unchanged:,} unchanged, {count(report.duplicates, 'duplicate')}, "
         f"{count(len(report.corrections), 'correction')}, {report.rejected:,} rejected."
     )
-    if not report.dry_run:
+    if report.dry_run:
+        suggest("the same command, without --dry-run")
+    else:
         hint("validate")

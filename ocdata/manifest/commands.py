@@ -17,9 +17,9 @@ Undo = Annotated[bool, typer.Option("--undo", help="Take it back.")]
 
 
 @app.command(epilog=example("status"))
-def status(context: typer.Context, as_json: AsJson = False) -> None:
+def status(as_json: AsJson = False) -> None:
     """Show the corpus at a glance."""
-    found = ocdata.status(current_study(context))
+    found = ocdata.status(current_study())
     if as_json:
         return print_json(found)
     print(
@@ -31,7 +31,7 @@ def status(context: typer.Context, as_json: AsJson = False) -> None:
     excluded = [f"{name} {number}" for name, number in found["excluded"].items() if number]
     print(f"Excluded: {listing(excluded) or 'nothing'}")
     print(f"Dataset versions: {listing(found['datasets'], 20) or 'none'}")
-    return None if found["recordings"] else hint("ingest AUDIO_DIR")
+    return hint("validate" if found["recordings"] else "ingest AUDIO_DIR")
 
 
 def print_groups(groups: list[dict[str, Any]]) -> None:
@@ -41,13 +41,12 @@ def print_groups(groups: list[dict[str, Any]]) -> None:
 
 @app.command(epilog=example("validate --strict"))
 def validate(
-    context: typer.Context,
     strict: Annotated[bool, typer.Option("--strict", help="Fail on warnings too.")] = False,
     show_all: ShowAll = False,
     as_json: AsJson = False,
 ) -> None:
     """Report contradictions (errors) and gaps (warnings)."""
-    result = ocdata.validate(current_study(context))
+    result = ocdata.validate(current_study())
     if as_json:
         print_json(result)
     else:
@@ -68,9 +67,9 @@ def validate(
 
 
 @app.command(epilog=example("shi"))
-def shi(context: typer.Context, as_json: AsJson = False) -> None:
+def shi(as_json: AsJson = False) -> None:
     """Show questionnaire scores, and what was imputed."""
-    forms = ocdata.shi_scores(current_study(context))
+    forms = ocdata.shi_scores(current_study())
     if as_json:
         return print_json(forms)
     if not forms:
@@ -105,13 +104,13 @@ def shi(context: typer.Context, as_json: AsJson = False) -> None:
     )
     if any(form["severity_uncertain"] for form in forms):
         print("Uncertain: another answer to the blank items would change the severity.")
-    return None
+    return hint("dataset create NAME")
 
 
 @app.command(epilog=example("qc", "dataset create clean --where 'clipping<0.001'"))
-def qc(context: typer.Context, show_all: ShowAll = False, as_json: AsJson = False) -> None:
+def qc(show_all: ShowAll = False, as_json: AsJson = False) -> None:
     """Show the recordings whose quality deserves a listen."""
-    report = ocdata.quality_report(current_study(context).recordings())
+    report = ocdata.quality_report(current_study().recordings())
     if as_json:
         return print_json(report)
     flagged = report[report["flags"].map(bool)]
@@ -119,12 +118,11 @@ def qc(context: typer.Context, show_all: ShowAll = False, as_json: AsJson = Fals
     if len(shown):
         print_table(list(shown.columns), shown.to_numpy(object).tolist())
     print(f"{len(flagged):,} of {count(len(report), 'recording')} flagged.")
-    return hint("exclude recording ID --reason TEXT") if len(flagged) else None
+    return hint("exclude recording ID --reason TEXT" if len(flagged) else "dataset create NAME")
 
 
 @app.command(epilog=example("exclude speaker PT4 --reason 'had a cold'"))
 def exclude(
-    context: typer.Context,
     kind: Literal["speaker", "stimulus", "recording"],
     name: Annotated[str, typer.Argument(metavar="ID")],
     reason: Annotated[str, typer.Option(help="Why; it is kept and reported.")] = "",
@@ -132,15 +130,15 @@ def exclude(
 ) -> None:
     """Leave something out of new dataset versions. Nothing is deleted."""
     if undo:
-        ocdata.undo_exclusion(current_study(context), kind, name)
+        ocdata.undo_exclusion(current_study(), kind, name)
     else:
-        ocdata.exclude(current_study(context), kind, name, reason)
+        ocdata.exclude(current_study(), kind, name, reason)
     print(f"{name} is {'back in' if undo else 'left out of'} versions made from now on.")
+    hint("dataset create NAME")
 
 
 @app.command(epilog=example("impute PT2 E4 1 --reason 'answered by telephone'"))
 def impute(
-    context: typer.Context,
     speaker: str,
     item: str,
     value: Annotated[int | None, typer.Argument()] = None,
@@ -153,6 +151,6 @@ def impute(
     """Give a blank questionnaire item a manual value. The answer itself stays blank."""
     if (value is None) != undo:
         raise UsageError("Give either a value or --undo.")
-    ocdata.impute(current_study(context), speaker, item, value, reason, visit)
+    ocdata.impute(current_study(), speaker, item, value, reason, visit)
     print(f"{item} of {speaker} {'follows the study policy' if undo else f'counts as {value}'}.")
     hint("shi")

@@ -10,7 +10,7 @@ import typer
 import ocdata
 from ocdata.errors import UsageError, count, listing
 from ocdata.progress import tell
-from ocdata.terminal import AsJson, current_study, example, hint, print_json, print_wrapped
+from ocdata.terminal import AsJson, current_study, example, hint, print_json, print_wrapped, suggest
 
 app = typer.Typer()
 
@@ -37,19 +37,19 @@ def init(
         published_speakers=published_speakers,
     )
     print(f"Started a study in {study.root}")
-    hint(f"--study {shlex.quote(str(folder))} ingest AUDIO_DIR --speakers TABLE")
+    enter = f"cd {shlex.quote(str(folder))}, and then " * (study.root != Path.cwd().resolve())
+    suggest(f"{enter}oc ingest AUDIO_DIR --speakers TABLE")
 
 
 @app.command(epilog=example("verify", "verify --mend-from ~/recordings"))
 def verify(
-    context: typer.Context,
     mend_from: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Restore damaged audio from these originals.")
     ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Check every stored file against its hash."""
-    result = ocdata.verify(current_study(context), mend_from)
+    result = ocdata.verify(current_study(), mend_from)
     if as_json:
         print_json(result)
     else:
@@ -64,13 +64,12 @@ def verify(
 
 @app.command(epilog=example("withdraw PT3"))
 def withdraw(
-    context: typer.Context,
     speaker: str,
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Erase a participant from the study, its versions and its runs, for good."""
-    study = current_study(context)
+    study = current_study()
     plan = ocdata.plan_withdrawal(study, speaker)
     tell(
         f"Withdrawing {speaker} erases {count(plan.visits, 'visit')}, "

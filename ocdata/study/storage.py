@@ -143,13 +143,13 @@ def write_durably(path: Path, content: str | bytes) -> None:
         os.fsync(file.fileno())
 
 
-def write_whole(path: Path, content: str | bytes) -> None:
+def write_whole(path: Path, content: str | bytes) -> Path:
     """Write one file so that a reader sees all of it or none."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{uuid.uuid4().hex}.partial")
     try:
         write_durably(partial, content)
-        partial.replace(path)
+        return partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
 

@@ -11,6 +11,7 @@ from ocdata.parallel import in_threads
 from ocdata.plain import plain
 from ocdata.progress import duration, tell, track
 from ocmodels.analysis.permutation import permutation_test
+from ocmodels.display import SYNTHETIC
 from ocmodels.metrics.figures import classification_figures, headline
 from ocmodels.metrics.intervals import Estimate, Resampling
 from ocmodels.metrics.predictions import Scored
@@ -31,7 +32,7 @@ AUDIT = "audit.json"
 
 def audit(run: Run, *, permutations: int | None = None, jobs: int | None = None) -> dict[str, Any]:
     """Fit the run's models again under changes. The result is kept for `oc report` to show."""
-    with run.study.storage.job(), quiet_fitting():
+    with run.job(), quiet_fitting():
         experiment = run.plan.experiment
         workers = 1 if experiment.is_neural else experiment.workers(jobs)
         folds = [fold for fold in run.folds if fold.repeat < REFITTED_REPEATS]
@@ -61,6 +62,7 @@ def audit(run: Run, *, permutations: int | None = None, jobs: int | None = None)
                 "learning_curve": _learning_curve(run, folds, workers),
                 "by_surgery": list(_by_surgery(run)),
                 "by_source": list(_by_source(run)),
+                "notes": [SYNTHETIC] * run.is_synthetic,
             }
         )
         write_json(run.reports / AUDIT, result)

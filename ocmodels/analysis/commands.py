@@ -13,6 +13,7 @@ from ocdata.terminal import (
     example,
     hint,
     print_json,
+    print_notes,
     print_table,
     print_wrapped,
 )
@@ -23,7 +24,6 @@ app = typer.Typer()
 
 @app.command(epilog=example("audit last --permutations 999"))
 def audit(
-    context: typer.Context,
     run: RunName,
     permutations: Annotated[
         int | None, typer.Option(min=1, max=100_000, show_default="499, less if slow")
@@ -33,7 +33,7 @@ def audit(
 ) -> None:
     """Test a run against permuted labels, single speakers, doubtful labels and less data."""
     found = ocmodels.audit(
-        ocmodels.open_run(current_study(context), run), permutations=permutations, jobs=jobs
+        ocmodels.open_run(current_study(), run), permutations=permutations, jobs=jobs
     )
     if as_json:
         return print_json(found)
@@ -42,17 +42,17 @@ def audit(
     for table in audit_tables(found):
         print(f"\n{table.title}")
         print_table(table.headers, table.rows)
+    print_notes(found["notes"])
     return hint(f"report {found['run']}")
 
 
 @app.command(epilog=example("compare v1-detection v2-detection"))
 def compare(
-    context: typer.Context,
     runs: Annotated[list[str], typer.Argument(metavar="RUN...")],
     as_json: AsJson = False,
 ) -> None:
     """Set runs side by side, each against the first."""
-    study = current_study(context)
+    study = current_study()
     found = ocmodels.compare([ocmodels.open_run(study, name) for name in runs])
     if as_json:
         return print_json(found)
@@ -78,7 +78,8 @@ def compare(
             f"Best on the {best['speakers']} shared speakers: {best['run']}, {lead}. Corrected for "
             f"having picked it from {len(found['runs'])}, expect {interval(best['corrected'])}."
         )
-    return None
+    print_notes(found["notes"])
+    return hint(f"report {best['run'] if best else 'RUN'}")
 
 
 def _what_data_changed(pair: dict[str, Any]) -> str:

@@ -10,6 +10,7 @@ import ocdata
 from ocdata.arrays import Array
 from ocdata.errors import OcError, UsageError
 from ocdata.plain import plain
+from ocmodels.display import SYNTHETIC
 from ocmodels.metrics.figures import headline
 from ocmodels.metrics.intervals import Resampled, Resampling
 from ocmodels.training.run import Run
@@ -39,6 +40,7 @@ def compare(runs: Sequence[Run]) -> dict[str, Any]:
                 "runs": summaries,
                 "differences": pairs,
                 "best": _best(runs),
+                "notes": [SYNTHETIC] * any(run.is_synthetic for run in runs),
             }
         )
     )

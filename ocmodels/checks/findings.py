@@ -8,6 +8,7 @@ import numpy as np
 
 from ocdata.errors import count, listing
 from ocmodels.checks.controls import Baseline, Controls
+from ocmodels.display import class_sizes, metric_label
 from ocmodels.metrics.figures import chance
 from ocmodels.metrics.intervals import Estimate
 from ocmodels.metrics.predictions import Scored
@@ -28,10 +29,6 @@ def _finding(code: str, what: str, advice: str, command: str) -> Finding:
     return Finding(code, f"{what} {advice}: {command}", command)
 
 
-def metric_label(task: Task) -> str:
-    return "r" if task.is_regression else "AUC"
-
-
 def findings(
     task: Task, units: Scored, figure: Estimate, controls: Controls, dataset: str, run: str
 ) -> Iterator[Finding]:
@@ -43,17 +40,14 @@ def findings(
             "constant-prediction", what, "Try the defaults, which scale and balance", train
         )
     if figure.low <= chance(task.is_regression):
-        what = f"The interval of the {metric_label(task)} includes chance: {figure}."
+        what = f"The interval of the {metric_label(task.is_regression)} includes chance: {figure}."
         advice = "Add speakers, or let the training folds choose the model"
         yield _finding("chance-level", what, advice, f"{train} --model auto")
     sizes = task.speakers_per_class()
     tested = len(np.unique(units.speaker))
     if min(sizes.values(), default=FEW_A_CLASS) < FEW_A_CLASS or tested < FEW_IN_REGRESSION:
-        each = (
-            f" ({listing(f'{name} {number}' for name, number in sizes.items())})" if sizes else ""
-        )
         what = (
-            f"There are only {len(task.speakers)} speakers{each}, so one person can "
+            f"There are only {len(task.speakers)} speakers{class_sizes(sizes)}, so one person can "
             "sway the result."
         )
         what += f" {tested} of them were tested." * (tested < len(task.speakers))
@@ -77,7 +71,10 @@ def _confounds(task: Task, controls: Controls, dataset: str) -> Iterator[Finding
 
     def predicts(baseline: Baseline) -> str:
         subject = baseline.description[0].upper() + baseline.description[1:]
-        return f"{subject} alone predicts the label, with {metric_label(task)} {baseline.figure}."
+        return (
+            f"{subject} alone predicts the label, with {metric_label(task.is_regression)} "
+            f"{baseline.figure}."
+        )
 
     def narrowed(column: str) -> str:
         cells = task.table[column].dropna()

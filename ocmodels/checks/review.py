@@ -9,13 +9,12 @@ from ocmodels.checks.baselines import has_pauses
 from ocmodels.checks.controls import run_controls
 from ocmodels.checks.findings import findings
 from ocmodels.checks.verdict import verdict
+from ocmodels.display import SYNTHETIC
 from ocmodels.metrics.figures import confusions, estimates, headline_name
 from ocmodels.metrics.intervals import Resampling
 from ocmodels.metrics.predictions import Scored
 from ocmodels.training.experiment import FoldResult
 from ocmodels.training.plan import Plan
-
-SYNTHETIC = "This version holds synthetic data. Its figures say nothing about real speech."
 
 
 def review(
@@ -52,7 +51,11 @@ def review(
         "controls": controls,
         "findings": found,
         "verdict": verdict(task, figure, controls, found),
-        "notes": [*[SYNTHETIC] * version.is_synthetic, *task.notes, *plan.caveats()],
+        "notes": [
+            *[SYNTHETIC] * any(v.is_synthetic for v in plan.versions),
+            *task.notes,
+            *plan.caveats(),
+        ],
         "no_speech": plan.no_speech,
     }
 

@@ -4,18 +4,17 @@ from collections.abc import Sequence
 
 from ocdata.errors import listing
 from ocmodels.checks.controls import Controls
-from ocmodels.checks.findings import Finding, metric_label
+from ocmodels.checks.findings import Finding
+from ocmodels.display import RESEARCH_ONLY, metric_label
 from ocmodels.metrics.figures import chance
 from ocmodels.metrics.intervals import Estimate
 from ocmodels.tasks import Task
-
-RESEARCH_ONLY = "This is for research, not diagnosis."
 
 
 def verdict(
     task: Task, figure: Estimate, controls: Controls, found: Sequence[Finding]
 ) -> list[str]:
-    label, level = metric_label(task), chance(task.is_regression)
+    label, level = metric_label(task.is_regression), chance(task.is_regression)
     aim = f"follows {task.column}" if task.is_regression else f"tells {_and(task.classes)} apart"
     if task.column not in ("group", "diagnosis") and task.classes:
         aim = f"tells {task.column} {_and(task.classes)} apart"

@@ -16,9 +16,10 @@ from ocdata.terminal import (
     Jobs,
     current_study,
     example,
+    hint,
     print_json,
+    print_notes,
     print_table,
-    print_wrapped,
 )
 
 if TYPE_CHECKING:
@@ -43,14 +44,13 @@ Model = Annotated[
 
 @app.command(epilog=example("score --dataset v2"))
 def score(
-    context: typer.Context,
     dataset: Version = None,
     model: Model = None,
     jobs: Jobs = None,
     as_json: AsJson = False,
 ) -> None:
     """Score each visit's clarity, with no labels and no training."""
-    study = current_study(context)
+    study = current_study()
     version = study.dataset(dataset) if dataset else ocdata.draft_dataset(study)
     scores = ocmodels.score_clarity(version, model=model, jobs=jobs)
     if as_json:
@@ -59,11 +59,11 @@ def score(
         tell("\n".join(scores.notes))
     else:
         _print_scores(scores)
+        hint("track SPEAKER")
 
 
 @app.command(epilog=example("track PT2", "track PT2 --dataset v2 --plot pt2.pdf"))
 def track(
-    context: typer.Context,
     speaker: Annotated[str, typer.Argument(help="The speaker's code.")],
     dataset: Version = None,
     plot: Annotated[
@@ -74,10 +74,9 @@ def track(
     as_json: AsJson = False,
 ) -> None:
     """Follow one speaker's questionnaire, clarity and voice over visits."""
-    study = current_study(context)
-    with study.storage.job():  # no withdrawal may come between reading and writing
-        tracked = ocmodels.track_speaker(study, speaker, dataset=dataset, model=model, jobs=jobs)
-        picture = ocmodels.plot_track(study, tracked, plot) if tracked.measures else None
+    study = current_study()
+    tracked = ocmodels.track_speaker(study, speaker, dataset=dataset, model=model, jobs=jobs)
+    picture = ocmodels.plot_track(study, tracked, plot) if tracked.measures else None
     if as_json:
         print_json(plain(tracked) | {"plot": picture})
         tell("\n".join(tracked.notes))
@@ -85,8 +84,7 @@ def track(
     if picture:
         _print_track(tracked)
         print(f"Plot: {picture}")
-    for note in tracked.notes:
-        print_wrapped(note)
+    print_notes(tracked.notes)
 
 
 def _print_scores(scores: "Scores") -> None:
@@ -105,8 +103,7 @@ def _print_scores(scores: "Scores") -> None:
         legend.append(f"~ No control read the same stimuli ({count(unlike, 'visit')}).")
     if any(visit.little_speech for visit in scores.visits):
         legend.append("? Little or nothing was recognised. Clarity needs running speech.")
-    for line in (*legend, *scores.notes):
-        print_wrapped(line)
+    print_notes([*legend, *scores.notes])
 
 
 def _score_cells(visit: "VisitScore") -> dict[str, str | None]:

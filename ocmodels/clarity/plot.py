@@ -2,33 +2,26 @@
 
 import re
 import textwrap
-import warnings
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 import ocdata
+from ocdata.arguments import Location
 from ocdata.digests import value_digest
-from ocmodels.clarity.recogniser import RESEARCH_ONLY
 from ocmodels.clarity.series import Series
 from ocmodels.clarity.tracking import Track
+from ocmodels.display import RESEARCH_ONLY, SYNTHETIC
+from ocmodels.plotting import COLOURS, GREY, rendered, styled
 
-# Okabe and Ito's colours. Shapes say the same, for print in grey.
-BLUE, VERMILION, GREY = "#0072B2", "#D55E00", "#767676"
+BLUE, VERMILION = COLOURS[:2]
 PANELS_A_ROW = 3
 PANEL_INCHES = (4.0, 2.7)
 FORMATS = (".png", ".pdf", ".svg")
-PLAIN_TEXT: dict[Any, bool] = {
-    "text.parse_math": False,
-    "text.usetex": False,
-    "axes.formatter.use_mathtext": False,
-}
 RISE = {"marker": "^", "color": VERMILION, "markersize": 11, "linestyle": ""}
 FALL = RISE | {"marker": "v"}
 APART = {"marker": "o", "color": GREY, "markerfacecolor": "white", "linestyle": ""}
@@ -43,18 +36,18 @@ LEGEND: dict[str, Mapping[str, object]] = {
 }
 
 
-def plot_track(study: ocdata.Study, track: Track, path: Path | None = None) -> Path:
+def plot_track(study: ocdata.Study, track: Track, out: Location | None = None) -> Path:
     """Write the picture, by default to the study's reports folder."""
-    path = path or study.root / "reports" / f"track-{_file_name(track.speaker)}.png"
+    default = study.root / "reports" / f"track-{_file_name(track.speaker)}.png"
+    path = Path(out).expanduser() if out else default
     if path.suffix.lower() not in FORMATS:
         raise ocdata.UsageError(f'"{path.name}" must end in one of {", ".join(FORMATS)}.')
     if not track.measures:
         raise ocdata.OcError(f"{track.speaker} has no measure to plot.")
-    with study.storage.job(), rc_context(PLAIN_TEXT), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        _figure(track).savefig(path, dpi=130)
-    return path
+    with study.storage.job(), styled():
+        if (track.speaker,) not in study.manifest()["speakers"]:
+            raise ocdata.OcError(f"{track.speaker} has withdrawn since this track was made.")
+        return ocdata.write_whole(path, rendered(_figure(track), path.suffix[1:].lower()))
 
 
 def _file_name(speaker: str) -> str:
@@ -71,12 +64,13 @@ def _figure(track: Track) -> Figure:
     for number, series in enumerate(track.measures, start=1):
         _panel(figure.add_subplot(rows, columns, number), track, series)
     speaker = textwrap.shorten(track.speaker, 60, placeholder="...")
-    figure.suptitle(f"{speaker} over visits. {RESEARCH_ONLY}")
+    synthetic = f"\n{SYNTHETIC}" * (SYNTHETIC in track.notes)
+    figure.suptitle(f"{speaker} over visits. {RESEARCH_ONLY}{synthetic}")
     handles = [Line2D([], []) for _ in LEGEND]
     for handle, style in zip(handles, LEGEND.values(), strict=True):
         handle.set(**style)
     across = len(LEGEND) if columns == PANELS_A_ROW else 3
-    figure.legend(handles, LEGEND, loc="outside lower center", ncols=across, frameon=False)
+    figure.legend(handles, LEGEND, loc="outside lower center", ncols=across)
     return figure
 
 
@@ -100,7 +94,6 @@ def _panel(axes: Axes, track: Track, series: Series) -> None:
     is_crowded = len(labels) * max(map(len, "\n".join(labels).split("\n"))) > 50
     axes.set_xticks(range(len(labels)), labels, fontsize=8, rotation=60 if is_crowded else 0)
     axes.set_xlim(-0.4, len(labels) - 0.6)
-    axes.set_title(series.title, fontsize=10, loc="left")
+    axes.set_title(series.title, loc="left")
     axes.margins(y=0.12)
     axes.ticklabel_format(axis="y", useOffset=False)
-    axes.spines[["top", "right"]].set_visible(False)

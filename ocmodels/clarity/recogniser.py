@@ -5,8 +5,6 @@ from dataclasses import dataclass
 import ocdata
 from ocdata.extras import require_extra
 
-RESEARCH_ONLY = "For research, not diagnosis."
-
 
 @dataclass(frozen=True)
 class Recogniser:

@@ -12,9 +12,10 @@ from ocdata.arrays import Array
 from ocmodels.clarity.controls import Comparison, Controls
 from ocmodels.clarity.distance import distances, has_references
 from ocmodels.clarity.hearing import Hearing, hearings
-from ocmodels.clarity.recogniser import RESEARCH_ONLY, choose_recogniser
+from ocmodels.clarity.recogniser import choose_recogniser
 from ocmodels.clarity.sounds import Sounds, WeakSound
 from ocmodels.clarity.spread import FEWEST, margin, margin_of_mean
+from ocmodels.display import RESEARCH_ONLY, SYNTHETIC
 
 FEWEST_SOUNDS = 10  # a short sentence has more, and a sustained vowel fewer
 
@@ -61,7 +62,8 @@ def score_clarity(
         apart = distances(recordings, dataset.arrays(recogniser.frames))
     symbols = list(map(str, posteriors.columns["phone"]))
     visits = score_visits(recordings, hearings(posteriors), symbols, apart)
-    return Scores(recogniser.model, visits, [*recogniser.notes, RESEARCH_ONLY])
+    notes = [*recogniser.notes, *[SYNTHETIC] * dataset.is_synthetic, RESEARCH_ONLY]
+    return Scores(recogniser.model, visits, notes)
 
 
 def score_visits(

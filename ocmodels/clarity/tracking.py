@@ -10,10 +10,11 @@ from ocdata.arrays import Array
 from ocdata.errors import count, listing
 from ocdata.extras import has_extra, require_extra
 from ocmodels.clarity.hearing import hearings
-from ocmodels.clarity.recogniser import RESEARCH_ONLY, choose_recogniser
+from ocmodels.clarity.recogniser import choose_recogniser
 from ocmodels.clarity.scoring import FEWEST_SOUNDS
 from ocmodels.clarity.series import Series, form_series, speech_series
 from ocmodels.clarity.visits import Visit, needed_part, sorted_by_visit, visits_of
+from ocmodels.display import RESEARCH_ONLY, SYNTHETIC
 
 VOICE_TITLES = {
     "f0-median": "Median F0 (Hz)",
@@ -65,7 +66,8 @@ def track_speaker(
     else:
         notes.append(f"{speaker} has no recordings, or only excluded ones.")
     measures = [series for series in measures if series.points]
-    return Track(speaker, visits, measures, [*notes, *_remarks(visits, measures), RESEARCH_ONLY])
+    notes += [*_remarks(visits, measures), *[SYNTHETIC] * bool(part and part.is_synthetic)]
+    return Track(speaker, visits, measures, [*notes, RESEARCH_ONLY])
 
 
 def _manifest_as_it_stands(study: ocdata.Study) -> ocdata.Dataset | None:

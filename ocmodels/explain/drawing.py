@@ -1,7 +1,6 @@
 """Evidence as figures, with axes in Hz, seconds and phones."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -9,7 +8,7 @@ from matplotlib import colormaps
 from matplotlib.figure import Figure
 
 from ocmodels.explain.evidence import Evidence, column_groups
-from ocmodels.plotting import COLOURS, GREY, MARKERS, dots, line, new_plot, short
+from ocmodels.plotting import COLOURS, GREY, MARKERS, Picture, dots, line, new_plot, short
 
 VALUE_LABELS = {
     "weights": "weight",
@@ -28,14 +27,6 @@ CAPTIONS = {
 SMALLEST_PHONE_DIFFERENCE = 0.005  # as Halpern et al. show them
 MOST_BARS = 24
 MOST_NAMED_SPEAKERS = 14
-
-
-@dataclass(frozen=True)
-class Picture:
-    name: str
-    caption: str
-    figure: Figure
-    is_wide: bool = False
 
 
 def draw_evidence(evidence: Evidence, classes: Sequence[str]) -> Iterator[Picture]:

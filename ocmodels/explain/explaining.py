@@ -1,14 +1,16 @@
 """A run's explanation, as figures and tables."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pandas as pd
 
 import ocdata
-from ocmodels.explain.drawing import Picture, draw_evidence, draw_map, strongest
+from ocdata.arguments import Location
+from ocmodels.display import SYNTHETIC
+from ocmodels.explain.drawing import draw_evidence, draw_map, strongest
 from ocmodels.explain.evidence import embed_recordings, gather_evidence
-from ocmodels.plotting import rendered, styled
+from ocmodels.plotting import Picture, picture_files, styled
 from ocmodels.training.experiment import quiet_fitting
 from ocmodels.training.run import Run
 
@@ -19,19 +21,7 @@ class Explained:
     strongest: dict[str, float]  # bands or measures, the most important first
     tables: dict[str, pd.DataFrame]
     pictures: list[Picture]
-
-    def save(self, folder: Path) -> list[Path]:
-        files: dict[str, str | bytes] = {
-            f"{name}.csv": ocdata.csv_text(table) for name, table in self.tables.items()
-        }
-        files |= {
-            f"{p.name}.{kind}": rendered(p.figure, kind)
-            for p in self.pictures
-            for kind in ("png", "pdf")
-        }
-        for name, content in files.items():
-            ocdata.write_whole(folder / name, content)
-        return [folder / name for name in files]
+    files: list[Path] = field(default_factory=list)
 
 
 def explain_run(run: Run, *, may_refit: bool = True, with_map: bool = True) -> Explained:
@@ -51,3 +41,14 @@ def explain_run(run: Run, *, may_refit: bool = True, with_map: bool = True) -> E
         else {}
     )
     return Explained(evidence.kind if evidence else None, ranked, tables, pictures)
+
+
+def write_explanation(run: Run, out: Location | None = None) -> Explained:
+    """The explanation as CSV, PNG and PDF files, by default in reports/RUN in the study."""
+    folder = Path(out).expanduser() if out else run.reports
+    with run.job():
+        explained = explain_run(run)
+        tables = {f"{name}.csv": ocdata.csv_text(t) for name, t in explained.tables.items()}
+        files = tables | picture_files(explained.pictures, SYNTHETIC * run.is_synthetic)
+        paths = [ocdata.write_whole(folder / name, content) for name, content in files.items()]
+    return replace(explained, files=paths)

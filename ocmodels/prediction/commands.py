@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 
 import ocmodels
-from ocdata.progress import tell
 from ocdata.terminal import (
     AsJson,
     Channel,
@@ -23,7 +22,6 @@ app = typer.Typer()
 
 @app.command(epilog=example("predict last new/visit.wav"))
 def predict(
-    context: typer.Context,
     run: RunName,
     files: Annotated[list[Path], typer.Argument(metavar="FILE...")],
     channel: Channel = None,
@@ -33,13 +31,11 @@ def predict(
     as_json: AsJson = False,
 ) -> None:
     """Apply a run's model to audio files. For research, not diagnosis."""
-    found = ocmodels.open_run(current_study(context), run)
+    found = ocmodels.open_run(current_study(), run)
     predictions, classes = (
         ocmodels.predict(found, files, channel=channel, text=text),
         found.result["classes"],
     )
-    for caveat in found.plan.caveats():
-        tell(caveat)
     if as_json:
         return print_json(predictions)
     if classes:

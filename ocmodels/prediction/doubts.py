@@ -90,6 +90,10 @@ def doubts(run: Run, file: ocdata.AnalysedFile) -> Iterator[tuple[str, str]]:
         )
     if quality["clipping"] > max(CLIPPED_SHARE, float(training["clipping"].quantile(0.98))):
         yield "unlike-clipping", f"{quality['clipping']:.1%} of its samples are clipped."
+    if run.is_synthetic:
+        yield "synthetic", "The model was trained on synthetic data, and knows no real speech."
+    for caveat in run.plan.caveats():
+        yield "caveat", caveat
     for finding in run.findings:
         if finding["code"].startswith(("confound", "chance", "constant")):
             yield (

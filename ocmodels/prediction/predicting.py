@@ -29,7 +29,7 @@ def predict(
     plan, predictions, problems = run.plan, [], []
     if not has_model(run.folder):
         tell(f"Fitting the model of {run.name} on its whole version.")
-        with run.study.storage.job() as scratch, quiet_fitting():
+        with run.job() as scratch, quiet_fitting():
             fit_final_model(plan, run.folder, scratch)
     chosen, model = load_model(run.folder)
     settings = run.settings["candidates"][chosen]

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from ocdata.arrays import Array
-from ocmodels.checks.verdict import RESEARCH_ONLY
+from ocmodels.display import RESEARCH_ONLY
 from ocmodels.metrics.predictions import Scored
 
 

@@ -10,11 +10,9 @@ import ocdata
 from ocdata.arguments import Location
 from ocdata.errors import listing
 from ocmodels.display import Table
-from ocmodels.explain.drawing import Picture
-from ocmodels.plotting import COLOURS, dots, line, new_plot, short, styled
+from ocmodels.plotting import COLOURS, Picture, dots, line, new_plot, short, styled
 from ocmodels.reports.page import write_page
-from ocmodels.reports.participants import left_out_table, participants_table
-from ocmodels.reports.run_report import version_commands
+from ocmodels.reports.participants import left_out_table, participants_table, version_commands
 
 QUALITY = {
     "duration": "duration (s)",

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import ocmodels
-from ocdata.terminal import AsJson, current_study, example, hint, print_json, print_table
+from ocdata.terminal import AsJson, current_study, example, hint, print_json, print_table, suggest
 from ocmodels.display import RunName
 
 SHOWN = 8
@@ -20,41 +20,44 @@ Page = Annotated[
 
 @app.command(epilog=example("explain last"))
 def explain(
-    context: typer.Context,
     run: RunName,
     out: Annotated[Path | None, typer.Option(metavar="DIR", show_default="reports/RUN")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Show what a run's models listened to, as figures and tables."""
-    found = ocmodels.open_run(current_study(context), run)
-    with found.study.storage.job():
-        explained = ocmodels.explain_run(found)
-        files = explained.save(out or found.reports)
+    found = ocmodels.open_run(current_study(), run)
+    explained = ocmodels.write_explanation(found, out)
     if as_json:
         return print_json(
             {
                 "run": found.name,
                 "kind": explained.kind,
                 "strongest": explained.strongest,
-                "files": files,
+                "files": explained.files,
             }
         )
     rows = [[name, f"{value:.3g}"] for name, value in explained.strongest.items()]
     print_table(["matters most", explained.kind or ""], rows[:SHOWN])
-    print(*files, sep="\n")
+    print(*explained.files, sep="\n")
     return hint(f"report {found.name}")
 
 
 @app.command(epilog=example("report last --out report.html"))
-def report(context: typer.Context, run: RunName, out: Page = None, as_json: AsJson = False) -> None:
+def report(run: RunName, out: Page = None, as_json: AsJson = False) -> None:
     """Write one offline HTML page about a run."""
-    found = ocmodels.open_run(current_study(context), run)
+    found = ocmodels.open_run(current_study(), run)
     path = ocmodels.write_report(found, out)
-    print_json({"run": found.name, "path": path}) if as_json else print(path)
+    if as_json:
+        return print_json({"run": found.name, "path": path})
+    print(path)
+    return suggest("open that page in a browser")
 
 
 @dataset_app.command(epilog=example("dataset card v2"))
-def card(context: typer.Context, name: str, out: Page = None, as_json: AsJson = False) -> None:
+def card(name: str, out: Page = None, as_json: AsJson = False) -> None:
     """Write one offline HTML page about a version."""
-    path = ocmodels.write_card(current_study(context).dataset(name), out)
-    print_json({"name": name, "path": path}) if as_json else print(path)
+    path = ocmodels.write_card(current_study().dataset(name), out)
+    if as_json:
+        return print_json({"name": name, "path": path})
+    print(path)
+    return hint(f"train --dataset {name}")

@@ -10,8 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 import ocdata
 from ocdata.arguments import Location
 from ocdata.errors import UsageError
-from ocmodels.explain.drawing import Picture
-from ocmodels.plotting import rendered
+from ocmodels.plotting import Picture, rendered
 
 
 def write_page(template: str, out: Location | None, default: Path, **content: Any) -> Path:
@@ -26,8 +25,8 @@ def write_page(template: str, out: Location | None, default: Path, **content: An
         trim_blocks=True,
     )
     pages.filters["data_uri"] = _data_uri
-    ocdata.write_whole(path, pages.get_template(template).render(version=version("oc"), **content))
-    return path
+    page = pages.get_template(template).render(version=version("oc"), **content)
+    return ocdata.write_whole(path, page)
 
 
 def _data_uri(picture: Picture) -> str:

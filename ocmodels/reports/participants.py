@@ -1,5 +1,6 @@
-"""Who took part, and who and what was left out."""
+"""Who took part, how they were selected, and who and what was left out."""
 
+import shlex
 from collections.abc import Sequence
 from typing import Any
 
@@ -114,3 +115,23 @@ def _tally(values: pd.Series) -> str:
         f"{number} {name}"
         for name, number in values.fillna("unknown").value_counts().sort_index().items()
     )
+
+
+def version_commands(dataset: ocdata.Dataset) -> list[str]:
+    selection = dataset.summary()["selection"]
+    words = ["oc", "dataset", "create", dataset.name]
+    for option, values in (
+        ("--from", filter(None, [selection["from"]])),
+        ("--where", selection["where"]),
+        ("--include-source", selection["include_sources"]),
+        ("--match", filter(None, [",".join(selection["match"])])),
+        (
+            "--tolerance",
+            (f"{name}={value:g}" for name, value in selection.get("tolerances", {}).items()),
+        ),
+    ):
+        words += [word for value in values for word in (option, value)]
+    return [
+        f"# {dataset.name} is frozen, with fingerprint {dataset.fingerprint[:16]}. It was made by:",
+        f"#   {shlex.join(words)}",
+    ]

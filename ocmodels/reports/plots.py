@@ -8,12 +8,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ocdata.arrays import Array
-from ocmodels.explain.drawing import Picture
-from ocmodels.metrics.figures import chance
+from ocmodels.display import metric_label
+from ocmodels.metrics.figures import chance, headline_name
 from ocmodels.metrics.intervals import wilson
 from ocmodels.metrics.predictions import Scored
 from ocmodels.metrics.ranking import mean_roc
-from ocmodels.plotting import COLOURS, GREY, dots, line, new_plot, short
+from ocmodels.plotting import COLOURS, GREY, Picture, dots, line, new_plot, short
 from ocmodels.training.run import Run
 
 ROC_GRID = np.linspace(0, 1, 201)
@@ -91,7 +91,7 @@ def draw_confusion(axes: Axes, table: Array, classes: Sequence[str]) -> None:
 
 def controls_picture(result: dict[str, Any]) -> Picture:
     controls, is_regression = result["controls"], not result["classes"]
-    rows = [("the model", result["speaker"]["r" if is_regression else "auc"], 0)]
+    rows = [("the model", result["speaker"][headline_name(is_regression)], 0)]
     rows += [("the model, the rest held equal", controls["beyond"], 0)]
     rows += [
         (f"{b['name'].replace('_', ' ')} alone", b["figure"], 1 if b["is_confound"] else 2)
@@ -99,7 +99,7 @@ def controls_picture(result: dict[str, Any]) -> Picture:
     ]
     rows = [row for row in rows if row[1]]
     figure, axes = new_plot(
-        "r" if is_regression else "AUC", size=(4.4, max(2.2, 1.1 + 0.3 * len(rows)))
+        metric_label(is_regression), size=(4.4, max(2.2, 1.1 + 0.3 * len(rows)))
     )
     axes.axvline(chance(is_regression), color=GREY, linewidth=0.8, linestyle=":")
     for place, (_, estimate, kind) in enumerate(rows):

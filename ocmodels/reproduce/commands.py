@@ -15,6 +15,7 @@ from ocdata.terminal import (
     hint,
     names,
     print_json,
+    print_notes,
     print_table,
     print_wrapped,
 )
@@ -26,7 +27,6 @@ app = typer.Typer()
 
 @app.command(epilog=example("reproduce monen2022 --dataset v2 --only ltas/svm"))
 def reproduce(
-    context: typer.Context,
     paper: Annotated[str, typer.Argument(help="monen2022, halpern2020 or kim2024.")],
     dataset: Annotated[str, typer.Option(metavar="NAME", help="The dataset version.")],
     only: Annotated[
@@ -57,7 +57,7 @@ def reproduce(
     """Run a paper's experiments on your own version, and write its tables and figures."""
     made = ocmodels.reproduce_paper(
         paper,
-        current_study(context).dataset(dataset),
+        current_study().dataset(dataset),
         only=names(only),
         quick=quick,
         epochs=epochs,
@@ -78,10 +78,6 @@ def reproduce(
         if len(table.rows) > SHOWN_ROWS:
             print(f"and {len(table.rows) - SHOWN_ROWS} more rows in the file of {name}")
     print()
-    for line in [
-        *made.notes,
-        *(f"{cell} could not run: {why}" for cell, why in made.missing.items()),
-    ]:
-        print_wrapped(line)
+    print_notes([*made.notes, *(f"{c} could not run: {why}" for c, why in made.missing.items())])
     print(f"Tables (CSV, LaTeX) and figures (PNG, PDF): {made.folder}")
     return hint("report RUN")

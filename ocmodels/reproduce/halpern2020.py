@@ -8,10 +8,9 @@ import pandas as pd
 
 import ocdata
 from ocmodels.display import Table
-from ocmodels.explain.drawing import Picture
 from ocmodels.explain.explaining import explain_run
 from ocmodels.metrics.predictions import scored_recordings
-from ocmodels.plotting import COLOURS, GREY, new_plot
+from ocmodels.plotting import COLOURS, GREY, Picture, new_plot
 from ocmodels.reproduce.cells import Cell, Request
 from ocmodels.reproduce.outputs import Outputs, figures_of, finished, percent
 from ocmodels.splits import Fold

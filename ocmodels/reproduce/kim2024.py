@@ -8,11 +8,12 @@ import pandas as pd
 
 import ocdata
 from ocmodels.display import Table, interval
-from ocmodels.explain.drawing import Picture, draw_map
+from ocmodels.explain.drawing import draw_map
 from ocmodels.explain.evidence import embed_recordings
 from ocmodels.metrics.figures import confusions
 from ocmodels.metrics.intervals import Resampled
 from ocmodels.metrics.ranking import class_auc, mean_roc
+from ocmodels.plotting import Picture
 from ocmodels.reports.participants import participants_table
 from ocmodels.reports.plots import ROC_GRID, draw_confusion, draw_roc
 from ocmodels.reproduce.cells import Cell, Request

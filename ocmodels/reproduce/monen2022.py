@@ -7,9 +7,8 @@ import pandas as pd
 
 import ocdata
 from ocmodels.display import Table, p_value
-from ocmodels.explain.drawing import Picture
 from ocmodels.metrics.ranking import mean_roc
-from ocmodels.plotting import dots
+from ocmodels.plotting import Picture, dots
 from ocmodels.reports.plots import ROC_GRID, draw_roc
 from ocmodels.reproduce.cells import Cell, Request
 from ocmodels.reproduce.outputs import Outputs, finished, mean_and_sd, panels, per_fold, percent

@@ -12,9 +12,9 @@ from matplotlib.figure import Figure
 import ocdata
 from ocdata.arrays import Array
 from ocmodels.display import Table, interval
-from ocmodels.explain.drawing import Picture
 from ocmodels.metrics.figures import classification_figures
 from ocmodels.metrics.predictions import Scored
+from ocmodels.plotting import Picture
 from ocmodels.reproduce.cells import Cell
 from ocmodels.training.run import Run
 

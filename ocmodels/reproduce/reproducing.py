@@ -6,11 +6,11 @@ from importlib import import_module
 from pathlib import Path
 
 import ocdata
-from ocdata.arguments import Location
+from ocdata.arguments import Location, listed
 from ocdata.errors import OcError, UsageError, count, unknown
 from ocdata.progress import duration, tell
 from ocmodels.display import Table
-from ocmodels.plotting import rendered, styled
+from ocmodels.plotting import picture_files, styled
 from ocmodels.reproduce.cells import QUICK_FOLDS, Cell, Request, plan_cells
 from ocmodels.reproduce.outputs import Outputs, as_csv, as_latex, finished, trust_table
 from ocmodels.runners.registry import recipes
@@ -51,11 +51,12 @@ def reproduce_paper(
     """Apply a paper's methods to a version. Finished cells are runs, and are not fitted again."""
     if paper not in recipes():
         raise unknown("recipe", paper, list(recipes()))
-    if (column or subgroups) and "defaults" not in recipes()[paper]:
+    has_classes = any("classes" in experiment for experiment in recipes()[paper]["experiments"])
+    if (column or subgroups) and not has_classes:
         raise UsageError("--column and --subgroups belong to kim2024.")
     for name in filter(None, (column, subgroups)):
         ocdata.find_column(name, dataset.recordings)
-    request = Request(paper, only, quick, epochs, column, subgroups, split, seed)
+    request = Request(paper, listed(only), quick, epochs, column, subgroups, split, seed)
     with dataset.study.storage.job():
         cells = plan_cells(dataset, request)
         _run_cells(dataset, cells, request, jobs, scheduler)
@@ -76,7 +77,7 @@ def reproduce_paper(
         label = _label(dataset, request)
         name = f"{paper}-{dataset.name}{'-quick' * quick}{'-part' * bool(only)}"
         folder = Path(out).expanduser() if out else dataset.study.root / "reports" / name
-        files = _write(folder, made, label, missing)
+        files = _write(folder, made, label, missing, "-quick" * quick)
     runs = {cell.name: run.name for cell, run in finished(cells)}
     return Reproduction(paper, label, quick, folder, runs, missing, made.tables, made.notes, files)
 
@@ -132,20 +133,13 @@ def _label(dataset: ocdata.Dataset, request: Request) -> str:
     )
 
 
-def _write(folder: Path, made: Outputs, label: str, missing: dict[str, str]) -> list[Path]:
+def _write(
+    folder: Path, made: Outputs, label: str, missing: dict[str, str], suffix: str
+) -> list[Path]:
     lines = [label, *made.notes, *(f"{cell} could not run: {why}" for cell, why in missing.items())]
     files: dict[str, str | bytes] = {"README.txt": "\n".join(lines) + "\n"}
-    suffix = "-quick" * ("QUICK" in label)
     for name, table in made.tables.items():
         files[f"{name}{suffix}.csv"] = as_csv(table)
         files[f"{name}{suffix}.tex"] = as_latex(replace(table, title=f"{table.title}. {label}"))
-    for picture in made.pictures:
-        with styled():
-            picture.figure.suptitle(f"{picture.caption}\n{label}", fontsize=8, wrap=True)
-        files |= {
-            f"{picture.name}{suffix}.{kind}": rendered(picture.figure, kind)
-            for kind in ("png", "pdf")
-        }
-    for name, content in files.items():
-        ocdata.write_whole(folder / name, content)
-    return [folder / name for name in files]
+    files |= picture_files((replace(p, name=p.name + suffix) for p in made.pictures), label)
+    return [ocdata.write_whole(folder / name, content) for name, content in files.items()]

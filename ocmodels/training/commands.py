@@ -16,10 +16,11 @@ from ocdata.terminal import (
     hint,
     names,
     print_json,
+    print_notes,
     print_table,
     print_wrapped,
 )
-from ocmodels.display import controls_table, interval, metrics_table
+from ocmodels.display import class_sizes, controls_table, interval, metrics_table
 
 app = typer.Typer()
 
@@ -31,7 +32,6 @@ app = typer.Typer()
     )
 )
 def train(
-    context: typer.Context,
     dataset: Annotated[str, typer.Option(metavar="NAME", help="The dataset version.")],
     class_names: Annotated[str | None, typer.Argument(metavar="", hidden=True)] = None,
     task: Annotated[
@@ -79,7 +79,7 @@ def train(
         raise UsageError(
             f'"{class_names}" belongs to no option. Separate names by commas, without spaces.'
         )
-    study = current_study(context)
+    study = current_study()
     run = ocmodels.train(
         study.dataset(dataset),
         task,
@@ -102,9 +102,9 @@ def train(
 
 
 @app.command(epilog=example("runs"))
-def runs(context: typer.Context, as_json: AsJson = False) -> None:
+def runs(as_json: AsJson = False) -> None:
     """List the stored runs."""
-    listed = [run.summary() for run in ocmodels.list_runs(current_study(context))]
+    listed = [run.summary() for run in ocmodels.list_runs(current_study())]
     if as_json:
         return print_json(listed)
     if not listed:
@@ -125,20 +125,16 @@ def runs(context: typer.Context, as_json: AsJson = False) -> None:
 
 
 def _print_result(result: dict[str, Any]) -> None:
-    sizes = listing(
-        (f"{name} {number}" for name, number in result["speakers_per_class"].items()), 30
-    )
     print(f"Run {result['run']}")
     print_wrapped(
-        f"{count(result['speakers'], 'speaker')}{f' ({sizes})' * bool(sizes)}, "
+        f"{count(result['speakers'], 'speaker')}{class_sizes(result['speakers_per_class'])}, "
         f"{count(result['recordings'], 'recording')}; {result['split']}."
     )
     for setting, choices in result["chosen"].items():
         print_wrapped(
             f"Chosen {setting}: {listing(f'{v} in {n} folds' for v, n in choices.items())}."
         )
-    for note in result["notes"]:
-        print_wrapped(note)
+    print_notes(result["notes"])
     for table in (metrics_table(result), controls_table(result)):
         print(f"\n{table.title}")
         print_table(table.headers, table.rows)

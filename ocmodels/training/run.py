@@ -3,8 +3,10 @@
 import html
 import shlex
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -38,10 +40,7 @@ class Run:
     @cached_property
     def result(self) -> dict[str, Any]:
         """What `oc train --json` prints."""
-        if self.state == "revoked":
-            raise OcError(
-                f"{self.name} was revoked when a participant withdrew. Train on a new version."
-            )
+        self._refuse_if_revoked()
         if self.state == "unfinished":
             raise OcError(f"{self.name} has not finished. Resume it with: {self.command()}")
         result: dict[str, Any] = read_json(self.folder / RESULT)
@@ -69,6 +68,24 @@ class Run:
         numeric = table.columns[table.columns.str.match("score|repeat|fold|training_mean")].tolist()
         numeric += ["label", "predicted"] if "training_mean" in table else []
         return table.assign(**{name: pd.to_numeric(table[name]) for name in numeric})
+
+    @property
+    def is_synthetic(self) -> bool:
+        return any(version.is_synthetic for version in self.versions)
+
+    @contextmanager
+    def job(self) -> Iterator[Path]:
+        """For work that writes about this run: nobody has withdrawn, and nobody can meanwhile."""
+        with self.study.storage.job() as scratch:
+            self.settings = read_json(self.folder / SETTINGS)
+            self._refuse_if_revoked()
+            yield scratch
+
+    def _refuse_if_revoked(self) -> None:
+        if self.state == "revoked":
+            raise OcError(
+                f"{self.name} was revoked when a participant withdrew. Train on a new version."
+            )
 
     def summary(self) -> dict[str, Any]:
         is_finished = self.state == "finished"

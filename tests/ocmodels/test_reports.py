@@ -72,7 +72,7 @@ def test_users_text_stays_text(browser, hostile, tmp_path):
     for path in (ocmodels.write_report(run), ocmodels.write_card(hostile)):
         text = look(browser, path, 375).inner_text("#participants")
         assert MARKUP in text and "<script>" in text
-    ocmodels.explain_run(run).save(tmp_path / "explained")
+    ocmodels.write_explanation(run, tmp_path / "explained")
     for path in (*hostile.study.root.rglob("*.csv"), *(tmp_path / "explained").glob("*.csv")):
         with path.open(encoding="utf-8") as file:
             assert FORMULA not in {cell for row in csv.reader(file) for cell in row}
