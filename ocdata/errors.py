@@ -27,9 +27,12 @@ class Problem:
     column: str | None = None
     speaker: str | None = None
     code: str = "invalid"
+    counted_in: str = "row"  # or "line"
 
     def describe(self) -> str:
-        place = ", ".join(filter(None, [f"row {self.row}" if self.row else "", self.column]))
+        place = ", ".join(
+            filter(None, [f"{self.counted_in} {self.row}" if self.row else "", self.column])
+        )
         if self.speaker and self.column != "speaker":
             place = f"{place} ({self.speaker})".strip()
         return f"{place}: {self.message}" if place else self.message
@@ -43,6 +46,7 @@ class Refusal(OcError):
 
     def __init__(self, problems: Iterable[Problem], outcome: str = "nothing was changed") -> None:
         self.problems = sorted(dict.fromkeys(problems), key=lambda p: (p.file, p.row or 0))
+        self._outcome = outcome
         by_file: dict[str, list[Problem]] = {}
         for problem in self.problems:
             by_file.setdefault(problem.file, []).append(problem)
@@ -53,6 +57,10 @@ class Refusal(OcError):
         else:
             lines = [summary, *(f"  {problem}" for problem in self.problems)]
         super().__init__("\n".join(lines))
+
+    def __reduce__(self) -> tuple[type, tuple[list[Problem], str]]:
+        """So that it arrives whole from a worker process."""
+        return Refusal, (self.problems, self._outcome)
 
 
 def count(number: int, noun: str) -> str:

@@ -4,7 +4,7 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from functools import partial
 from typing import TypeVar
 
@@ -15,6 +15,7 @@ from ocdata.progress import tell
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
+WORKER_GROWTH_BYTES = 4_000_000_000
 CONNECT_SECONDS = 20
 WAIT_FOR_WORKER_SECONDS = 3600  # a batch queue can be slow to start them
 
@@ -60,7 +61,7 @@ def _on_cores(work: Callable[[Job], Result], jobs: Sequence[Job], workers: int) 
         backend="loky",
         return_as="generator_unordered",
         batch_size=1,
-        initializer=_end_with_parent,
+        initializer=_start_worker,
         initargs=(os.getpid(),),
     )
     try:
@@ -70,6 +71,15 @@ def _on_cores(work: Callable[[Job], Result], jobs: Sequence[Job], workers: int) 
             "A worker process was killed, probably for lack of memory. Finished work is kept: "
             "run the command again with a lower --jobs."
         ) from None
+
+
+def _start_worker(parent: int) -> None:
+    from joblib.externals.loky import process_executor
+
+    # loky takes 300 MB of growth for a leak, and restarts the worker, which then loads its model
+    # again. It has no setting for this.
+    process_executor._MAX_MEMORY_LEAK_SIZE = WORKER_GROWTH_BYTES
+    _end_with_parent(parent)
 
 
 def _end_with_parent(parent: int) -> None:
@@ -93,6 +103,7 @@ def _on_cluster(
         return
     require_extra("cluster", "--scheduler")
     from distributed import Client, KilledWorker, as_completed
+    from distributed.comm import CommClosedError
 
     try:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
@@ -106,6 +117,12 @@ def _on_cluster(
             futures = [client.submit(partial(work, job), pure=False) for job in jobs]
             for future in as_completed(futures, loop=client.loop):
                 yield future.result()
+                future.release()  # or Dask computes it again if its worker dies
+        except (CancelledError, CommClosedError):
+            raise OcError(
+                f"The scheduler at {address} was lost. Finished work is kept: start it, and run "
+                "the command again."
+            ) from None
         except (KilledWorker, TimeoutError, ModuleNotFoundError) as error:
             raise OcError(
                 f"The cluster could not do the work ({error}). Its workers need the same oc "

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import pandas as pd
+from pandera.config import ValidationDepth, config_context
 from pandera.errors import SchemaErrors
 
 from oc.schemas.tables import COLUMNS, KEYS, TABLES
@@ -32,7 +33,11 @@ def bad_cells(table: str, text: pd.DataFrame, *, whole: bool) -> Iterator[Violat
         schema = schema.select_columns([name for name in schema.columns if name in text])
         schema.unique = None
     try:
-        schema.validate(text.mask(text == ""), lazy=True)
+        # The PANDERA_* variables of a user's other projects must not switch these checks off.
+        with config_context(
+            validation_enabled=True, validation_depth=ValidationDepth.SCHEMA_AND_DATA
+        ):
+            schema.validate(text.mask(text == ""), lazy=True)
     except SchemaErrors as errors:
         for case in errors.failure_cases.dropna(subset="index").to_dict("records"):
             row, column = case["index"], case["column"]

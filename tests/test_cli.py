@@ -1,4 +1,5 @@
 import re
+import shlex
 import subprocess
 import sys
 import zipfile
@@ -8,7 +9,9 @@ import typer
 from support import ROOT, write_text
 
 import ocdata.extras
+import ocmodels
 from oc.cli import app
+from ocdata.main import run
 
 SCIENTIFIC = {"numpy", "scipy", "pandas", "sklearn", "h5py", "matplotlib", "xarray", "librosa"}
 
@@ -101,3 +104,21 @@ def test_the_wheel_carries_its_data_and_takes_no_generic_name(tmp_path):
         [sys.executable, "-c", script], cwd=work, capture_output=True, text=True
     ).stdout
     assert (printed.count("site"), printed.split()[-1]) == (2, "6")
+
+
+def test_a_hint_works_from_where_the_user_stands(filled, oc, tmp_path, monkeypatch, capsys):
+    program, *words = shlex.split(oc("status").err.removeprefix("Next: "))
+    assert (program, words) == ("oc", ["--study", str(filled.root), "validate"])
+    monkeypatch.chdir(filled.root)
+    with pytest.raises(SystemExit):
+        run(app, ["status"])
+    assert capsys.readouterr().err == "Next: oc validate\n"
+
+
+def test_python_takes_one_name_where_it_takes_several(filled, corpus, tmp_path):
+    dataset = ocdata.create_dataset(filled, "one", where="stimulus=s0", match="sex")
+    assert dataset.build("ltas")["ltas"].computed == 6
+    out = ocdata.export_dataset(filled, "one", "csv", tmp_path / "one.csv", features="ltas")
+    assert out.features == ["ltas"]
+    trained = ocmodels.train(dataset, features=dataset.feature("ltas"), repeats=1)
+    assert len(ocmodels.predict(trained, str(corpus / "audio/PT1/s1.wav"))) == 1

@@ -23,7 +23,7 @@ def write_audio(path: Path, sound: Sound) -> None:
     if subtype == "PCM_32" and not (sound.samples.view("uint8").reshape(-1, 4)[:, 0]).any():
         subtype = "PCM_24"
     container = "WAV" if sound.samples.nbytes < 2**32 - 4096 else "RF64"
-    try:  # soundfile syncs the file to the disk as it closes it
+    try:  # soundfile syncs the samples to the disk as it closes the file
         soundfile.write(sndfile_name(path), sound.samples, sound.rate, subtype, format=container)
     except (soundfile.LibsndfileError, AssertionError):  # how soundfile reports a short write
         raise OSError(f"Could not write {path.name}. Is the disk full?") from None

@@ -1,7 +1,8 @@
 """A frozen dataset version: its rows, and its arrays."""
 
 import html
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -91,6 +92,13 @@ class Dataset:
         view = Dataset(self.study, self.frozen)
         view._recordings = self._recordings[kept].reset_index(drop=True)
         return view
+
+    @contextmanager
+    def job(self) -> Iterator[Path]:
+        """For work that writes about this stored version. Nobody can withdraw meanwhile."""
+        with self.study.storage.job() as scratch:
+            self.study.dataset(self.name)  # refuses if it was revoked since it was opened
+            yield scratch
 
     def feature(self, name: str | Feature) -> Feature:
         return in_study(find_feature(name, self.settings), self.study.root)

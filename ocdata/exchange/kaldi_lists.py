@@ -44,7 +44,7 @@ def read_list(path: Path) -> dict[str, Line]:
         key, value = [*text.split(maxsplit=1), ""][:2]
         first = lines.setdefault(clean(key), Line(path.name, number, clean(key), value))
         if first.value.split() != value.split():
-            first.fault = f'"{first.key}" has another value in row {number}. Keep one of them.'
+            first.fault = f'"{first.key}" has another value in line {number}. Keep one of them.'
     return lines
 
 

@@ -34,6 +34,10 @@ class GatheredRow(Row):
 
     origins: dict[str, Line] = field(default_factory=dict)
 
+    @property
+    def place(self) -> str:
+        return f"{self.file} line {self.number}" if self.number else self.file
+
     def take(self, column: str, value: str, line: Line) -> None:
         self.values[column], self.origins[column] = value, line
         if line.fault:
@@ -42,7 +46,9 @@ class GatheredRow(Row):
     def refuse(self, column: str | None, message: str, code: str = "invalid") -> None:
         origin = self.origins.get(column or "", self)
         speaker = self["speaker"] or None
-        self.problems.append(Problem(origin.file, message, origin.number, column, speaker, code))
+        self.problems.append(
+            Problem(origin.file, message, origin.number, column, speaker, code, "line")
+        )
 
 
 def sheet_of(name: str, rows: list[Row]) -> Sheet:

@@ -104,7 +104,7 @@ def _record(root: Path, name: str) -> GatheredRow:
         if value and line.key == "rsi" and parse_number(value) is None:
             line.fault = f'"{value}" is not a number. Give the score, or NU.'
         if row.values.get(line.key, value) != value:
-            line.fault = f'"{value}" contradicts row {row.origins[line.key].number}. Keep one.'
+            line.fault = f'"{value}" contradicts line {row.origins[line.key].number}. Keep one.'
         row.take(line.key, value if line.key == TOTAL else value.lower(), line)
     if lacking := [label for label, column in FIELDS.items() if column not in row.values]:
         message = f"{info.name} has no line for {', '.join(lacking)}. Download it again."

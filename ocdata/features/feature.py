@@ -8,6 +8,7 @@ import numpy as np
 
 from ocdata.arrays import Array, Float32
 from ocdata.digests import value_digest
+from ocdata.errors import OcError
 from ocdata.extras import require_extra
 from ocdata.features.extractor import Columns, Extractor, FrameExtractor, UnusableRecording
 from ocdata.features.pooling import pool, pooled_columns, with_delta_columns, with_deltas
@@ -88,6 +89,11 @@ class Feature:
                 rows, times = self._frames(extractor, chunk)
             else:
                 rows, times = self._vector(extractor, chunk)
+            if rows.shape[1:] != (self.width,):
+                raise OcError(
+                    f"The extractor of {self.name} labels {self.width} columns, but gives "
+                    f"values of shape {rows.shape[1:]}."
+                )
             values.append(rows)
             seconds.append(times + start / steps.rate)
             chunks.append(np.full(len(rows), number, np.int32))

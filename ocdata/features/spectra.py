@@ -7,7 +7,6 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ocdata.arrays import Array, Float32
-from ocdata.features.extractor import Columns
 
 BLOCK_SAMPLES = 1 << 17
 
@@ -62,17 +61,6 @@ def cepstra(decibels: Float32, coefficients: int) -> Float32:
     return decibels @ _cosines(decibels.shape[1], coefficients)
 
 
-def flattened_columns(coefficients: int, seconds: float, hop: int, rate: int) -> Columns:
-    """Labels of the cepstra of centred frames, flattened coefficient by coefficient."""
-    frames = range(1 + round(seconds * rate) // hop)
-    cells = [(number, frame) for number in range(coefficients) for frame in frames]
-    return {
-        "feature": [f"c{number}-t{frame}" for number, frame in cells],
-        "measure": [f"c{number}" for number, _ in cells],
-        "seconds": [frame * hop / rate for _, frame in cells],
-    }
-
-
 @cache
 def _hann(length: int) -> Float32:
     return np.hanning(length + 1)[:-1].astype(np.float32)
@@ -113,3 +101,23 @@ def mel_filters(rate: int, fft_size: int, bands: int) -> Array:
 
 def next_power_of_two(number: int) -> int:
     return 1 << (number - 1).bit_length()
+
+
+def check_timing(window_seconds: float, hop_seconds: float) -> None:
+    if not all(0.001 <= seconds <= 10 for seconds in (window_seconds, hop_seconds)):
+        raise ValueError(
+            f"window_seconds is {window_seconds} and hop_seconds is {hop_seconds}. "
+            "Use 0.001 to 10 for each."
+        )
+
+
+def check_frames(window: int, hop: int, fft_size: int) -> None:
+    if not 1 < window <= fft_size <= 1 << 16 or hop < 1:
+        raise ValueError("Use a window of 2 to fft_size, a hop above 0, and fft_size up to 65536.")
+
+
+def check_cepstra(coefficients: int, mel_bands: int) -> None:
+    if not 3 <= mel_bands <= 512:
+        raise ValueError(f"mel_bands is {mel_bands}. Use 3 to 512.")
+    if not 1 <= coefficients <= mel_bands:
+        raise ValueError(f"coefficients is {coefficients}. Use 1 to mel_bands ({mel_bands}).")

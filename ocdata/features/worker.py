@@ -1,6 +1,5 @@
 """One batch of a build. It runs in worker processes, so it imports no more than it needs."""
 
-import sys
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -18,8 +17,6 @@ from ocdata.features.extractor import UnusableRecording
 from ocdata.features.feature import Feature, Rows
 from ocdata.features.preprocessing import resample
 from ocdata.features.shards import About, write_shard
-
-MODEL_WORKER_GROWTH_BYTES = 4_000_000_000
 
 
 class Failure(NamedTuple):
@@ -52,8 +49,6 @@ def _run_batch(batch: Batch) -> Outcome:
     """Decode each recording once for all its features, and write one shard a feature."""
     if not batch.scratch.is_dir():
         raise OcError(f"A worker cannot see {batch.root}. It needs the study at the same path.")
-    if any(f.extractor.extra == "pretrained" for _, features in batch.work for f in features):
-        _allow_growth()
     outcome = Outcome(sum(recording.seconds for recording, _ in batch.work))
     arrays: dict[Feature, dict[str, Rows]] = defaultdict(dict)
     for recording, features in batch.work:
@@ -80,12 +75,6 @@ def _run_batch(batch: Batch) -> Outcome:
     for feature, entries in arrays.items():
         outcome.shards.append(write_shard(batch.scratch / feature.key, _about(feature), entries))
     return outcome
-
-
-def _allow_growth() -> None:
-    """loky takes 300 MB more for a leak, warns and restarts the worker, which reloads its model."""
-    if pool := sys.modules.get("joblib.externals.loky.process_executor"):
-        vars(pool)["_MAX_MEMORY_LEAK_SIZE"] = MODEL_WORKER_GROWTH_BYTES
 
 
 def _about(feature: Feature) -> About:

@@ -9,9 +9,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from xml.etree.ElementTree import ParseError
 
 from ocdata.errors import OcError
 from ocdata.tables.numbers import number_text
+from ocdata.tables.ods import merged_down
 from ocdata.tables.text import is_unknown
 
 MOST_MEGABYTES = 200
@@ -99,20 +101,22 @@ def _workbook_grids(path: Path) -> Iterator[Grid]:
 
     try:
         _check_packed_size(path)
-        has_merges = path.suffix.lower() != ".ods"  # calamine does not read those of ods
+        is_ods = path.suffix.lower() == ".ods"
         with CalamineWorkbook.from_path(path) as workbook:
+            ods_merges = merged_down(path) if is_ods else {}
             for about in workbook.sheets_metadata:
                 if about.visible != SheetVisibleEnum.Visible:
                     continue
-                sheet = workbook.get_sheet_by_name(about.name, load_merged_cells=has_merges)
+                sheet = workbook.get_sheet_by_name(about.name, load_merged_cells=not is_ods)
                 _check_size(path, sheet.height - 1, MOST_ROWS, "rows")
                 _check_size(path, sheet.width, MOST_COLUMNS, "columns")
                 cells = [[*map(_cell_text, row)] for row in sheet.to_python(skip_empty_area=False)]
-                for (top, left), (bottom, _) in (has_merges and sheet.merged_cell_ranges) or ():
+                merges = ods_merges.get(about.name, []) if is_ods else sheet.merged_cell_ranges
+                for (top, left), (bottom, _) in merges:
                     for row in cells[top + 1 : bottom + 1]:
                         row[left : left + 1] = cells[top][left : left + 1]
                 yield _grid(about.name, cells)
-    except (CalamineError, zipfile.BadZipFile) as error:
+    except (CalamineError, zipfile.BadZipFile, ParseError) as error:
         raise OcError(
             f"{path.name} cannot be read as a workbook ({error}). Remove any password and save "
             "it again, or save it as CSV."

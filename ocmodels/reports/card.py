@@ -32,7 +32,7 @@ def write_card(dataset: ocdata.Dataset, out: Location | None = None) -> Path:
     controls_first = recordings.sort_values(["control", "group"], ascending=[False, True])
     groups = list(controls_first["group"].unique())
     balance, uneven = _balance(dataset, recordings)
-    with dataset.study.storage.job(), styled():
+    with dataset.job(), styled():
         return write_page(
             "card.html",
             out,

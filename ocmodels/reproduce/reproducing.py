@@ -57,7 +57,7 @@ def reproduce_paper(
     for name in filter(None, (column, subgroups)):
         ocdata.find_column(name, dataset.recordings)
     request = Request(paper, listed(only), quick, epochs, column, subgroups, split, seed)
-    with dataset.study.storage.job():
+    with dataset.job():
         cells = plan_cells(dataset, request)
         _run_cells(dataset, cells, request, jobs, scheduler)
         missing = {cell.name: cell.why_not for cell in cells if cell.why_not}

@@ -1,11 +1,19 @@
 """Keras, imported when a network is first needed."""
 
 import os
+import random
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
+
+import numpy as np
+
+from ocdata.errors import UsageError
+
+_ONE_SESSION = threading.Lock()  # a Dask worker may have several threads
 
 
 @cache
@@ -19,9 +27,28 @@ def keras() -> Any:
         import tensorflow as tf
 
         tf.config.list_physical_devices()
+    if (backend := library.backend.backend()) != "tensorflow":
+        raise UsageError(
+            f"This process imported Keras with {backend}, and oc's networks need TensorFlow. "
+            "Set KERAS_BACKEND=tensorflow, and start it again."
+        )
     tf.get_logger().setLevel("ERROR")
     tf.config.experimental.enable_op_determinism()
     return library
+
+
+@contextmanager
+def seeded_session(seed: int) -> Iterator[Any]:
+    """Keras seeds the whole process, so fits take turns and the caller's generators are kept."""
+    with _ONE_SESSION:
+        library, python_state, numpy_state = keras(), random.getstate(), np.random.get_state()
+        library.backend.clear_session()  # frees the previous fold's graph and weights
+        library.utils.set_random_seed(seed)
+        try:
+            yield library
+        finally:
+            random.setstate(python_state)
+            np.random.set_state(numpy_state)
 
 
 @contextmanager

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import ClassVar, Literal
 
 import numpy as np
+from pydantic import PositiveFloat
 
 from ocdata.arrays import Array
 from ocmodels.examples import Examples
@@ -40,7 +41,7 @@ class Runner(ABC):
 
     scale: bool = True
     balance: bool = True
-    class_weights: dict[str, float] = field(default_factory=dict)
+    class_weights: dict[str, PositiveFloat] = field(default_factory=dict)
 
     @abstractmethod
     def fit(self, train: Examples, seed: int) -> Model: ...

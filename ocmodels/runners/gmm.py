@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import PositiveInt
 
 from ocdata.arrays import Array
+from ocdata.errors import OcError
 from ocmodels.examples import Examples
 from ocmodels.runners.base import Explanation, Model, Runner, class_scores
 from ocmodels.runners.scaling import Scaler
@@ -32,6 +33,11 @@ class Gmm(Runner):
         mixtures = []
         for label in range(len(train.classes)):
             own = scaler(frames[train.y[owner] == label])
+            if len(own) < 2:
+                raise OcError(
+                    f"A fold has one training frame of {train.classes[label]}, and a mixture needs "
+                    "two. Add recordings, or use a feature with more frames."
+                )
             mixture = GaussianMixture(
                 min(self.components, len(own)),
                 covariance_type="diag",

@@ -35,7 +35,6 @@ class Mlp(Runner):
             self.hidden,
             alpha=self.alpha,
             batch_size=min(self.batch_size, len(x)),
-            learning_rate="adaptive",
             max_iter=self.epochs,
             random_state=np.random.RandomState(seed),
         )

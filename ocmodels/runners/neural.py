@@ -1,6 +1,5 @@
 """What the Keras runners share: the training loop and the fitted model."""
 
-import gc
 from abc import abstractmethod
 from dataclasses import dataclass
 from typing import Any
@@ -11,7 +10,7 @@ from pydantic import PositiveFloat, PositiveInt
 from ocdata.arrays import Array
 from ocdata.progress import progress_bar
 from ocmodels.examples import Examples
-from ocmodels.runners.backend import keras
+from ocmodels.runners.backend import seeded_session
 from ocmodels.runners.base import Explanation, Model, Runner
 from ocmodels.runners.feed import Feed
 from ocmodels.runners.grad_cam import CAM_LAYER, LOGITS_LAYER, grad_cam
@@ -41,10 +40,10 @@ class NeuralRunner(Runner):
         return 0
 
     def fit(self, train: Examples, seed: int) -> Model:
-        library = keras()
-        library.backend.clear_session()  # frees the previous fold's graph and weights
-        gc.collect()
-        library.utils.set_random_seed(seed)
+        with seeded_session(seed) as library:
+            return self._fit(library, train, seed)
+
+    def _fit(self, library: Any, train: Examples, seed: int) -> Model:
         train, validation = train.held_aside(seed)
         sample = train.sample_frames(SCALING_FRAMES, seed)[0] if train.has_frames else train.x
         feed = Feed(Scaler.fit(sample, standardise=self.scale), self.window(train), self.batch_size)

@@ -23,9 +23,9 @@ class Svm(Runner):
 
     C: PositiveFloat = 1.0
     kernel: Literal["rbf", "linear", "poly"] = "rbf"
-    gamma: Literal["scale", "auto"] | PositiveFloat = "scale"  # 1 / total variance, or 1 / columns
+    gamma: Literal["scale", "auto"] | PositiveFloat = "scale"  # as in scikit-learn
     degree: PositiveInt = 3
-    max_iter: int = -1
+    max_iter: Literal[-1] | PositiveInt = -1
     image: bool = False  # compare MFCC matrices as Kim's 224 x 224 images
 
     def fit(self, train: Examples, seed: int) -> Model:
@@ -34,7 +34,9 @@ class Svm(Runner):
         raw = as_image_coordinates(train) if self.image else train.x
         scaler = Scaler.fit(raw, standardise=self.scale)
         x = scaler(raw)
-        automatic = {"scale": 1 / (x.var(axis=0).sum() or 1), "auto": 1 / x.shape[1]}
+        # An image's coordinates have no origin of their own, so only their spread can set a scale.
+        variance = x.var(axis=0).sum() if self.image else x.shape[1] * x.var()
+        automatic = {"scale": 1 / (variance or 1), "auto": 1 / x.shape[1]}
         gamma = float(automatic[self.gamma] if isinstance(self.gamma, str) else self.gamma)
         kernel = Kernel(self.kernel, gamma, self.degree)
         by_matrix = len(x) <= MOST_ROWS_FOR_A_MATRIX

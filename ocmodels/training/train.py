@@ -92,9 +92,7 @@ def carry_out(
 ) -> Run:
     """A recipe's run (`made_by`) fits its final model only if `oc predict` ever asks for it."""
     study = plan.versions[0].study
-    with study.storage.job() as scratch:
-        for version in plan.versions:
-            study.dataset(version.name)  # it must be stored, and not revoked since it was opened
+    with plan.versions[0].job() as scratch, plan.versions[-1].job():
         plan.build(jobs, scheduler)
         folder = _start(study, plan, made_by)
         if (folder / files.RESULT).exists():

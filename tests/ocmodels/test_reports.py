@@ -92,3 +92,13 @@ def test_the_command_in_a_report_gives_the_same_run(planted, oc):
         oc(*shlex.split(run.command())[1:], "--json", study=planted.study.root).json["run"]
         == run.name
     )
+
+
+def test_all_that_comes_of_the_demo_says_that_it_is_synthetic(demo, oc, monkeypatch):
+    monkeypatch.setattr("ocdata.extras.find_spec", lambda name: None)
+    file = next(demo[0].glob("synthetic/follow-up/*/*/*.wav"))
+    run = "v2-detection-mfcc-svm"
+    for words in (["audit", run, "--permutations", 3], ["predict", run, file], ["track", "PT6"]):
+        assert "synthetic data" in " ".join(oc(*words, study=demo[0]).out.split())
+    explained = ocmodels.write_explanation(ocmodels.open_run(ocdata.open_study(demo[0]), run))
+    assert all("synthetic" in picture.figure.get_suptitle() for picture in explained.pictures)

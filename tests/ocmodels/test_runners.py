@@ -135,6 +135,32 @@ def test_the_thesis_presets_are_plain_scikit_learn(planted, model, plain):
     np.testing.assert_allclose(ours, theirs, atol=1e-6)
 
 
+def test_gamma_scale_means_what_it_does_in_scikit_learn(planted):
+    plan = plan_for(planted, "svm", params={"scale": False, "balance": False})
+    fold, x = plan.folds[0], planted.features("mfcc").values.astype(float)
+    is_test = np.isin(plan.task.speaker, fold.test)
+    theirs = SVC().fit(x[~is_test], plan.task.y[~is_test]).decision_function(x[is_test])
+    scores = plan.experiment.run_fold(fold).scores
+    np.testing.assert_allclose(np.log(scores[:, 1] / scores[:, 0]) / 2, theirs, atol=1e-6)
+
+
+def test_a_network_leaves_the_callers_random_numbers_alone(planted):
+    plan = plan_for(planted, "cnn1d", params={"epochs": 1})
+    np.random.seed(7)
+    plan.experiment.fit(plan.folds[0].train)
+    assert np.random.random() == np.random.RandomState(7).random()
+
+
+def test_a_mixture_of_one_frame_is_refused(filled):
+    few = ocdata.create_dataset(filled, "few", where=["stimulus=s0", "speaker!=HC3,PT3"])
+    with pytest.raises(ocdata.OcError, match="one training frame"):
+        ocmodels.train(
+            few,
+            features=ocdata.derive_feature("whole", {"from": "ltas", "chunk_seconds": 5}),
+            model="gmm",
+        )
+
+
 def test_kims_image_coordinates_keep_the_distances_between_real_images(planted):
     import torch
 

@@ -16,7 +16,13 @@ from ocdata.arrays import Array, Float32
 from ocdata.features.extractor import Columns, FrameExtractor
 from ocdata.features.feature import Feature
 from ocdata.features.preprocessing import Preprocessing
-from ocdata.features.spectra import BLOCK_SAMPLES, cepstra, next_power_of_two
+from ocdata.features.spectra import (
+    BLOCK_SAMPLES,
+    cepstra,
+    check_cepstra,
+    check_timing,
+    next_power_of_two,
+)
 from ocdata.features.vad import FULL_SCALE
 
 WINDOW_SHAPE = "povey"
@@ -35,11 +41,7 @@ class _KaldiFrames(FrameExtractor):
     preemphasis: float = 0.97
 
     def __post_init__(self) -> None:
-        if min(self.window_seconds, self.hop_seconds) < 0.001:
-            raise ValueError(
-                f"window_seconds is {self.window_seconds} and hop_seconds is {self.hop_seconds}. "
-                "Use at least 0.001 for each."
-            )
+        check_timing(self.window_seconds, self.hop_seconds)
 
     def timing(self, rate: int) -> tuple[float, float]:
         return self._window(rate) / 2 / rate, self._hop(rate) / rate
@@ -102,10 +104,7 @@ class _KaldiCepstra(_KaldiFrames):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.mel_bands < 3:
-            raise ValueError(f"mel_bands is {self.mel_bands}. Use at least 3.")
-        if not 1 <= self.coefficients <= self.mel_bands:
-            raise ValueError(f"coefficients is {self.coefficients}. Use 1 to {self.mel_bands}.")
+        check_cepstra(self.coefficients, self.mel_bands)
         if not 0 <= self.low_hz < 2000:
             raise ValueError(f"low_hz is {self.low_hz}. Use 0 to under 2000.")
 

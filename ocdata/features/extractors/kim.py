@@ -7,13 +7,13 @@ import numpy as np
 
 from ocdata.arrays import Float32
 from ocdata.errors import OcError
-from ocdata.features.extractor import Columns, Extractor, UnusableRecording
+from ocdata.features.extractor import Columns, UnusableRecording
 from ocdata.features.feature import Feature
+from ocdata.features.flat_mfcc import FlatMfcc
 from ocdata.features.preprocessing import Preprocessing
 from ocdata.features.pretrained.extractor import PretrainedExtractor
 from ocdata.features.pretrained.files import read_json
 from ocdata.features.pretrained.networks import device, load_network, quietly
-from ocdata.features.spectra import cepstra, flattened_columns, mel_decibels
 
 SEGMENTS = Preprocessing(chunk_seconds=0.5, pad="zero")
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
@@ -21,41 +21,19 @@ IMAGENET_SD = (0.229, 0.224, 0.225)
 
 
 @dataclass(frozen=True)
-class KimMfcc(Extractor):
-    """A segment's MFCCs with the values that librosa gives, coefficient by coefficient."""
-
+class KimMfcc(FlatMfcc):
     seconds: float = 0.5
     coefficients: int = 13
-    mel_bands: int = 128
     window: int = 320
     hop: int = 160
-    fft_size: int = 2048
 
-    def __post_init__(self) -> None:
-        if not 1 <= self.coefficients <= self.mel_bands:
-            raise ValueError(f"coefficients is {self.coefficients}. Use 1 to mel_bands.")
-        if not 1 < self.window <= self.fft_size or self.hop < 1 or self.seconds <= 0:
-            raise ValueError("Use a window of 2 to fft_size, and hop and seconds above 0.")
-
-    def extract(self, samples: Float32, rate: int) -> Float32:
-        return self.matrix(samples, rate).ravel()
-
-    def matrix(self, samples: Float32, rate: int) -> Float32:
-        """(coefficient, frame)."""
-        missing = round(self.seconds * rate) - len(samples)
+    def filled(self, samples: Float32, rate: int, missing: int) -> Float32:
         if missing < 0:
             raise UnusableRecording(
                 f"its chunks are longer than this feature's {self.seconds:g} s. "
                 "Give seconds and chunk_seconds the same value."
             )
-        padded = np.pad(samples, (0, missing))
-        decibels = mel_decibels(
-            padded, rate, self.window, self.hop, self.fft_size, self.mel_bands, centred=True
-        )
-        return cepstra(decibels, self.coefficients).T
-
-    def columns(self, rate: int) -> Columns:
-        return flattened_columns(self.coefficients, self.seconds, self.hop, rate)
+        return np.pad(samples, (0, missing))
 
 
 @dataclass(frozen=True)

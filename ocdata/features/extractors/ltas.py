@@ -8,7 +8,7 @@ from ocdata.arrays import Float32
 from ocdata.features.extractor import Columns, FrameExtractor
 from ocdata.features.feature import Feature
 from ocdata.features.preprocessing import Preprocessing
-from ocdata.features.spectra import magnitudes, next_power_of_two
+from ocdata.features.spectra import check_timing, magnitudes, next_power_of_two
 
 
 @dataclass(frozen=True)
@@ -16,6 +16,9 @@ class LogSpectrogram(FrameExtractor):
     window_seconds: float = 0.025
     hop_seconds: float = 0.01
     floor_db: float = -80.0  # keeps digital silence from swamping the statistics
+
+    def __post_init__(self) -> None:
+        check_timing(self.window_seconds, self.hop_seconds)
 
     def extract(self, samples: Float32, rate: int) -> Float32:
         window, hop = round(self.window_seconds * rate), round(self.hop_seconds * rate)

@@ -6,7 +6,13 @@ from ocdata.arrays import Float32
 from ocdata.features.extractor import Columns, FrameExtractor
 from ocdata.features.feature import Feature
 from ocdata.features.preprocessing import Preprocessing
-from ocdata.features.spectra import cepstra, mel_decibels, next_power_of_two
+from ocdata.features.spectra import (
+    cepstra,
+    check_cepstra,
+    check_timing,
+    mel_decibels,
+    next_power_of_two,
+)
 
 
 @dataclass(frozen=True)
@@ -15,6 +21,10 @@ class Mfcc(FrameExtractor):
     mel_bands: int = 40
     window_seconds: float = 0.025
     hop_seconds: float = 0.01
+
+    def __post_init__(self) -> None:
+        check_timing(self.window_seconds, self.hop_seconds)
+        check_cepstra(self.coefficients, self.mel_bands)
 
     def extract(self, samples: Float32, rate: int) -> Float32:
         window, hop = round(self.window_seconds * rate), round(self.hop_seconds * rate)

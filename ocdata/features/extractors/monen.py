@@ -7,36 +7,25 @@ import numpy as np
 from ocdata.arrays import Float32
 from ocdata.features.extractor import Columns, Extractor, UnusableRecording
 from ocdata.features.feature import Feature
+from ocdata.features.flat_mfcc import FlatMfcc
 from ocdata.features.pooling import pooled_columns
-from ocdata.features.spectra import cepstra, flattened_columns, magnitudes, mel_decibels
+from ocdata.features.spectra import check_frames, magnitudes
 
 
 @dataclass(frozen=True)
-class MonenMfcc(Extractor):
-    """MFCCs of the signal reflected to a fixed length, flattened coefficient by coefficient."""
-
+class MonenMfcc(FlatMfcc):
     seconds: float = 15.0
     coefficients: int = 20
-    mel_bands: int = 128
     window: int = 1024
     hop: int = 512
-    fft_size: int = 2048
 
-    def extract(self, samples: Float32, rate: int) -> Float32:
-        missing = round(self.seconds * rate) - len(samples)
+    def filled(self, samples: Float32, rate: int, missing: int) -> Float32:
         if missing < 0:
             raise UnusableRecording(
                 f"it lasts {len(samples) / rate:.2f} s, and this feature takes at most "
                 f"{self.seconds:g} s. Leave it out with --where 'duration<={self.seconds:g}'."
             )
-        padded = np.pad(samples, (missing // 2, missing - missing // 2), mode="reflect")
-        decibels = mel_decibels(
-            padded, rate, self.window, self.hop, self.fft_size, self.mel_bands, centred=True
-        )
-        return cepstra(decibels, self.coefficients).T.ravel()
-
-    def columns(self, rate: int) -> Columns:
-        return flattened_columns(self.coefficients, self.seconds, self.hop, rate)
+        return np.pad(samples, (missing // 2, missing - missing // 2), mode="reflect")
 
 
 @dataclass(frozen=True)
@@ -46,6 +35,9 @@ class MonenLtas(Extractor):
     window: int = 512
     hop: int = 256
     fft_size: int = 2048
+
+    def __post_init__(self) -> None:
+        check_frames(self.window, self.hop, self.fft_size)
 
     def extract(self, samples: Float32, rate: int) -> Float32:
         total, squares = np.zeros((2, self.fft_size // 2 + 1))

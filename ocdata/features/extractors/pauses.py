@@ -23,6 +23,12 @@ class PauseSpectrum(Extractor):
     window_seconds: float = 0.064
     margin_seconds: float = 0.04  # the ends of a pause still hold the tails of speech
 
+    def __post_init__(self) -> None:
+        if not (1 <= self.bands <= 512 and 0.02 <= self.window_seconds <= 10):
+            raise ValueError("Use 1 to 512 bands, and window_seconds of 0.02 to 10.")
+        if self.margin_seconds < 0:
+            raise ValueError(f"margin_seconds is {self.margin_seconds}. Use 0 or more.")
+
     def extract(self, samples: Float32, rate: int) -> Float32:
         window, step = round(self.window_seconds * rate), round(FRAME_SECONDS * rate)
         margin, starts = round(self.margin_seconds * rate), self._first_bins(rate)

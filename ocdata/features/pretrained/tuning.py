@@ -6,6 +6,7 @@ from typing import Any
 Module = Any  # of torch, which is imported only when used
 Tensor = Any
 
+PACKING_OPERATORS = ("_reorder_linear_weight", "_linear_pointwise")
 TYPICAL_FRAMES = 128  # a hint for the layout of packed weights; any number of frames works
 
 
@@ -19,7 +20,7 @@ def tune(network: Module, *, on_cpu: bool) -> Module:
             parametrize.remove_parametrizations(module, "weight")
         if isinstance(getattr(module, "normalization", None), torch.nn.BatchNorm2d):
             _fold_batch_norm(module)
-    if on_cpu and torch.backends.mkldnn.is_available() and _has_wide_vectors():
+    if on_cpu and _can_pack():
         for name, module in network.named_modules():
             # WavLM's attention reads the weights itself, and a decoder's rows are too few to gain.
             is_called = network.config.model_type != "wavlm" or ".attention." not in name
@@ -30,10 +31,13 @@ def tune(network: Module, *, on_cpu: bool) -> Module:
     return network
 
 
-def _has_wide_vectors() -> bool:
+def _can_pack() -> bool:
+    """The two operators are not public, so a later torch may lack them."""
     import torch
 
-    return str(torch.backends.cpu.get_cpu_capability()).startswith("AVX")
+    has_both = all(hasattr(torch.ops.mkldnn, name) for name in PACKING_OPERATORS)
+    is_wide = str(torch.backends.cpu.get_cpu_capability()).startswith("AVX")
+    return is_wide and has_both and bool(torch.backends.mkldnn.is_available())
 
 
 def _fold_batch_norm(block: Module) -> None:

@@ -63,7 +63,7 @@ def test_a_stimulus_from_the_path_takes_one_spelling_of_its_text(study, lists):
     [
         ("spk2gender", "NA m", "NA q", ("spk2gender", 2), '"q" is not understood'),
         ("spk2score", "3.00", "high", ("spk2score", 1), '"high" is not a score'),
-        ("utt2spk", "u2 NA", "u2 NA\nu2 01", ("utt2spk", 3), "another value in row 4"),
+        ("utt2spk", "u2 NA", "u2 NA\nu2 01", ("utt2spk", 3), "another value in line 4"),
         ("utt2spk", "u2 NA", "u2 N A", ("utt2spk", 3), "not one word"),
         ("utt2spk", "u2 NA", "u2", ("utt2spk", 3), "it is empty"),
         ("utt2spk", "u2 NA\n", "", ("wav.scp", 3), '"u2" is not in utt2spk'),
@@ -88,7 +88,7 @@ def test_a_command_is_never_run(oc, study, lists, tmp_path):
     write_text(lists / "wav.scp", f"u0 flac -c -d -s '{flac}' |", f"u1 touch {marker} |")
     refused = oc("import", "kaldi", lists)
     assert refused.status == 1
-    assert "row 2, file (01)" in refused.err
+    assert "line 2, file (01)" in refused.err
     report = oc("import", "kaldi", lists, "--skip-bad", "--json").json
     assert (report["added"], report["rejected"]) == (1, 1)
     assert not marker.exists()

@@ -83,7 +83,7 @@ def test_a_study_in_use_keeps_its_questionnaire_and_is_told_what_to_set(oc, fill
         ("voice002.dat", lambda content: bytes(400) + content[400:], "checksum"),
         ("voice002.hea", lambda content: b"", "Download the record again"),
         ("voice002.hea", lambda content: content.replace(b": F", b": M"), "voice002.hea says m"),
-        ("voice002-info.txt", lambda content: content.replace(b"\t62", b"\t620"), "row 7"),
+        ("voice002-info.txt", lambda content: content.replace(b"\t62", b"\t620"), "line 7"),
         ("voice002-info.txt", lambda content: b"", "has no line for"),
     ],
 )
@@ -109,3 +109,10 @@ def test_the_published_files(study):
     assert table.loc[0, ["speaker", "age", "sex", "shi", "rsi"]].tolist() == [
         *("voice001", 32, "M", 15, 5)
     ]
+
+
+def test_lost_audio_is_mended_from_the_published_files(study, published):
+    ocdata.import_voiced(study, published)
+    next(study.root.glob("audio/*/*.wav")).unlink()
+    result = ocdata.verify(study, str(published))
+    assert (result.mended, result.faults) == (1, [])

@@ -84,3 +84,18 @@ presets = st.fixed_dictionaries(
 def test_keys_are_equal_exactly_when_settings_are(one, other):
     keys = [ocdata.derive_feature("x", preset).key for preset in (one, other)]
     assert (keys[0] == keys[1]) == (one == other)
+
+
+@pytest.mark.parametrize("number", [-1, 0])
+@pytest.mark.parametrize(
+    "name", [n for n in BUILT_IN if not find_feature(n, Settings()).extractor.extra]
+)
+def test_a_senseless_setting_is_refused_or_harmless(name, number):
+    feature = find_feature(name, Settings())
+    for field in fields(feature.extractor):
+        try:
+            changed = ocdata.derive_feature("x", feature.recipe | {field.name: number})
+            values = changed.compute(voice(1, 0.4)).values
+        except ocdata.OcError:
+            continue
+        assert values.shape[1] == changed.width > 0

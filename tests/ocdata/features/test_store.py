@@ -2,6 +2,7 @@ import json
 import shutil
 import subprocess
 import sys
+from dataclasses import dataclass
 
 import h5py
 import numpy as np
@@ -186,3 +187,17 @@ def test_workers_start_after_tensorflow_is_loaded(filled, corpus):
         [sys.executable, "-c", script, filled.root], capture_output=True, timeout=180
     )
     assert b"computed=14" in done.stdout
+
+
+def test_an_extractor_whose_labels_do_not_fit_stores_nothing(filled):
+    @dataclass(frozen=True)
+    class Miscounted(ocdata.Extractor):
+        def extract(self, samples, rate):
+            return samples[:3]
+
+        def columns(self, rate):
+            return {"feature": ["a", "b"]}
+
+    with pytest.raises(ocdata.OcError, match="labels 2 columns"):
+        filled.dataset("v1").build(ocdata.Feature("miscounted", "", Miscounted()))
+    assert not list(filled.root.glob("features/*/*.h5"))

@@ -1,7 +1,9 @@
+import os
+
 import numpy as np
 import pytest
 import soundfile
-from support import voice, write_audio, write_text
+from support import oc_process, voice, write_audio, write_text
 
 import ocdata
 
@@ -85,3 +87,10 @@ def test_qc_flags_what_was_planted_and_its_measures_select(study, tmp_path, oc):
     assert (
         oc("dataset", "create", "v1", "--where", "clipping<0.001", "--json").json["recordings"] == 7
     )
+
+
+def test_panderas_own_switch_does_not_turn_validation_off(study, tmp_path):
+    table = write_text(tmp_path / "old.csv", "speaker,age", "PT1,620")
+    environment = os.environ | {"PANDERA_VALIDATION_ENABLED": "False"}
+    ingest = oc_process(study.root, "ingest", "--speakers", table, env=environment)
+    assert '"620" is not allowed' in ingest.communicate()[1]

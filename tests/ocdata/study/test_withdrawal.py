@@ -137,3 +137,21 @@ def test_it_asks_first_and_waits_for_running_jobs(leaving, oc, monkeypatch):
     with leaving.storage.job():
         assert "is running" in oc("withdraw", "GONE", "--yes").err
     assert snapshot(leaving.root) == before
+
+
+def test_objects_from_before_a_withdrawal_write_nothing_after_it(filled, monkeypatch):
+    monkeypatch.setattr("ocdata.extras.find_spec", lambda module: None)
+    table = write_text(filled.root.parent / "shi.csv", "speaker,total", "PT1,20")
+    ocdata.ingest_files(filled, shi=table)
+    dataset, track = filled.dataset("v1"), ocmodels.track_speaker(filled, "PT1")
+    run = ocmodels.train(dataset, repeats=1)
+    ocmodels.write_report(run)
+    ocdata.withdraw(filled, "PT1")
+    for write in (ocmodels.write_report, ocmodels.write_explanation, ocmodels.audit):
+        with pytest.raises(ocdata.OcError, match="withdrew"):
+            write(run)
+    with pytest.raises(ocdata.OcError, match="withdrew"):
+        ocmodels.write_card(dataset)
+    with pytest.raises(ocdata.OcError, match="withdrawn"):
+        ocmodels.plot_track(filled, track)
+    assert not (filled.root / "reports").exists()

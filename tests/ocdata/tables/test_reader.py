@@ -242,3 +242,31 @@ def test_text_is_never_a_formula_and_comes_back_whole(tmp_path_factory, cells):
     assert read_own_csv(path)["text"].tolist() == cells
     for cell in pd.read_csv(path, dtype=str, keep_default_na=False)["text"]:
         assert cell[0] not in "=+-@" or parse_number(cell) is not None
+
+
+def test_merged_cells_of_an_ods_fill_down(tmp_path):
+    from odf.opendocument import OpenDocumentSpreadsheet
+    from odf.table import CoveredTableCell, Table, TableCell, TableRow
+    from odf.text import P
+
+    def cell(text, **spans):
+        made = TableCell(valuetype="string", **spans)
+        made.addElement(P(text=text))
+        return made
+
+    book, sheet = OpenDocumentSpreadsheet(), Table(name="People")
+    sheet.addElement(blank := TableRow(numberrowsrepeated=2))
+    blank.addElement(TableCell())
+    for cells in (
+        [cell("speaker"), cell("group")],
+        [cell("A"), cell("OC", numberrowsspanned=2)],
+        [cell("B"), CoveredTableCell()],
+        [cell("C"), TableCell()],
+    ):
+        sheet.addElement(row := TableRow())
+        for one in (TableCell(numbercolumnsrepeated=3), *cells):
+            row.addElement(one)
+    book.spreadsheet.addElement(sheet)
+    book.save(tmp_path / "book.ods")
+    rows = ocdata.read_table(tmp_path / "book.ods", [["speaker"]]).rows
+    assert [row["group"] for row in rows] == ["OC", "OC", ""]

@@ -1,0 +1,50 @@
+"""MFCCs of a fixed length of sound as one vector, with the values that librosa gives."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+
+from ocdata.arrays import Float32
+from ocdata.features.extractor import Columns, Extractor
+from ocdata.features.spectra import cepstra, check_cepstra, check_frames, mel_decibels
+
+
+@dataclass(frozen=True)
+class FlatMfcc(Extractor):
+    """Flattened coefficient by coefficient. A subclass gives the defaults, and fills the length."""
+
+    seconds: float
+    coefficients: int
+    window: int
+    hop: int
+    mel_bands: int = 128
+    fft_size: int = 2048
+
+    def __post_init__(self) -> None:
+        check_frames(self.window, self.hop, self.fft_size)
+        check_cepstra(self.coefficients, self.mel_bands)
+        if not 0.1 <= self.seconds <= 600:
+            raise ValueError(f"seconds is {self.seconds}. Use 0.1 to 600.")
+
+    @abstractmethod
+    def filled(self, samples: Float32, rate: int, missing: int) -> Float32:
+        """The samples with `missing` more. That is negative for sound that is too long."""
+
+    def extract(self, samples: Float32, rate: int) -> Float32:
+        return self.matrix(samples, rate).ravel()
+
+    def matrix(self, samples: Float32, rate: int) -> Float32:
+        """(coefficient, frame)."""
+        filled = self.filled(samples, rate, round(self.seconds * rate) - len(samples))
+        decibels = mel_decibels(
+            filled, rate, self.window, self.hop, self.fft_size, self.mel_bands, centred=True
+        )
+        return cepstra(decibels, self.coefficients).T
+
+    def columns(self, rate: int) -> Columns:
+        frames = range(1 + round(self.seconds * rate) // self.hop)
+        cells = [(number, frame) for number in range(self.coefficients) for frame in frames]
+        return {
+            "feature": [f"c{number}-t{frame}" for number, frame in cells],
+            "measure": [f"c{number}" for number, _ in cells],
+            "seconds": [frame * self.hop / rate for _, frame in cells],
+        }
