@@ -37,13 +37,19 @@ def metric_label(is_regression: bool) -> str:
     return "r" if is_regression else "AUC"
 
 
-def class_sizes(speakers_per_class: Mapping[str, int]) -> str:
+def class_title(column: str, label: str) -> str:
+    """A label such as 2 or yes says nothing without its column."""
+    is_bare = label in ("yes", "no") or not any(map(str.isalpha, label))
+    return f"{column} {label}" if is_bare else label
+
+
+def class_sizes(column: str, speakers_per_class: Mapping[str, int]) -> str:
     """
-    >>> class_sizes({"control": 5, "patient": 6}), class_sizes({})
-    (' (control 5, patient 6)', '')
+    >>> class_sizes("group", {"control": 5, "patient": 6}), class_sizes("severity", {"1": 3})
+    (' (control: 5, patient: 6)', ' (severity 1: 3)')
     """
-    sizes = ", ".join(f"{name} {number}" for name, number in speakers_per_class.items())
-    return sizes and f" ({sizes})"
+    sizes = (f"{class_title(column, name)}: {size}" for name, size in speakers_per_class.items())
+    return f" ({', '.join(sizes)})" if speakers_per_class else ""
 
 
 def p_value(p: float | None) -> str | None:

@@ -10,6 +10,7 @@ import pandas as pd
 import ocdata
 from ocdata.arrays import Array
 from ocdata.errors import OcError, UsageError, count, listing, suggestion
+from ocmodels.display import class_title
 
 ABSENCE_WORDS = ("none", "no", "normal", "false")
 MOST_CLASSES = 30
@@ -24,10 +25,24 @@ class Task:
     table: pd.DataFrame  # the labelled recordings, each with its `version_number`
     y: Array  # class numbers, or the numbers to predict
     notes: tuple[str, ...] = ()
+    questionnaire: str = ""
 
     @property
     def is_regression(self) -> bool:
         return not self.classes
+
+    @property
+    def title(self) -> str:
+        """What is predicted. The column `shi` holds any questionnaire's total, so that is named."""
+        family, _, part = self.column.partition("_")
+        if family != "shi":
+            return self.column
+        words = {"": "total", "raw": "raw total", "imputed": "imputed items"}
+        return f"{self.questionnaire.upper()} {words.get(part, f'subscale {part.upper()}')}"
+
+    @property
+    def class_titles(self) -> list[str]:
+        return [class_title(self.column, label) for label in self.classes]
 
     @cached_property
     def speakers(self) -> list[str]:
@@ -117,7 +132,7 @@ def make_task(
         y = labels[kept].map({label: number for number, label in enumerate(names)}).to_numpy(int)
         task = Task(name, column, names, table[kept].reset_index(drop=True), y, (*notes,))
     require_learnable(task)
-    return task
+    return replace(task, questionnaire=versions[0].summary()["scoring"]["questionnaire"])
 
 
 def require_learnable(task: Task) -> None:

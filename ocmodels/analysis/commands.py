@@ -84,11 +84,13 @@ def compare(
 
 def _what_data_changed(pair: dict[str, Any]) -> str:
     data = pair["data"]
-    text = (
-        f"From {data['old']} to {data['new']}: {count(data['speakers_added'], 'speaker')} and "
-        f"{count(data['recordings_added'], 'recording')} came, {data['speakers_removed']} and "
-        f"{data['recordings_removed']} went, and {count(data['changed'], 'value')} changed."
-    )
+    changes = [
+        f"{count(data[f'{noun}s_{way}'], noun)} {way}"
+        for way in ("added", "removed")
+        for noun in ("speaker", "recording")
+        if data[f"{noun}s_{way}"]
+    ] + [f"{count(data['changed'], 'value')} changed"] * bool(data["changed"])
+    text = f"From {data['old']} to {data['new']}: {', '.join(changes) or 'other content'}."
     if "on_shared" in pair:
         before, after = map(interval, pair["on_shared"])
         text += f" The {pair['shared_speakers']} shared speakers went from {before} to {after}."

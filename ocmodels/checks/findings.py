@@ -25,29 +25,47 @@ class Finding(NamedTuple):
     remedy: str
 
 
+class Trained(NamedTuple):
+    """What the remedies need to know of the run."""
+
+    run: str
+    dataset: str
+    model: str
+    command: str  # trains the same task with the defaults
+    is_scaled_and_balanced: bool
+
+
 def _finding(code: str, what: str, advice: str, command: str) -> Finding:
     return Finding(code, f"{what} {advice}: {command}", command)
 
 
 def findings(
-    task: Task, units: Scored, figure: Estimate, controls: Controls, dataset: str, run: str
+    task: Task, units: Scored, figure: Estimate, controls: Controls, trained: Trained
 ) -> Iterator[Finding]:
-    yield from _confounds(task, controls, dataset)
-    train = f"oc train --dataset {dataset} --task {shlex.quote(task.name)}"
+    yield from _confounds(task, controls, trained.dataset)
+    run = trained.run
+    # A remedy is never the command that the user has just run.
+    retry = (
+        "Add speakers, or let the training folds choose the model",
+        f"{trained.command} --model auto",
+    )
+    if trained.model == "auto":
+        retry = "See whether more speakers would help", f"oc audit {run}"
     if _is_constant(units):
         what = "The model gives every speaker the same answer, so its accuracy means nothing."
+        defaults = "Try the defaults, which scale and balance", trained.command
         yield _finding(
-            "constant-prediction", what, "Try the defaults, which scale and balance", train
+            "constant-prediction", what, *(retry if trained.is_scaled_and_balanced else defaults)
         )
     if figure.low <= chance(task.is_regression):
         what = f"The interval of the {metric_label(task.is_regression)} includes chance: {figure}."
-        advice = "Add speakers, or let the training folds choose the model"
-        yield _finding("chance-level", what, advice, f"{train} --model auto")
+        yield _finding("chance-level", what, *retry)
     sizes = task.speakers_per_class()
     tested = len(np.unique(units.speaker))
     if min(sizes.values(), default=FEW_A_CLASS) < FEW_A_CLASS or tested < FEW_IN_REGRESSION:
         what = (
-            f"There are only {len(task.speakers)} speakers{class_sizes(sizes)}, so one person can "
+            f"There are only {len(task.speakers)} speakers{class_sizes(task.column, sizes)}, "
+            "so one person can "
             "sway the result."
         )
         what += f" {tested} of them were tested." * (tested < len(task.speakers))

@@ -7,13 +7,14 @@ import numpy as np
 
 from ocmodels.checks.baselines import has_pauses
 from ocmodels.checks.controls import run_controls
-from ocmodels.checks.findings import findings
+from ocmodels.checks.findings import Trained, findings
 from ocmodels.checks.verdict import verdict
 from ocmodels.display import SYNTHETIC
 from ocmodels.metrics.figures import confusions, estimates, headline_name
 from ocmodels.metrics.intervals import Resampling
 from ocmodels.metrics.predictions import Scored
 from ocmodels.training.experiment import FoldResult
+from ocmodels.training.options import Options
 from ocmodels.training.plan import Plan
 
 
@@ -29,7 +30,7 @@ def review(
         places = plan.places(version.feature("pauses"), task)
         pauses = np.stack([arrays.vector(position) for arrays, position in places])
     controls = run_controls(task, folds, units, resampling, pauses, seed)
-    found = list(findings(task, units, figure, controls, version.name, name))
+    found = list(findings(task, units, figure, controls, _trained(plan, name)))
     return {
         "run": name,
         "dataset": version.name,
@@ -58,6 +59,16 @@ def review(
         ],
         "no_speech": plan.no_speech,
     }
+
+
+def _trained(plan: Plan, name: str) -> Trained:
+    runners, datasets = (
+        [c.runner for c in plan.experiment.candidates],
+        [v.name for v in plan.versions],
+    )
+    same_task = Options(plan.options.task, plan.options.classes)
+    is_usual = all(runner.scale and runner.balance for runner in runners)
+    return Trained(name, datasets[0], plan.model, same_task.command(datasets), is_usual)
 
 
 def describe_split(plan: Plan) -> str:

@@ -15,9 +15,9 @@ def verdict(
     task: Task, figure: Estimate, controls: Controls, found: Sequence[Finding]
 ) -> list[str]:
     label, level = metric_label(task.is_regression), chance(task.is_regression)
-    aim = f"follows {task.column}" if task.is_regression else f"tells {_and(task.classes)} apart"
+    aim = f"tells {_and(task.classes)} apart" if task.classes else f"follows the {task.title}"
     if task.column not in ("group", "diagnosis") and task.classes:
-        aim = f"tells {task.column} {_and(task.classes)} apart"
+        aim = f"tells {task.title} {_and(task.classes)} apart"
     numbers = (
         f"{label} {figure.value:.2f}, 95 % interval {figure.low:.2f} to {figure.high:.2f}; "
         f"chance is {level:g}"

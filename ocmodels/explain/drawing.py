@@ -1,10 +1,12 @@
 """Evidence as figures, with axes in Hz, seconds and phones."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib import colormaps
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ocmodels.explain.evidence import Evidence, column_groups
@@ -163,52 +165,39 @@ def _maps(evidence: Evidence, classes: Sequence[str]) -> Figure:
     return figure
 
 
-def draw_map(points: pd.DataFrame, classes: Sequence[str], name: str = "tsne") -> Picture:
-    figure = Figure((7.5, 3.8), layout="constrained")
-    by_label, by_speaker = figure.subplots(1, 2)
+def draw_map(points: pd.DataFrame, classes: Sequence[str]) -> Picture:
+    has_repeats = bool(points["speaker"].duplicated().any())
+    figure = Figure((7.5 if has_repeats else 4.4, 3.8), layout="constrained")
+    panels = figure.subplots(1, 1 + has_repeats, squeeze=False)[0]
     size = 22 if len(points) < 300 else 9
     for number, label in enumerate(classes):
         own = points[points["label"] == label]
-        by_label.scatter(
+        panels[0].scatter(
             own["x"], own["y"], size, alpha=0.75, linewidths=0, label=short(label), **dots(number)
         )
     if classes:
         figure.legend(loc="outside lower left", ncols=4)
     else:
         figure.colorbar(
-            by_label.scatter(points["x"], points["y"], size, points["label"], cmap="cividis")
+            panels[0].scatter(points["x"], points["y"], size, points["label"], cmap="cividis")
         )
+    for axes, title in zip(panels, ("by label", "by speaker"), strict=False):
+        axes.set(title=title, xticks=[], yticks=[])
+    caption = "A t-SNE of the recordings."
+    if has_repeats:
+        _mark_speakers(panels[1], points, size)
+        caption += " Clusters by speaker, if any, mean that the features mostly tell who talks."
+    return Picture("tsne", caption, figure, is_wide=has_repeats)
+
+
+def _mark_speakers(axes: Axes, points: pd.DataFrame, size: int) -> None:
     speakers = pd.factorize(points["speaker"])[0]
     for shape, marker in enumerate(MARKERS):
-        own, codes = (
-            points[speakers % len(MARKERS) == shape],
-            speakers[speakers % len(MARKERS) == shape],
-        )
-        by_speaker.scatter(
-            own["x"],
-            own["y"],
-            size,
-            colormaps["viridis"](codes * 0.381 % 1),
-            marker=marker,
-            alpha=0.75,
-            linewidths=0,
-        )
+        own = speakers % len(MARKERS) == shape
+        colours = colormaps["viridis"](speakers[own] * 0.381 % 1)
+        x, y = points.loc[own, "x"], points.loc[own, "y"]
+        axes.scatter(x, y, size, colours, marker=marker, alpha=0.75, linewidths=0)
     if speakers.max() < MOST_NAMED_SPEAKERS:
-        for speaker, centre in points.groupby("speaker")[["x", "y"]].median().iterrows():
-            by_speaker.annotate(
-                short(speaker),
-                (centre["x"], centre["y"]),
-                (0, 9),
-                textcoords="offset points",
-                ha="center",
-                weight="bold",
-                fontsize=8,
-            )
-    for axes, title in ((by_label, "by label"), (by_speaker, "by speaker")):
-        axes.set(title=title, xticks=[], yticks=[])
-    caption = (
-        "A t-SNE of the recordings. Clusters by speaker, if any, mean that the features "
-        "mostly tell "
-        "who is talking."
-    )
-    return Picture(name, caption, figure, is_wide=True)
+        style: dict[str, Any] = {"ha": "center", "weight": "bold", "fontsize": 8}
+        for speaker, (x, y) in points.groupby("speaker")[["x", "y"]].median().iterrows():
+            axes.annotate(short(speaker), (x, y), (0, 9), textcoords="offset points", **style)

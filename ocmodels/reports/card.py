@@ -23,6 +23,7 @@ QUALITY = {
     "bandwidth": "bandwidth (Hz)",
 }
 LARGE_DIFFERENCE_SDS = 0.5
+SMALLEST_RANGE_DB = 20  # of a spectrum's axis, so that a trifle does not look like a gap
 
 
 def write_card(dataset: ocdata.Dataset, out: Location | None = None) -> Path:
@@ -113,7 +114,7 @@ def _quality(recordings: pd.DataFrame, groups: Sequence[str]) -> Table:
 
 def _balance(dataset: ocdata.Dataset, recordings: pd.DataFrame) -> tuple[Table, list[str]]:
     summaries = {"sex": "first"} | dict.fromkeys(
-        ["age", "duration", "level", "noise_floor"], "mean"
+        ["age", "duration", "level", *["noise_floor"] * _has_pauses(recordings)], "mean"
     )
     people = recordings.groupby(["speaker", "control"]).agg(summaries).reset_index()
     found = ocdata.balance(people, list(summaries))
@@ -139,6 +140,10 @@ def _balance(dataset: ocdata.Dataset, recordings: pd.DataFrame) -> tuple[Table, 
     return Table("Balance. Means over speakers, and shares of each sex", headers, rows), uneven
 
 
+def _has_pauses(recordings: pd.DataFrame) -> bool:
+    return bool(recordings["noise_floor"].notna().mean() >= 0.5)
+
+
 def _ages(recordings: pd.DataFrame, groups: Sequence[str]) -> Picture | None:
     ages = recordings.groupby(["group", "speaker"])["age"].mean().dropna().reset_index()
     if ages.empty:
@@ -160,14 +165,13 @@ def _spectra(
 ) -> list[Picture]:
     pictures = []
     for name, caption in (
-        ("ltas", "Mean spectrum at equal level. The band is the middle half of the speakers."),
+        ("ltas", "The speakers' median spectrum at equal level, and their middle half."),
         (
             "pauses",
-            "Mean spectrum of the pauses. A gap between groups points to the room or "
-            "the equipment.",
+            "The same for the pauses. A gap between groups points to the room or the equipment.",
         ),
     ):
-        if name == "pauses" and recordings["noise_floor"].notna().mean() < 0.5:
+        if name == "pauses" and not _has_pauses(recordings):
             continue
         arrays = dataset.arrays(name)
         columns = pd.DataFrame(arrays.vector_columns)
@@ -184,7 +188,7 @@ def _spectra(
         figure, axes = new_plot("frequency (Hz)", "level (dB)")
         for number, group in enumerate(groups[: len(COLOURS)]):
             own, hz, style = speakers.loc[[group]], columns.loc[wanted, "hz"], line(number)
-            axes.plot(hz, own.mean(), label=short(group), linewidth=1.2, **style)
+            axes.plot(hz, own.median(), label=short(group), linewidth=1.2, **style)
             axes.fill_between(
                 hz,
                 own.quantile(0.25),
@@ -197,6 +201,9 @@ def _spectra(
             axes.set_xscale("log")
             axes.set_xticks([50, 200, 1000, 5000], ["50", "200", "1000", "5000"])
             axes.minorticks_off()
+        low, high = axes.get_ylim()
+        room = max(0, SMALLEST_RANGE_DB - (high - low)) / 2
+        axes.set_ylim(low - room, high + room)
         axes.legend()
         pictures.append(Picture(name, caption, figure))
     return pictures

@@ -9,15 +9,14 @@ from ocmodels.training.run import Run
 
 def methods_paragraph(run: Run) -> str:
     result, task = run.result, run.task
-    sizes = class_sizes(result["speakers_per_class"])
+    sizes = class_sizes(task.column, result["speakers_per_class"])
     features = "; ".join(
         f"{feature.name} ({feature.description}, at {feature.preprocessing.rate / 1000:g} kHz)"
         for feature in run.features
     )
     tuned = (
-        f" The {listing(result['chosen'])} was chosen by inner cross-validation over the "
-        "training speakers." * bool(result["chosen"])
-    )
+        f" Inner cross-validation over the training speakers chose: {listing(result['chosen'])}."
+    ) * bool(result["chosen"])
     pooled = " Frames were pooled into their mean, SD and SD of deltas." * (
         any(feature.has_frames for feature in run.features) and not result["on_frames"]
     )
@@ -38,7 +37,7 @@ def methods_paragraph(run: Run) -> str:
     return (
         f"We analysed {recordings} of {speakers}{sizes} from dataset version "
         f"{result['dataset']} (fingerprint {result['fingerprint'][:12]}) with oc {version}. The "
-        f"features were {features}.{pooled} To predict {task.column}, we used {_model(run)}. It "
+        f"features were {features}.{pooled} To predict the {task.title}, we used {_model(run)}. It "
         f"was evaluated by {result['split']} (seed {result['seed']}). No speaker was in both "
         "training and test data, and any scaling, tuning and early stopping used training "
         f"speakers only.{tuned} A speaker's prediction was the mean over their recordings. {how} "
@@ -60,5 +59,6 @@ def _model(run: Run) -> str:
         if name not in told_apart and value not in ({}, None, False, -1)
     )
     inputs = "standardised" if fixed.get("scale") else "unscaled"
-    weights = ", with classes and speakers weighted equally" * bool(fixed.get("balance"))
+    equal = "classes and speakers" if run.task.classes else "speakers"
+    weights = f", with {equal} weighted equally" * bool(fixed.get("balance"))
     return f"{titles}{f' ({settings})' * bool(settings)} on {inputs} inputs{weights}"

@@ -21,13 +21,13 @@ MOST_NAMED_SPEAKERS = 30
 
 
 def performance_pictures(run: Run) -> Iterator[Picture]:
-    units, classes = run.speakers.averaged(), run.task.classes
+    units, classes = run.speakers.averaged(), run.task.class_titles
     names = [run.task.speakers[speaker] for speaker in units.speaker]
     if not classes:
         yield Picture(
             "speakers",
             "One dot a speaker and visit, predicted by models that never heard them.",
-            _scatter(units, names, run.task.column),
+            _scatter(units, names, run.task.title),
         )
         yield Picture(
             "agreement",

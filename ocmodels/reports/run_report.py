@@ -34,7 +34,7 @@ def write_report(run: Run, out: Location | None = None) -> Path:
     task, result = run.task, run.result
     with run.job(), styled():
         labels = pd.Series(
-            np.array(task.classes)[task.y] if task.classes else "all", task.table.index
+            np.array(task.class_titles)[task.y] if task.classes else "all", task.table.index
         )
         audit = read_json(run.reports / AUDIT) if (run.reports / AUDIT).exists() else None
         explanations, unexplained = _explanations(run)
@@ -43,11 +43,13 @@ def write_report(run: Run, out: Location | None = None) -> Path:
             out,
             run.reports / "report.html",
             run=run.name,
+            title=task.name if task.name == "detection" else task.title,
+            classes=task.class_titles,
             result=result,
             is_synthetic=run.is_synthetic,
             metric=metric_label(task.is_regression),
             figure=run.headline[1],
-            participants=participants_table(task.table, labels, task.classes or ["all"]),
+            participants=participants_table(task.table, labels, task.class_titles or ["all"]),
             left_out=[left_out_table(version) for version in run.versions],
             metrics=metrics_table(result),
             performance=list(performance_pictures(run)),

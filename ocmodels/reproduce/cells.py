@@ -9,7 +9,8 @@ from typing import Any
 import ocdata
 from ocdata.errors import OcError, UsageError, listing
 from ocmodels.runners.registry import make_runners, recipes
-from ocmodels.training.plan import Options, Plan
+from ocmodels.training.options import Options
+from ocmodels.training.plan import Plan
 from ocmodels.training.run import Run
 
 QUICK_EPOCHS = {"neural": 2, None: 20}

@@ -125,9 +125,10 @@ def runs(as_json: AsJson = False) -> None:
 
 
 def _print_result(result: dict[str, Any]) -> None:
+    sizes = class_sizes(result["task"], result["speakers_per_class"])
     print(f"Run {result['run']}")
     print_wrapped(
-        f"{count(result['speakers'], 'speaker')}{class_sizes(result['speakers_per_class'])}, "
+        f"{count(result['speakers'], 'speaker')}{sizes}, "
         f"{count(result['recordings'], 'recording')}; {result['split']}."
     )
     for setting, choices in result["chosen"].items():

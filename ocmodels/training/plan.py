@@ -2,9 +2,8 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -17,29 +16,12 @@ from ocmodels.runners.registry import RUNNERS, make_runners, runner_class
 from ocmodels.splits import Fold, checked, folds_of, make_folds
 from ocmodels.tasks import Task, make_task, require_learnable
 from ocmodels.training.experiment import Candidate, Experiment
+from ocmodels.training.options import Options
 
 DEFAULT_FEATURE = "mfcc"
 FEATURE_FOR = {"dilated-resnet": "kaldi-spectrogram", "cnn1d": "ltas", "resnet50": "kim-resnet50"}
 AUTO_FEATURES = (("mfcc",), ("ltas",), ("voice",), ("mfcc", "voice"), ("embedding",))
 TUNED_REPEATS = 3  # choosing a layer or a model inside each fold multiplies the work
-
-
-@dataclass(frozen=True)
-class Options:
-    """What `oc train` was asked for. With the versions, it is all that a run depends on."""
-
-    task: str = "detection"
-    classes: list[str] | bool = False
-    features: list[str] = field(default_factory=list)
-    model: str | None = None
-    params: dict[str, Any] = field(default_factory=dict)
-    split: str = "kfold"
-    folds: int | None = None
-    repeats: int | None = None
-    seed: int = 0
-    test_sets: list[list[str]] = field(default_factory=list)  # a recipe's own folds
-    most_folds: int | None = None  # a quick run stops after these
-    score_training: bool = False
 
 
 class Plan:

@@ -1,7 +1,6 @@
 """A stored run."""
 
 import html
-import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -20,7 +19,8 @@ from ocmodels.splits import SPLITS, Fold
 from ocmodels.tasks import Task, make_task
 from ocmodels.training.experiment import FoldResult
 from ocmodels.training.files import RESULT, SETTINGS, folds_from_table, load_fold, read_json
-from ocmodels.training.plan import Options, Plan
+from ocmodels.training.options import Options
+from ocmodels.training.plan import Plan
 
 
 class Run:
@@ -141,10 +141,9 @@ class Run:
         """For work that fits models again, or computes features as the run did."""
         if [feature.key for feature in self.features] != self.settings["feature_keys"]:
             raise OcError(f"The features of {self.name} are computed differently now. Train again.")
-        options = self.options
-        if options.split not in SPLITS:
-            options = replace(options, split=str(self.folder / "folds.csv"))
-        return Plan(self.versions, options, self.features)
+        return Plan(
+            self.versions, self._options_with(str(self.folder / "folds.csv")), self.features
+        )
 
     @cached_property
     def task(self) -> Task:
@@ -185,28 +184,13 @@ class Run:
 
     def command(self) -> str:
         """The command that makes this run."""
-        if recipe := self.settings.get("made_by"):
-            return str(recipe)
-        return shlex.join(["oc", "train", *self._arguments()])
+        options = self._options_with(f"runs/{self.name}/folds.csv")
+        return self.settings.get("made_by") or options.command(self.settings["datasets"])
 
-    def _arguments(self) -> Iterator[str]:
-        options = self.options
-        yield from ("--dataset", self.settings["datasets"][0], "--task", options.task)
-        if options.classes:
-            yield "--classes"
-            yield from () if options.classes is True else (",".join(options.classes),)
-        split = options.split if options.split in SPLITS else f"runs/{self.name}/folds.csv"
-        for option, value in (
-            ("--features", ",".join(options.features)),
-            ("--model", options.model),
-            *(("--param", f"{name}={value}") for name, value in options.params.items()),
-            *(("--test-dataset", name) for name in self.settings["datasets"][1:]),
-            ("--split", None if split == "kfold" else split),
-            ("--folds", options.folds),
-            ("--repeats", options.repeats),
-        ):
-            yield from (option, str(value)) if value else ()
-        yield from ("--seed", str(options.seed))
+    def _options_with(self, folds_file: str) -> Options:
+        """Folds that came from a user's file are taken from the run's own copy."""
+        is_named = self.options.split in SPLITS
+        return self.options if is_named else replace(self.options, split=folds_file)
 
 
 def list_runs(study: ocdata.Study) -> list[Run]:

@@ -24,7 +24,8 @@ from ocmodels.metrics.predictions import scored_recordings
 from ocmodels.splits import SPLITS
 from ocmodels.training import files
 from ocmodels.training.experiment import FoldResult, quiet_fitting
-from ocmodels.training.plan import Options, Plan
+from ocmodels.training.options import Options
+from ocmodels.training.plan import Plan
 from ocmodels.training.run import Run
 from ocmodels.training.saved_model import has_model, save_model
 

@@ -15,7 +15,8 @@ from ocmodels.metrics.figures import headline
 from ocmodels.runners.images import as_image_coordinates
 from ocmodels.runners.registry import RUNNERS, make_runners, presets, runner_class
 from ocmodels.training.experiment import quiet_fitting
-from ocmodels.training.plan import Options, Plan
+from ocmodels.training.options import Options
+from ocmodels.training.plan import Plan
 from ocmodels.training.saved_model import load_model, save_model
 
 CLASSIFIERS = [name for name in RUNNERS if runner_class(name).classifies]

@@ -128,12 +128,18 @@ def test_auto_chooses_inside_the_folds(planted):
     run = ocmodels.train(planted, "coin", ["mfcc", "ltas"], "auto", repeats=1)
     assert sum(run.result["chosen"]["features"].values()) == 5
     assert "chance-level" in codes(run)
+    assert not any("--model auto" in finding["remedy"] for finding in run.findings)
 
 
-def test_a_model_that_always_says_the_same_is_a_finding(planted):
-    assert "constant-prediction" in codes(
-        ocmodels.train(planted, model="lasso", params={"alpha": 50}, repeats=1)
+@pytest.mark.parametrize(("balance", "remedy"), [(True, " --model auto"), (False, "")])
+def test_a_model_that_always_says_the_same_is_a_finding(planted, balance, remedy):
+    params, classes = {"alpha": 50, "balance": balance}, ["healthy", "cancer"]
+    run = ocmodels.train(
+        planted, "diagnosis", model="lasso", classes=classes, params=params, repeats=1
     )
+    remedies = {finding["code"]: finding["remedy"] for finding in run.findings}
+    same_task = "oc train --dataset v1 --task diagnosis --classes healthy,cancer"
+    assert remedies["constant-prediction"] == same_task + remedy
 
 
 @pytest.mark.parametrize(
