@@ -1,5 +1,6 @@
 """Running independent calls on this machine's cores, or on a Dask cluster."""
 
+import logging
 import os
 import threading
 import time
@@ -105,10 +106,14 @@ def _on_cluster(
     from distributed import Client, KilledWorker, as_completed
     from distributed.comm import CommClosedError
 
+    # It logs tracebacks when a scheduler goes, where the errors below say what to do.
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
     try:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
-        raise OcError(f"No Dask scheduler answers at {address} ({error}).") from None
+        raise OcError(
+            f"No Dask scheduler answers at {address} ({error}). Start it first."
+        ) from None
     with client:
         if not client.nthreads():
             tell(f"Waiting for a worker to join {address}.")

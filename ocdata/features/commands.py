@@ -1,5 +1,6 @@
 """oc features."""
 
+import shlex
 from typing import Annotated
 
 import typer
@@ -79,7 +80,8 @@ def build(
         print_table(["feature", "computed", "cached", "no speech", "failed"], rows)
     version.refuse_failures(built)
     if not as_json:
-        hint(f"train --dataset {dataset or 'NAME'}")
+        chosen = f" --features {shlex.quote(','.join(built))}" * bool(features)
+        hint(f"train --dataset {dataset or 'NAME'}{chosen}")
 
 
 @app.command(epilog=example("features gc --dry-run"))

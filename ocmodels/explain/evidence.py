@@ -20,7 +20,7 @@ MOST_GROUPS = 60
 MOST_FOLDS = 10
 SHUFFLES = 3
 MOST_MAPPED = 1000
-POOLED_SUFFIX = r"(-dd?)?(-mean|-delta-sd|-sd)?$"
+DELTA_SUFFIX = r"-dd?$"
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +66,10 @@ def gather_evidence(run: Run, *, may_refit: bool = True) -> Evidence | None:
 
 def column_groups(columns: pd.DataFrame) -> pd.Series:
     """For each column its frequency band, or else the measure that it is a statistic of."""
-    groups = columns["feature"].str.replace(POOLED_SUFFIX, "", regex=True)
+    # By the label, since a measure's own name can end as a statistic's does: f0-sd.
+    statistics = columns["statistic"] if "statistic" in columns else [""] * len(columns)
+    measures = map(str.removesuffix, columns["feature"], (f"-{name}" for name in statistics))
+    groups = pd.Series(list(measures), columns.index).str.replace(DELTA_SUFFIX, "", regex=True)
     if "measure" in columns:
         groups = groups.mask(columns["measure"] != "", columns["measure"])
     if "layer" in columns:

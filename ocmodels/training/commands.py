@@ -132,9 +132,8 @@ def _print_result(result: dict[str, Any]) -> None:
         f"{count(result['recordings'], 'recording')}; {result['split']}."
     )
     for setting, choices in result["chosen"].items():
-        print_wrapped(
-            f"Chosen {setting}: {listing(f'{v} in {n} folds' for v, n in choices.items())}."
-        )
+        times = (f"{value} in {count(folds, 'fold')}" for value, folds in choices.items())
+        print_wrapped(f"Chosen {setting}: {listing(times)}.")
     print_notes(result["notes"])
     for table in (metrics_table(result), controls_table(result)):
         print(f"\n{table.title}")

@@ -3,12 +3,14 @@ import os
 import shlex
 import shutil
 
+import pandas as pd
 import pytest
 from playwright.sync_api import sync_playwright
 from support import write_text
 
 import ocdata
 import ocmodels
+from ocmodels.explain.evidence import column_groups
 
 MARKUP, FORMULA = "<b>x</b>", "=1+1"
 BROWSER_FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
@@ -102,3 +104,11 @@ def test_all_that_comes_of_the_demo_says_that_it_is_synthetic(demo, oc, monkeypa
         assert "synthetic data" in " ".join(oc(*words, study=demo[0]).out.split())
     explained = ocmodels.write_explanation(ocmodels.open_run(ocdata.open_study(demo[0]), run))
     assert all("synthetic" in picture.figure.get_suptitle() for picture in explained.pictures)
+
+
+def test_a_measure_that_ends_like_a_statistic_keeps_its_name():
+    columns = {
+        "feature": ["c1-mean", "c1-d-delta-sd", "f0-sd"],
+        "statistic": ["mean", "delta-sd", ""],
+    }
+    assert column_groups(pd.DataFrame(columns)).tolist() == ["c1", "c1", "f0-sd"]

@@ -10,4 +10,6 @@ def test_voiced_goes_from_its_published_files_to_a_report(study, oc):
     handicap = oc("train", "--dataset", "v1", "--task", "shi", "--repeats", 1, "--json").json
     assert handicap["speakers"] == 206
     assert oc("report", handicap["run"], "--out", study.root / "vhi.html").status == 0
-    assert "predicting the mean" in (study.root / "vhi.html").read_text("utf-8")
+    page = (study.root / "vhi.html").read_text("utf-8")
+    assert "predicting the mean" in page
+    assert "To predict the VHI30 total" in page
