@@ -3,6 +3,7 @@
 import json
 import logging
 import re
+import sys
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -100,7 +101,8 @@ def _download(model: str) -> Path:
 
     tell(f"Downloading the model {model} from huggingface.co. No data of yours is sent.")
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
-    disable_progress_bars()
+    if not sys.stderr.isatty():
+        disable_progress_bars()
     try:
         # The weights come last, so that a download that was cut short never looks complete.
         folder = Path(snapshot_download(model, allow_patterns=list(DESCRIPTIONS)))
