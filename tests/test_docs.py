@@ -8,6 +8,7 @@ import pytest
 from support import ROOT, voice
 
 import ocdata
+import ocdata.extras
 from oc.cli import app
 from ocdata.main import run
 from ocdata.study.settings import parse_settings
@@ -22,7 +23,10 @@ def blocks(page, language):
 def test_the_tutorial_and_the_python_page_run(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     for line in "".join(blocks("tutorial.md", "sh")).splitlines():
-        program, *words = shlex.split(line)
+        program, *words = shlex.split(line, comments=True)
+        # Each command gets only the extra that its comment names.
+        installed = ocdata.extras.MODULES.get(line.partition("# ")[2], ())
+        monkeypatch.setattr(ocdata.extras, "find_spec", installed.__contains__)
         if program == "cd":
             monkeypatch.chdir(*words)
         elif program == "python":
