@@ -29,7 +29,7 @@ from .study.verification import verify
 from .study.withdrawal import BEYOND_REACH, plan_withdrawal, withdraw
 from .tables.headers import Headers
 from .tables.reader import read_table
-from .tables.text import natural_order
+from .tables.text import is_unknown, keyword, natural_order
 from .tables.writer import cell_text, csv_text, read_own_csv
 
 __all__ = [
@@ -74,6 +74,8 @@ __all__ = [
     "impute",
     "in_study",
     "ingest_files",
+    "is_unknown",
+    "keyword",
     "list_features",
     "natural_order",
     "open_study",

@@ -27,10 +27,7 @@ def load_manifest(folder: Path, settings: Settings) -> Manifest:
             needs = [[column] for column in KEYS[name]]
             sheet = read_table(folder / f"{name}.csv", needs, Headers(own=slug), screen=False)
         except OcError as error:
-            message = str(error).partition(" Name the right one")[0]
-            problems.append(
-                Problem(file, f"{message} Restore it from a backup.", code="unreadable")
-            )
+            problems.append(Problem(file, f"{error} Restore it from a backup.", code="unreadable"))
             continue
         normalise(sheet)
         problems += [

@@ -48,7 +48,7 @@ class Settings(BaseModel):
     @classmethod
     def _language_code(cls, value: str | None) -> str | None:
         code = (value or "").lower().replace("_", "-").partition("-")[0]
-        if code and not (code.isalpha() and len(code) in (2, 3)):
+        if code and not (code.isascii() and code.isalpha() and len(code) in (2, 3)):
             raise ValueError(f'"{value}" is not a language code. Use one such as nl, en or de')
         return code or None
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from ocdata.tables.text import slug
 
@@ -80,12 +80,12 @@ REDCAP_BOOKKEEPING = re.compile(r"^redcap_|^repeat_instrument$|(^|_)(complete|ti
 class Headers:
     """Reads a header row. `mapped` gives our name for the slug of a header of theirs."""
 
-    mapped: Mapping[str, str] = field(default_factory=dict)
+    mapped: Mapping[str, str] | None = None  # None where the command has no --map
     own: Callable[[str], str | None] = lambda header: None  # such as a questionnaire's items
 
     def meaning(self, header: str) -> tuple[str, int] | None:
         """Our column, and a rank that is lower for a surer match."""
-        if ours := self.mapped.get(slug(header)):
+        if ours := (self.mapped or {}).get(slug(header)):
             return self.own(ours) or ours, -1
         if ours := self.own(header):
             return ours, 0

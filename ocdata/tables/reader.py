@@ -108,10 +108,10 @@ def _why_no_header(path: Path, grids: list[Grid], needs: Needs, headers: Headers
     known = headers.recognised(header)
     absent = next((list(options) for options in needs if not known.intersection(options)), [])
     wanted = absent or list(needs[0])
+    remedy = "" if headers.mapped is None else f" Name the right one with --map {wanted[0]}=HEADER."
     return (
         f"{path.name} has no column for {listing(wanted, 4)}. Its headers seem to be: "
-        f"{listing((cell[:40] for cell in header), 12)}. Name the right one with "
-        f"--map {wanted[0]}=HEADER."
+        f"{listing((cell[:40] for cell in header), 12)}.{remedy}"
     )
 
 

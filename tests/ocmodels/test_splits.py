@@ -100,3 +100,16 @@ def test_folds_come_from_a_file(tmp_path):
         folds("speaker,fold", "S0,train", "S0,test")
     with pytest.raises(ocdata.OcError, match="no fold for S2, S3"):
         folds("speaker,fold", "S0,1", "S1,1")
+
+
+@pytest.mark.parametrize(
+    "written", ["S0,1", "s0,01", "S0,1.0", "S0,\uff11", "S0,N/A", "S0,about 1"]
+)
+def test_a_fold_table_is_read_as_meant_or_refused(tmp_path, written):
+    table = write_text(tmp_path / "f.csv", "Speaker,Fold", written, "S1,1", "S2,2", "S3,2")
+    if written.endswith(("N/A", "about 1")):
+        with pytest.raises(ocdata.Refusal, match=r"row 2, fold.*is not a fold"):
+            make_folds(task_of([0, 1, 0, 1]), str(table), None, 1, 0)
+    else:
+        folds = make_folds(task_of([0, 1, 0, 1]), str(table), None, 1, 0)
+        assert [fold.test.tolist() for fold in folds] == [[0, 1], [2, 3]]
