@@ -22,6 +22,8 @@ def keras() -> Any:
     os.environ["KERAS_BACKEND"] = "tensorflow"
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
+    # Buffers are reused. Mapping Monen's 154 M weights anew for each step took a third of the time.
+    os.environ.setdefault("TF_CPU_ALLOCATOR_USE_BFC", "true")
     with _silenced_stderr():
         import keras as library
         import tensorflow as tf
