@@ -2,13 +2,13 @@ from .datasets.conditions import find_column
 from .datasets.creation import create_dataset, draft_dataset
 from .datasets.dataset import Dataset
 from .datasets.differences import diff_datasets
-from .datasets.matching import balance
+from .datasets.matching import balance, can_match
 from .demo.corpus import write_demo_corpus
 from .errors import OcError, Problem, Refusal, UsageError
 from .exchange.export import ExportReport, export_dataset
 from .exchange.kaldi_import import import_kaldi
 from .exchange.voiced import import_voiced
-from .features.arrays import FeatureArrays, Frames
+from .features.arrays import FeatureArrays, Frames, joined_columns
 from .features.extractor import Columns, Extractor, FrameExtractor, UnusableRecording
 from .features.feature import Feature
 from .features.loose import AnalysedFile, analyse_file
@@ -56,6 +56,7 @@ __all__ = [
     "UsageError",
     "analyse_file",
     "balance",
+    "can_match",
     "cell_text",
     "collect_garbage",
     "create_dataset",
@@ -75,6 +76,7 @@ __all__ = [
     "in_study",
     "ingest_files",
     "is_unknown",
+    "joined_columns",
     "keyword",
     "list_features",
     "natural_order",

@@ -15,3 +15,14 @@ def listed(given: Any) -> list[Any]:
     """
     is_several = isinstance(given, Iterable) and not isinstance(given, str)
     return [*given] if is_several else [given]
+
+
+def names_in(given: Any) -> list[Any]:
+    """As `listed`, but one text may hold several names, as on the command line.
+
+    >>> names_in("sex, age"), names_in(["a,b"])
+    (['sex', 'age'], ['a,b'])
+    """
+    if isinstance(given, str):
+        return [name for name in map(str.strip, given.split(",")) if name]
+    return listed(given)

@@ -36,12 +36,24 @@ def global_options(
     NAMED_STUDY.set(study)
 
 
+def _study_first(words: list[str]) -> list[str]:
+    """
+    >>> _study_first(["status", "--study", "s", "--json"])
+    ['--study', 's', 'status', '--json']
+    """
+    for start, word in enumerate(words):
+        if word.partition("=")[0] == "--study":
+            stop = start + (1 if "=" in word else 2)
+            return [*words[start:stop], *words[:start], *words[stop:]]
+    return words
+
+
 def run(app: typer.Typer, arguments: list[str] | None = None) -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:
-        app(arguments, prog_name="oc")
+        app(_study_first(sys.argv[1:] if arguments is None else arguments), prog_name="oc")
     except OcError as error:
         tell(str(error))
         sys.exit(error.exit_status)

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import ocdata
+from ocdata.arguments import names_in
 from ocdata.errors import UsageError
 from ocdata.plain import plain
 from ocdata.progress import tell
@@ -45,10 +46,9 @@ def example(*commands: str) -> str:
     return "\n\n".join(f"Example: oc {command}" for command in commands)
 
 
-def names(options: Iterable[str] | str | None) -> list[str]:
+def names(options: Iterable[str] | None) -> list[str]:
     """The names in options such as --features a,b --features c."""
-    joined = options if isinstance(options, str) else ",".join(options or ())
-    return list(dict.fromkeys(filter(None, map(str.strip, joined.split(",")))))
+    return list(dict.fromkeys(names_in(",".join(options or ()))))
 
 
 def assignments(options: Iterable[str] | None, option: str) -> dict[str, str]:
@@ -63,6 +63,15 @@ def hint(command: str) -> None:
     """The next command, with the study if the user had to name it for this one."""
     study = NAMED_STUDY.get()
     suggest(f"oc --study {shlex.quote(str(study))} {command}" if study else f"oc {command}")
+
+
+def training_command(dataset: "ocdata.Dataset") -> str:
+    """With a task that the version has labels for."""
+    table, command = dataset.recordings, f"train --dataset {dataset.name}"
+    if table["control"].nunique() == 2:
+        return command
+    scores = (name for name in ("shi", "score") if name in table and table[name].nunique() > 1)
+    return f"{command} --task {next(scores, 'COLUMN')}"
 
 
 def suggest(step: str) -> None:

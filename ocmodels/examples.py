@@ -35,7 +35,7 @@ class Inputs:
             for part in parts:
                 rows.append(np.concatenate([arrays.vector(at, part) for arrays, at in places]))
                 owners.append(number)
-        columns = _joined_columns([places[0][0] for places in features])
+        columns = ocdata.joined_columns([places[0][0] for places in features])
         return cls(columns, np.array(owners), np.stack(rows))
 
     @classmethod
@@ -161,20 +161,3 @@ class Examples:
 
     def unlabelled(self) -> "Examples":
         return Examples(self.inputs, self.rows, self.classes)
-
-
-def _joined_columns(features: Sequence[ocdata.FeatureArrays]) -> ocdata.Columns:
-    parts = [arrays.vector_columns for arrays in features]
-    if len(parts) == 1:
-        return parts[0]
-    joined: ocdata.Columns = {}
-    for name in dict.fromkeys(name for part in parts for name in part):
-        is_text = isinstance(next(part[name][0] for part in parts if name in part), str)
-        filler = "" if is_text else np.nan
-        joined[name] = np.concatenate(
-            [part.get(name, [filler] * len(part["feature"])) for part in parts]
-        ).tolist()
-    joined["source"] = [
-        a.feature.name for a, part in zip(features, parts, strict=True) for _ in part["feature"]
-    ]
-    return joined

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 import ocdata
+from ocdata.arguments import names_in
 from ocdata.arrays import Array
 from ocmodels.metrics.predictions import tested_rows
 from ocmodels.splits import make_folds
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 def speaker_folds(
     dataset: ocdata.Dataset,
     task: str = "detection",
-    features: str | ocdata.Feature = "mfcc",
+    features: str | ocdata.Feature | Sequence[str | ocdata.Feature] = "mfcc",
     *,
     classes: Sequence[str] | bool = False,
     split: str = "kfold",
@@ -30,7 +31,9 @@ def speaker_folds(
 
     y holds class numbers, named in X.attrs["classes"], or the numbers to predict.
     """
-    labelled = make_task([dataset], task, classes)
+    labelled = make_task(
+        [dataset], task, classes if isinstance(classes, bool) else [*map(str, names_in(classes))]
+    )
     x = dataset.only(labelled.table["recording"]).features(features)
     rows = [
         (np.flatnonzero(np.isin(labelled.speaker, fold.train)), tested_rows(labelled, fold))

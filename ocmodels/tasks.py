@@ -167,11 +167,13 @@ def _describe_groups(table: pd.DataFrame, version: ocdata.Dataset) -> list[str]:
 
 
 def _nobody_has(column: str, version: str) -> str:
-    remedy = f"Add it with oc ingest --speakers TABLE or --set {column}=VALUE"
+    remedy = (
+        f"Add it with oc ingest --speakers TABLE, or repeat an import with --set {column}=VALUE"
+    )
     if column == "severity" or column.startswith("shi"):
         remedy = "It needs scored forms (oc ingest --shi TABLE)"
         remedy += " and severity_cutoffs in oc.toml" * (column == "severity")
-    return f"Nobody in {version} has a known {column}. {remedy}, and a new version."
+    return f"Nobody in {version} has a known {column}. {remedy}. Then create a new version."
 
 
 def _one_spelling(labels: pd.Series) -> pd.Series:

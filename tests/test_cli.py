@@ -4,6 +4,7 @@ import subprocess
 import sys
 import zipfile
 
+import numpy as np
 import pytest
 import typer
 from support import ROOT, write_text
@@ -36,11 +37,24 @@ def test_every_command_has_help_and_an_example():
         assert command.help and f"Example: oc {name}" in command.epilog
 
 
-def test_the_shell_can_complete_commands(monkeypatch, oc):
+@pytest.mark.parametrize(
+    ("typed", "offered"),
+    [
+        ("oc dataset c", ["card", "create"]),
+        ("oc --study study train --dataset v", ["v1"]),
+        ("oc --study study train --features mfcc,lt", ["mfcc,ltas"]),
+        ("oc --study study train --model ri", ["ridge"]),
+        ("oc --study study report v", ["v1-run"]),
+        ("oc dataset show v", []),
+    ],
+)
+def test_the_shell_can_complete(filled, monkeypatch, oc, tmp_path, typed, offered):
+    (filled.root / "runs/v1-run").mkdir(parents=True)
+    monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("_OC_COMPLETE", "complete_bash")
-    monkeypatch.setenv("COMP_WORDS", "oc dataset c")
-    monkeypatch.setenv("COMP_CWORD", "2")
-    assert sorted(oc().out.split()) == ["card", "create"]
+    monkeypatch.setenv("COMP_WORDS", typed)
+    monkeypatch.setenv("COMP_CWORD", str(typed.count(" ")))
+    assert sorted(oc().out.split()) == offered
 
 
 @pytest.mark.parametrize(
@@ -53,6 +67,8 @@ def test_the_shell_can_complete_commands(monkeypatch, oc):
         (["train", "--dataset", "v1", "--features", "mfc"], 2, "Did you mean mfcc"),
         (["train", "--dataset", "v1", "--model", "forest"], 2, "Choose from: lr"),
         (["train", "--dataset", "v1", "--task", "shi"], 1, "Nobody in v1"),
+        (["export", "csv", "--dataset", "v1", "v1.xlsx"], 2, "not be a workbook"),
+        (["ingest", __file__], 2, "--recordings"),
         (["report", "last"], 2, "There is none yet"),
         (["withdraw", "PT7", "--yes"], 1, "no speaker"),
     ],
@@ -116,9 +132,13 @@ def test_a_hint_works_from_where_the_user_stands(filled, oc, tmp_path, monkeypat
 
 
 def test_python_takes_one_name_where_it_takes_several(filled, corpus, tmp_path):
-    dataset = ocdata.create_dataset(filled, "one", where="stimulus=s0", match="sex")
+    dataset = ocdata.create_dataset(filled, "one", where="stimulus=s0", match="sex,age")
     assert dataset.build("ltas")["ltas"].computed == 6
     out = ocdata.export_dataset(filled, "one", "csv", tmp_path / "one.csv", features="ltas")
     assert out.features == ["ltas"]
-    trained = ocmodels.train(dataset, features=dataset.feature("ltas"), repeats=1)
+    x, y, _ = ocmodels.speaker_folds(dataset, "group", ["mfcc", "ltas"], classes="OC,CON")
+    assert (x.shape, y[0], x["feature"].values[60]) == ((6, 60 + 514), 1, "ltas:0Hz-mean")
+    np.testing.assert_array_equal(x[:, 60:], dataset.features("ltas"))
+    params = {"C": np.logspace(-1, 1, 2)}
+    trained = ocmodels.train(dataset, features=dataset.feature("ltas"), params=params, repeats=1)
     assert len(ocmodels.predict(trained, str(corpus / "audio/PT1/s1.wav"))) == 1

@@ -5,6 +5,10 @@ from typing import Annotated, Any
 import typer
 
 import ocdata
+from ocdata.completion import (
+    VersionName,
+    version_option,
+)
 from ocdata.errors import UsageError, count, listing
 from ocdata.manifest.commands import print_groups
 from ocdata.terminal import (
@@ -16,6 +20,7 @@ from ocdata.terminal import (
     names,
     print_json,
     print_table,
+    training_command,
 )
 
 app = typer.Typer(help="Freeze and inspect named dataset versions.", no_args_is_help=True)
@@ -40,7 +45,7 @@ def create(
     ] = None,
     parent: Annotated[
         str | None,
-        typer.Option("--from", metavar="NAME", help="Select from a version's frozen rows."),
+        version_option("--from", help="Select from a version's frozen rows."),
     ] = None,
     include_source: Annotated[
         list[str] | None,
@@ -65,7 +70,7 @@ def create(
     )
     _show(dataset, as_json=as_json)
     if not as_json:
-        hint(f"train --dataset {name}")
+        hint(training_command(dataset))
 
 
 @app.command("list", epilog=example("dataset list"))
@@ -87,13 +92,13 @@ def list_versions(as_json: AsJson = False) -> None:
 
 
 @app.command(epilog=example("dataset show v2"))
-def show(name: str, as_json: AsJson = False) -> None:
+def show(name: VersionName, as_json: AsJson = False) -> None:
     """Show what a version holds and what it left out."""
     _show(current_study().dataset(name, allow_revoked=True), as_json=as_json)
 
 
 @app.command(epilog=example("dataset diff v1 v2"))
-def diff(old: str, new: str, as_json: AsJson = False) -> None:
+def diff(old: VersionName, new: VersionName, as_json: AsJson = False) -> None:
     """Show what changed between two versions."""
     study = current_study()
     found = ocdata.diff_datasets(*(study.dataset(name, allow_revoked=True) for name in (old, new)))

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from ocdata.arguments import listed
+from ocdata.arguments import listed, names_in
 from ocdata.datasets.conditions import Condition, find_column
 from ocdata.datasets.dataset import Dataset
 from ocdata.datasets.frozen import Frozen, fingerprint
@@ -38,7 +38,7 @@ def create_dataset(
     if not NAME.fullmatch(name) or WINDOWS_DEVICES.fullmatch(name):
         raise UsageError(f'"{name}" cannot name a version. Use letters, digits, - and _, as in v2.')
     with study.storage.writing() as transaction:
-        where, match, sources = listed(where), listed(match), listed(include_sources)
+        where, match, sources = listed(where), names_in(match), names_in(include_sources)
         frozen = _select(study, name, where, match, tolerances or {}, parent, sources)
         for taken in study.dataset_names():
             if taken.casefold() == name.casefold():

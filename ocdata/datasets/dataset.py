@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from ocdata.arguments import listed
+from ocdata.arguments import names_in
 from ocdata.audio.sound import Span
 from ocdata.audio.store import StoredRecording
 from ocdata.datasets.frozen import HEADER, Frozen
 from ocdata.errors import OcError, Problem, Refusal, count, unknown
-from ocdata.features.arrays import FeatureArrays, Frames, labelled
+from ocdata.features.arrays import FeatureArrays, Frames, joined_columns, labelled
 from ocdata.features.feature import Feature
 from ocdata.features.pretrained.extractor import in_study
 from ocdata.features.registry import find_feature
@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 
     from ocdata.study.study import Study
 
+Names = str | Feature | Sequence[str | Feature]
 COORDINATES = ["recording", "speaker", "visit", "stimulus", "group", "sex"]
 
 
@@ -103,11 +104,18 @@ class Dataset:
     def feature(self, name: str | Feature) -> Feature:
         return in_study(find_feature(name, self.settings), self.study.root)
 
-    def features(self, name: str | Feature) -> "xr.DataArray":
-        """(recording, feature). Frames are pooled into their mean, SD and SD of deltas."""
-        arrays = self.arrays(name)
-        rows = self._recordings[COORDINATES]
-        return labelled(arrays.vectors(), arrays.vector_columns, "recording", rows, arrays.feature)
+    def features(self, names: Names) -> "xr.DataArray":
+        """(recording, feature). Frames are pooled into their mean, SD and SD of deltas.
+
+        Several features are joined, and their columns are then labelled NAME:LABEL.
+        """
+        parts = [self.arrays(name) for name in names_in(names)]
+        columns = joined_columns(parts)
+        if len(parts) > 1:
+            pairs = zip(columns["source"], columns["feature"], strict=True)
+            columns["feature"] = [f"{source}:{label}" for source, label in pairs]
+        values, rows = np.hstack([part.vectors() for part in parts]), self._recordings[COORDINATES]
+        return labelled(values, columns, "recording", rows, *(part.feature for part in parts))
 
     def frames(self, name: str | Feature) -> Frames:
         """Each recording's (time, feature) array, read on demand."""
@@ -138,17 +146,17 @@ class Dataset:
 
     def build(
         self,
-        names: Sequence[str | Feature],
+        names: Names,
         *,
         jobs: int | None = None,
         scheduler: str | None = None,
     ) -> dict[str, Built]:
-        features = [self.feature(name) for name in listed(names)]
+        features = [self.feature(name) for name in names_in(names)]
         return FeatureStore(self.study.storage).build(self.stored, features, jobs, scheduler)
 
     def require_built(
         self,
-        names: Sequence[str | Feature],
+        names: Names,
         *,
         jobs: int | None = None,
         scheduler: str | None = None,

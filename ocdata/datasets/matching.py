@@ -116,3 +116,11 @@ def balance(visits: pd.DataFrame, columns: Sequence[str]) -> dict[str, dict[str,
                 "difference": round(float((patients.mean() - controls.mean()) / spread), 3),
             }
     return table
+
+
+def can_match(recordings: pd.DataFrame, names: Sequence[str]) -> bool:
+    """Whether the default tolerances leave the two pairs that the smallest run needs."""
+    try:
+        return len(match(recordings, names, {}).sets) >= 4
+    except OcError:
+        return False

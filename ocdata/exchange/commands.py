@@ -7,6 +7,10 @@ from typing import Annotated, Literal
 import typer
 
 import ocdata
+from ocdata.completion import (
+    Version,
+    features_option,
+)
 from ocdata.errors import count
 from ocdata.ingest.commands import DryRun, Fixed, Replace, SkipBad, print_report
 from ocdata.progress import tell
@@ -108,9 +112,9 @@ def export(
     out: Annotated[
         Path, typer.Argument(metavar="OUT", help="A new folder; for netcdf and csv, a new file.")
     ],
-    dataset: Annotated[str, typer.Option(metavar="NAME", help="The dataset version.")],
+    dataset: Version,
     features: Annotated[
-        list[str] | None, typer.Option(metavar="A,B", help="Built first if they are missing.")
+        list[str] | None, features_option(help="Built first if they are missing.")
     ] = None,
     with_names: Annotated[
         bool, typer.Option("--with-names", help="Include the original file names.")

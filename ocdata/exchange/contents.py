@@ -1,33 +1,19 @@
 """What any export may hold of a version: its table, its audio and its arrays."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from ocdata.audio.decode import AUDIO_SUFFIXES
 from ocdata.audio.sound import BadAudio, Sound
 from ocdata.audio.store import write_audio
 from ocdata.datasets.dataset import Dataset
-from ocdata.errors import OcError, listing
+from ocdata.errors import OcError
 from ocdata.features.arrays import FeatureArrays
 from ocdata.progress import track
-from ocdata.tables.text import natural_order
 from ocdata.tables.writer import cell_text, csv_lines
-
-# These describe the file that a recording was cut from, which no export holds.
-STORAGE_COLUMNS = ["audio", "channel", "start", "end", "file_hash"]
-EXCLUSION_COLUMNS = ("own_excluded", "exclude", "uitgesloten", "exclusie")
-IDS_AND_TEXT = ("recording", "speaker", "visit", "stimulus", "text")
-DATE = re.compile(
-    r"(?<![\d.])((19|20)\d\d(?P<iso>[-/._]?)(0[1-9]|1[0-2])(?P=iso)[0-3]\d"
-    r"|\d\d?(?P<local>[-/.])\d\d?(?P=local)(\d\d){1,2}"
-    r"|\d\d?\W[a-z]{3,9}\W(19|20)\d\d)(?!\d)",
-    re.IGNORECASE,
-)
 
 
 @dataclass
@@ -53,36 +39,6 @@ class Contents:
             relative = f"audio/{stored.recording}.wav"
             write_audio(folder / relative, sound)
             yield relative, sound
-
-
-def shareable_table(
-    dataset: Dataset, *, with_names: bool, with_dates: bool
-) -> tuple[pd.DataFrame, list[str]]:
-    """The version's recordings without what could identify a person, and remarks on that."""
-    table = dataset.recordings.drop(columns=[*STORAGE_COLUMNS, *EXCLUSION_COLUMNS], errors="ignore")
-    table = table[[c for c in table if c in IDS_AND_TEXT or table[c].notna().any()]]
-    cells = {c: [*map(cell_text, table[c].dropna().unique())] for c in table.columns}
-    others = [column for column in cells if column not in IDS_AND_TEXT]
-    names = [c for c in others if c == "original" or any(map(_is_file_name, cells[c]))]
-    dates = [c for c in others if c not in names and any(map(DATE.search, cells[c]))]
-    notices = []
-    for columns, is_asked, what in ((names, with_names, "names"), (dates, with_dates, "dates")):
-        if columns and not is_asked:
-            table = table.drop(columns=columns)
-            notices.append(f"Not exported without --with-{what}: {listing(columns)}.")
-    if not with_dates and any(map(DATE.search, cells["visit"])):
-        table["visit"] = table.groupby("speaker")["visit"].transform(_numbered).astype(str)
-        notices.append("Visits are named by date, so they were numbered, in order of their names.")
-    return table, notices
-
-
-def _is_file_name(cell: str) -> bool:
-    return PurePosixPath(cell).suffix.lower() in AUDIO_SUFFIXES
-
-
-def _numbered(visits: "pd.Series[str]") -> "pd.Series[str]":
-    names = sorted(set(visits), key=natural_order)
-    return visits.map({name: str(number) for number, name in enumerate(names, start=1)})
 
 
 def write_table(

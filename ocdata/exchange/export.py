@@ -6,17 +6,19 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from ocdata.arguments import Location, listed
+from ocdata.arguments import Location, names_in
 from ocdata.errors import OcError, UsageError, unknown
 from ocdata.exchange.audformat import write_audformat
-from ocdata.exchange.contents import Contents, shareable_table
+from ocdata.exchange.contents import Contents
 from ocdata.exchange.csv_table import write_csv
 from ocdata.exchange.kaldi_export import write_kaldi
 from ocdata.exchange.lhotse import write_lhotse
 from ocdata.exchange.netcdf import write_netcdf
+from ocdata.exchange.shareable import shareable_table
 from ocdata.study.creation import OWN_NAMES
 from ocdata.study.storage import remove
 from ocdata.study.study import Study
+from ocdata.tables.grids import WORKBOOKS
 from ocdata.tables.text import slug
 
 # Each writes a file or a folder at a path that does not exist yet.
@@ -59,10 +61,12 @@ def export_dataset(
     target = Path(out).expanduser().resolve()
     if any(target.is_relative_to(study.root / own) for own in OWN_NAMES):
         raise UsageError(f"{out} lies in a folder that the study keeps for itself. Name another.")
+    if format == "csv" and target.suffix.lower() in WORKBOOKS:
+        raise UsageError(f"{out} would not be a workbook. Name a .csv file; spreadsheets open it.")
     _require_free(target, format)
     dataset = study.dataset(name)
     table, notices = shareable_table(dataset, with_names=with_names, with_dates=with_dates)
-    wanted = [dataset.feature(feature) for feature in listed(features)]
+    wanted = [dataset.feature(feature) for feature in names_in(features)]
     if len({slug(feature.name) for feature in wanted}) < len(wanted):
         raise UsageError("Two of these features would get one name. Export them separately.")
     arrays = {slug(feature.name): dataset.arrays(feature) for feature in wanted}

@@ -81,12 +81,18 @@ class _Directory:
         self._unused = {name: set(lines) for name, lines in self._lists.items()}
         self._own = _read_own_table(root / OWN_TABLE)
         self._finder, self._paths = finder, dict[Row, Path]()
+        self._written: dict[Row, str] = {}
         self._pattern_text = pattern
         self._pattern = Pattern(f"**/{(pattern or '').lstrip('/')}")
         self.names_speakers = "utt2spk" in self._lists or "speaker" in self._pattern.columns
 
     def sources(self, before: Manifest) -> Sources:
         rows = [self._utterance(key) for key in self._lists[self._leading]]
+        strays = self._finder.strays()
+        for row, written in self._written.items():
+            if written in strays:
+                row.refuse("file", strays[written], "missing-file")
+                del self._paths[row]
         _name_stimuli(rows, before)
         sheet = sheet_of(self._leading, [*rows])
         sheet.notices += [
@@ -139,7 +145,7 @@ class _Directory:
                 raise OcError(f'the recording "{key}" is not in wav.scp. Add it there.')
             row.take("file", "", line)
             audio = parse_audio(line.value)
-            self._paths[row] = self._finder.find(audio.path)
+            self._paths[row], self._written[row] = self._finder.find(audio.path), audio.path
         except OcError as error:
             row.refuse("file" if "file" in row.values else None, str(error))
             return None

@@ -14,27 +14,42 @@ class AudioFinder:
             raise OcError(f"{audio_root}: there is no such folder.")
         self._folder, self._root = folder.resolve(), audio_root
         self._written_as: dict[Path, PurePosixPath] = {}
+        # For each path that was found by its ending, the beginning that was dropped.
+        self._dropped: dict[str, PurePosixPath] = {}
 
     def find(self, written: str) -> Path:
         for form in dict.fromkeys([written, *_accent_forms(written)]):
-            for path in self._candidates(form):
+            for path, dropped in self._candidates(form):
                 # Path.is_file raises where another user's folder is closed to us.
                 if os.path.isfile(path):  # noqa: PTH113
                     self._require_one_name(path, PurePosixPath(written))
+                    self._dropped |= {written: dropped} if dropped else {}
                     return path
         remedy = "If the audio lies elsewhere, name its folder with --audio-root."
         if self._root:
             remedy = f"No ending of that path exists in {self._root}."
         raise OcError(f'there is no file "{written}". {remedy}')
 
-    def _candidates(self, written: str) -> Iterator[Path]:
+    def strays(self) -> dict[str, str]:
+        """Why a path's file is some other one: it lost more folders than its neighbours did."""
+        beginnings = set(self._dropped.values())
+        return {
+            written: f'"{written}" is not in its folder under '
+            f"{self._root or self._folder}, as other lines' files are. A file of that "
+            "name elsewhere is not taken for it."
+            for written, dropped in self._dropped.items()
+            if beginnings.intersection(dropped.parents)
+        }
+
+    def _candidates(self, written: str) -> Iterator[tuple[Path, PurePosixPath | None]]:
         if not self._root:
             # Kaldi runs in a recipe's folder, which is usually two above the lists.
             for base in (self._folder, Path.cwd(), *self._folder.parents[:2]):
-                yield base / os.path.expanduser(written)  # noqa: PTH111
+                yield base / os.path.expanduser(written), None  # noqa: PTH111
         parts = [part for part in written.split("/") if part not in ("", ".", "..")]
         for first in range(len(parts)):
-            yield (self._root or self._folder).joinpath(*parts[first:])
+            dropped = PurePosixPath("/" * written.startswith("/"), *parts[:first])
+            yield (self._root or self._folder).joinpath(*parts[first:]), dropped
 
     def _require_one_name(self, path: Path, written: PurePosixPath) -> None:
         other = self._written_as.setdefault(path, written)

@@ -11,8 +11,9 @@ from ocdata.ingest.ingest import ingest_sheets
 from ocdata.ingest.request import IngestReport
 from ocdata.ingest.sources import Sources
 from ocdata.questionnaires.definition import TOTAL
+from ocdata.root import SETTINGS_FILE
 from ocdata.study.settings import Settings, read_settings
-from ocdata.study.study import SETTINGS_FILE, Study
+from ocdata.study.study import Study
 from ocdata.tables.grids import read_text
 from ocdata.tables.numbers import parse_number
 from ocdata.tables.sheet import Row

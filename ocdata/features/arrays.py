@@ -74,7 +74,7 @@ class FeatureArrays:
 
 
 def labelled(
-    values: Array, columns: Columns, dimension: str, rows: pd.DataFrame, feature: Feature
+    values: Array, columns: Columns, dimension: str, rows: pd.DataFrame, *features: Feature
 ) -> "xr.DataArray":
     """An array whose first dimension has the columns of `rows` as coordinates."""
     import xarray as xr
@@ -83,8 +83,12 @@ def labelled(
     for name, labels in rows.items():
         is_text = pd.api.types.is_string_dtype(labels)
         coordinates[str(name)] = dimension, labels.to_numpy(dtype=object if is_text else None)
-    attributes = {"key": feature.key, "description": feature.description}
-    return xr.DataArray(values, coordinates, (dimension, "feature"), feature.name, attributes)
+    attributes = {
+        "key": "+".join(feature.key for feature in features),
+        "description": "; ".join(feature.description for feature in features),
+    }
+    title = "+".join(feature.name for feature in features)
+    return xr.DataArray(values, coordinates, (dimension, "feature"), title, attributes)
 
 
 class Frames(Mapping[str, "xr.DataArray"]):
@@ -114,3 +118,21 @@ class Frames(Mapping[str, "xr.DataArray"]):
 
     def __repr__(self) -> str:
         return f"<Frames of {self._arrays.feature.name}: {len(self):,} recordings, read on demand>"
+
+
+def joined_columns(features: Sequence[FeatureArrays]) -> Columns:
+    """The labels of several features' vectors side by side, with the `source` of each."""
+    parts = [arrays.vector_columns for arrays in features]
+    if len(parts) == 1:
+        return parts[0]
+    joined: Columns = {}
+    for name in dict.fromkeys(name for part in parts for name in part):
+        is_text = isinstance(next(part[name][0] for part in parts if name in part), str)
+        filler = "" if is_text else np.nan
+        joined[name] = np.concatenate(
+            [part.get(name, [filler] * len(part["feature"])) for part in parts]
+        ).tolist()
+    joined["source"] = [
+        a.feature.name for a, part in zip(features, parts, strict=True) for _ in part["feature"]
+    ]
+    return joined

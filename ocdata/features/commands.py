@@ -6,6 +6,10 @@ from typing import Annotated
 import typer
 
 import ocdata
+from ocdata.completion import (
+    VersionOrManifest,
+    features_option,
+)
 from ocdata.errors import UsageError, count, listing
 from ocdata.progress import tell
 from ocdata.terminal import (
@@ -19,6 +23,7 @@ from ocdata.terminal import (
     names,
     print_json,
     print_table,
+    training_command,
 )
 
 app = typer.Typer(help="Build and inspect the feature store.", no_args_is_help=True)
@@ -49,12 +54,8 @@ def list_all(as_json: AsJson = False) -> None:
 
 @app.command(epilog=example("features build --dataset v2 --features mfcc,ltas"))
 def build(
-    dataset: Annotated[
-        str | None, typer.Option(metavar="NAME", show_default="the manifest as it stands")
-    ] = None,
-    features: Annotated[
-        list[str] | None, typer.Option(metavar="A,B", show_default="mfcc,ltas")
-    ] = None,
+    dataset: VersionOrManifest = None,
+    features: Annotated[list[str] | None, features_option(show_default="mfcc,ltas")] = None,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
     as_json: AsJson = False,
@@ -81,7 +82,7 @@ def build(
     version.refuse_failures(built)
     if not as_json:
         chosen = f" --features {shlex.quote(','.join(built))}" * bool(features)
-        hint(f"train --dataset {dataset or 'NAME'}{chosen}")
+        hint(training_command(version) + chosen if dataset else "dataset create NAME")
 
 
 @app.command(epilog=example("features gc --dry-run"))

@@ -36,7 +36,9 @@ def analyse_file(
     """Nothing is stored."""
     path, asked = Path(file).expanduser(), channel_option(channel)
     if not path.is_file():
-        raise OcError("there is no such file.")
+        raise OcError(
+            "it is a folder. Name its files." if path.is_dir() else "there is no such file."
+        )
     decoded = decode(path)
     sound = usable_cut(decoded.sound, Span(choose_channel(decoded, asked)))
     quality, arrays = measure(sound), {}

@@ -113,6 +113,7 @@ def print_report(report: "ocdata.IngestReport", *, as_json: bool) -> None:
         count(report.added, "recording"),
         count(report.new_speakers, "speaker"),
         count(report.new_forms, "form"),
+        *[f"{count(report.filled_in, 'value')} to existing rows"] * bool(report.filled_in),
     ]
     print(
         f"{'Would add' if report.dry_run else 'Added'} {', '.join(added)}. "

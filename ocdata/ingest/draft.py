@@ -20,6 +20,7 @@ class Draft:
         self.before = before
         self.manifest = before.copy()
         self.corrections: list[str] = []
+        self.filled_in = 0  # values of rows that the study had, which were unknown
         self.form_dates: list[tuple[Key, Row]] = []
         self._replace = replace
         self._claims: dict[tuple[str, Key, str], dict[str, list[Row]]] = defaultdict(dict)
@@ -59,6 +60,7 @@ class Draft:
             old = target.get(column)
             if old in (None, value) or self.correct(rows, column, f'was "{old}", is now "{value}"'):
                 target[column] = value
+                self.filled_in += old is None and key in self.before[table]
                 if column == "date" and old and "age" in target:
                     self._require_new_age(key, old, rows)
         self._claims.clear()

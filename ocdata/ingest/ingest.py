@@ -1,5 +1,6 @@
 """The steps of an ingest: read, settle spellings, probe the audio, plan, and land or refuse."""
 
+import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
@@ -52,7 +53,7 @@ def ingest_files(
     request = Request(
         audio_dir=Path(audio_dir).expanduser() if audio_dir else None,
         pattern=pattern,
-        tables={role: Path(path).expanduser() for role, path in tables.items() if path},
+        tables={role: _table_file(role, path) for role, path in tables.items() if path is not None},
         maps=listed(maps),
         fixed=_fixed_values(fixed),
         channel=channel_option(channel),
@@ -192,6 +193,7 @@ def _plan(
         replaced=counts["replaced"],
         new_speakers=len(draft.manifest["speakers"]) - len(before["speakers"]),
         new_forms=new_forms,
+        filled_in=draft.filled_in,
         dry_run=request.dry_run,
         corrections=draft.corrections,
     )
@@ -201,6 +203,12 @@ def _plan(
             "Dates of birth are not stored, only the age at each visit." + lacking * bool(ageless)
         )
     return draft, report
+
+
+def _table_file(role: str, given: object) -> Path:
+    if not isinstance(given, str | os.PathLike):
+        raise UsageError(f"{role} takes a file's path. Save a DataFrame first, with to_csv.")
+    return Path(given).expanduser()
 
 
 def _fixed_values(fixed: Mapping[str, str] | None) -> dict[str, str]:
@@ -225,5 +233,10 @@ def _check_usage(request: Request) -> None:
         raise UsageError("--tier cuts recordings. Name an audio folder, or --recordings.")
     if request.counted_from not in (0, 1):
         raise UsageError("--counted-from is the number of the lowest answer: 0 or 1.")
+    if request.audio_dir and request.audio_dir.is_file():
+        raise UsageError(
+            f"{request.audio_dir} is a file. Name a folder of audio, or give a table with "
+            "--recordings or --speakers."
+        )
     if request.audio_dir and not request.audio_dir.is_dir():
         raise OcError(f"{request.audio_dir}: there is no such folder.")

@@ -37,6 +37,7 @@ class IngestReport:
     rejected: int = 0
     new_speakers: int = 0
     new_forms: int = 0
+    filled_in: int = 0  # values that were unknown
     dry_run: bool = False
     corrections: list[str] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)

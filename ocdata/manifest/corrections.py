@@ -63,7 +63,7 @@ def impute(
 
 def find_row(manifest: Manifest, kind: Kind, name: str) -> Values:
     """A row by its ID. A recording also answers to its original file name."""
-    name, table = clean(name), TABLE_OF[kind]
+    name, table = clean(str(name)), TABLE_OF[kind]
     if row := manifest[table].get((name,)):
         return row
     named = [row for row in manifest.rows(table) if row.get("original") == name]

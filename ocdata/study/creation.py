@@ -10,9 +10,10 @@ from ocdata.arguments import Location
 from ocdata.errors import OcError, Refusal, UsageError, listing, unknown
 from ocdata.manifest.log import append_to_log, changes
 from ocdata.manifest.manifest import Manifest
+from ocdata.root import SETTINGS_FILE, is_study
 from ocdata.study.settings import parse_settings
 from ocdata.study.storage import Storage
-from ocdata.study.study import SETTINGS_FILE, Study, stage_manifest
+from ocdata.study.study import Study, stage_manifest
 from ocdata.tables.writer import read_own_csv
 
 OWN_NAMES = ("manifests", "audio", "datasets", "features", "runs", "reports", "log.csv")
@@ -68,7 +69,7 @@ def create_study(
 
 
 def _require_free(root: Path) -> None:
-    if (root / SETTINGS_FILE).exists() or (root / ".oc/committed").exists():
+    if is_study(root):
         raise OcError(f"{root} is a study already. Nothing was changed.")
     if taken := [name for name in OWN_NAMES if (root / name).exists()]:
         raise OcError(

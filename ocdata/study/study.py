@@ -1,6 +1,5 @@
 """A study folder, and the one way to change its manifest."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,16 +9,15 @@ import pandas as pd
 
 from ocdata.arguments import Location
 from ocdata.datasets.dataset import Dataset, dataset_names
-from ocdata.errors import Refusal, UsageError
+from ocdata.errors import Refusal
 from ocdata.manifest.labels import joined, visit_labels
 from ocdata.manifest.log import append_to_log, changes
 from ocdata.manifest.manifest import Manifest
 from ocdata.manifest.validation import find_problems, load_manifest
+from ocdata.root import SETTINGS_FILE, find_root
 from ocdata.study.settings import Settings, read_settings
 from ocdata.study.storage import Storage, Transaction
 from ocdata.tables.writer import csv_text
-
-SETTINGS_FILE = "oc.toml"
 
 
 @dataclass
@@ -81,12 +79,4 @@ def stage_manifest(transaction: Transaction, manifest: Manifest, settings: Setti
 
 def open_study(folder: Location | None = None) -> Study:
     """The study in a folder; by default the one in OC_STUDY, else the nearest above this folder."""
-    folder = folder or os.environ.get("OC_STUDY")
-    candidates = [Path(folder).expanduser()] if folder else [Path.cwd(), *Path.cwd().parents]
-    for root in candidates:
-        if (root / SETTINGS_FILE).exists() or (root / ".oc/committed").exists():
-            return Study(root)
-    raise UsageError(
-        f"There is no study (no {SETTINGS_FILE}) in {folder or 'this folder or above it'}. "
-        "Start one with oc init DIR, or name one with oc --study DIR COMMAND."
-    )
+    return Study(find_root(folder))

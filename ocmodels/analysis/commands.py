@@ -5,6 +5,9 @@ from typing import Annotated, Any
 import typer
 
 import ocmodels
+from ocdata.completion import (
+    folders_in,
+)
 from ocdata.errors import count
 from ocdata.terminal import (
     AsJson,
@@ -48,7 +51,7 @@ def audit(
 
 @app.command(epilog=example("compare v1-detection v2-detection"))
 def compare(
-    runs: Annotated[list[str], typer.Argument(metavar="RUN...")],
+    runs: Annotated[list[str], typer.Argument(metavar="RUN...", autocompletion=folders_in("runs"))],
     as_json: AsJson = False,
 ) -> None:
     """Set runs side by side, each against the first."""

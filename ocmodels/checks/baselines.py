@@ -51,7 +51,10 @@ def baseline_values(task: Task, pauses: Array | None) -> dict[str, Array | Unche
         elif not present:
             found[name] = Unchecked("it is unknown")
         else:
-            found[name] = _per_unit(task, np.hstack([_numbers(task, column) for column in present]))
+            values = _per_unit(task, np.hstack([_numbers(task, column) for column in present]))
+            if isinstance(values, Unchecked) and values.is_constant and _differs(task, present):
+                values = replace(values, reason="what speakers share of it is the same for all")
+            found[name] = values
     found["pauses"] = (
         Unchecked("there are too few pauses") if pauses is None else _per_unit(task, pauses)
     )
@@ -155,6 +158,12 @@ def _numbers(task: Task, column: str) -> Array:
     indicators: Array = (codes[:, None] == np.arange(len(shared))).astype(np.float32)
     indicators[cells.isna().to_numpy()] = np.nan
     return indicators
+
+
+def _differs(task: Task, columns: Sequence[str]) -> bool:
+    """Whether some speaker lacks a value that another has."""
+    having = (task.table.groupby(column)["speaker"].nunique() for column in columns)
+    return any((speakers < len(task.speakers)).any() for speakers in having)
 
 
 def _per_unit(task: Task, values: Array) -> Array | Unchecked:

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+import ocdata
+from ocdata.digests import value_digest
 from ocdata.errors import count, listing
 from ocmodels.checks.controls import Baseline, Controls
 from ocmodels.display import class_sizes, metric_label
@@ -82,10 +84,13 @@ def findings(
 
 def _confounds(task: Task, controls: Controls, dataset: str) -> Iterator[Finding]:
     found = {baseline.name: baseline for baseline in controls.baselines if baseline.is_confound}
-    can_match = not task.is_regression and task.table["control"].nunique() == 2
+    has_both_groups = not task.is_regression and task.table["control"].nunique() == 2
 
-    def create(column: str) -> str:
-        return f"oc dataset create {dataset}-by-{column} --from {dataset}"
+    def create(column: str, *selection: str) -> str:
+        """Conditions depend on the task, so they get a name of their own."""
+        tag = f"-{value_digest(selection)[:4]}" * (selection[0] == "--where")
+        name = f"{dataset[:40]}-by-{column}{tag}"
+        return shlex.join(["oc", "dataset", "create", name, "--from", dataset, *selection])
 
     def predicts(baseline: Baseline) -> str:
         subject = baseline.description[0].upper() + baseline.description[1:]
@@ -96,18 +101,21 @@ def _confounds(task: Task, controls: Controls, dataset: str) -> Iterator[Finding
 
     def narrowed(column: str) -> str:
         cells = task.table[column].dropna()
-        if column == "sex" or column in ("site", "rate", "source"):
-            return f"{create(column)} --where {shlex.quote(f'{column}={cells.mode().iloc[0]}')}"
+        if column in ("sex", "site", "rate"):
+            return create(column, "--where", f"{column}={cells.mode().iloc[0]}")
         low, high = cells.quantile([0.25, 0.75])
-        return f"{create(column)} --where '{column}>={low:.3g}' --where '{column}<={high:.3g}'"
+        return create(column, "--where", f"{column}>={low:.3g}", "--where", f"{column}<={high:.3g}")
 
     def evened(column: str) -> tuple[str, str]:
-        if not can_match:
+        if not has_both_groups:
             return "Compare speakers who are alike in this", narrowed(column)
         # Matching on one thing alone would unsettle the others.
         known = [name for name in ("sex", "age") if task.table[name].notna().any()]
-        columns = ",".join(dict.fromkeys([*known, column]))
-        return "Compare matched speakers", f"{create(column)} --match {columns}"
+        columns = list(dict.fromkeys([*known, column]))
+        if not ocdata.can_match(task.table, columns):
+            advice = "Too few patients have a control who is alike, so record some. To see the gap"
+            return advice, f"oc dataset card {dataset}"
+        return "Compare matched speakers", create(column, "--match", ",".join(columns))
 
     for name in ("age", "sex"):
         if name in found:
@@ -142,10 +150,10 @@ def _confounds(task: Task, controls: Controls, dataset: str) -> Iterator[Finding
         what = f"The groups read different texts. {what}"
         everyone = set.intersection(*map(set, task.table.groupby("speaker")["stimulus"].unique()))
         if shared := sorted((everyone & common) or common):
-            condition = shlex.quote(f"stimulus={','.join(shared[:20])}")
+            condition = f"stimulus={','.join(shared[:20])}"
             advice = f"Keep to what all groups read ({count(len(shared), 'text')})"
             yield _finding(
-                "confound-stimulus", what, advice, f"{create('stimulus')} --where {condition}"
+                "confound-stimulus", what, advice, create("stimulus", "--where", condition)
             )
         else:
             yield _finding(

@@ -8,6 +8,9 @@ import typer
 
 import ocdata
 import ocmodels
+from ocdata.completion import (
+    VersionOrManifest,
+)
 from ocdata.errors import count
 from ocdata.plain import plain
 from ocdata.progress import tell
@@ -29,9 +32,6 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
-Version = Annotated[
-    str | None, typer.Option(metavar="NAME", show_default="the manifest as it stands")
-]
 Model = Annotated[
     str | None,
     typer.Option(
@@ -44,7 +44,7 @@ Model = Annotated[
 
 @app.command(epilog=example("score --dataset v2"))
 def score(
-    dataset: Version = None,
+    dataset: VersionOrManifest = None,
     model: Model = None,
     jobs: Jobs = None,
     as_json: AsJson = False,
@@ -65,7 +65,7 @@ def score(
 @app.command(epilog=example("track PT2", "track PT2 --dataset v2 --plot pt2.pdf"))
 def track(
     speaker: Annotated[str, typer.Argument(help="The speaker's code.")],
-    dataset: Version = None,
+    dataset: VersionOrManifest = None,
     plot: Annotated[
         Path | None, typer.Option(metavar="FILE", show_default="reports/track-SPEAKER.png")
     ] = None,

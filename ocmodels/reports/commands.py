@@ -6,7 +6,19 @@ from typing import Annotated
 import typer
 
 import ocmodels
-from ocdata.terminal import AsJson, current_study, example, hint, print_json, print_table, suggest
+from ocdata.completion import (
+    VersionName,
+)
+from ocdata.terminal import (
+    AsJson,
+    current_study,
+    example,
+    hint,
+    print_json,
+    print_table,
+    suggest,
+    training_command,
+)
 from ocmodels.display import RunName
 
 SHOWN = 8
@@ -54,10 +66,11 @@ def report(run: RunName, out: Page = None, as_json: AsJson = False) -> None:
 
 
 @dataset_app.command(epilog=example("dataset card v2"))
-def card(name: str, out: Page = None, as_json: AsJson = False) -> None:
+def card(name: VersionName, out: Page = None, as_json: AsJson = False) -> None:
     """Write one offline HTML page about a version."""
-    path = ocmodels.write_card(current_study().dataset(name), out)
+    dataset = current_study().dataset(name)
+    path = ocmodels.write_card(dataset, out)
     if as_json:
         return print_json({"name": name, "path": path})
     print(path)
-    return hint(f"train --dataset {name}")
+    return hint(training_command(dataset))

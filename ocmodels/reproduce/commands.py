@@ -6,6 +6,9 @@ from typing import Annotated
 import typer
 
 import ocmodels
+from ocdata.completion import (
+    Version,
+)
 from ocdata.terminal import (
     AsJson,
     Jobs,
@@ -28,7 +31,7 @@ app = typer.Typer()
 @app.command(epilog=example("reproduce monen2022 --dataset v2 --only ltas/svm"))
 def reproduce(
     paper: Annotated[str, typer.Argument(help="monen2022, halpern2020 or kim2024.")],
-    dataset: Annotated[str, typer.Option(metavar="NAME", help="The dataset version.")],
+    dataset: Version,
     only: Annotated[
         list[str] | None, typer.Option(metavar="CELLS", help="Such as svm, or severity/ltas,cnn.")
     ] = None,

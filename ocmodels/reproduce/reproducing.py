@@ -6,7 +6,7 @@ from importlib import import_module
 from pathlib import Path
 
 import ocdata
-from ocdata.arguments import Location, listed
+from ocdata.arguments import Location, names_in
 from ocdata.errors import OcError, UsageError, count, unknown
 from ocdata.progress import duration, tell
 from ocmodels.display import Table
@@ -56,7 +56,7 @@ def reproduce_paper(
         raise UsageError("--column and --subgroups belong to kim2024.")
     for name in filter(None, (column, subgroups)):
         ocdata.find_column(name, dataset.recordings)
-    request = Request(paper, listed(only), quick, epochs, column, subgroups, split, seed)
+    request = Request(paper, names_in(only), quick, epochs, column, subgroups, split, seed)
     with dataset.job():
         cells = plan_cells(dataset, request)
         _run_cells(dataset, cells, request, jobs, scheduler)

@@ -5,6 +5,11 @@ from typing import Annotated, Any
 import typer
 
 import ocmodels
+from ocdata.completion import (
+    Version,
+    features_option,
+    version_option,
+)
 from ocdata.errors import UsageError, count, listing
 from ocdata.terminal import (
     AsJson,
@@ -22,7 +27,15 @@ from ocdata.terminal import (
 )
 from ocmodels.display import class_sizes, controls_table, interval, metrics_table
 
+TASKS = ["detection", "severity", "shi"]
+
 app = typer.Typer()
+
+
+def _models() -> list[str]:
+    from ocmodels.runners.registry import RUNNERS, presets
+
+    return [*RUNNERS, "auto", *presets()]
 
 
 @app.command(
@@ -32,10 +45,11 @@ app = typer.Typer()
     )
 )
 def train(
-    dataset: Annotated[str, typer.Option(metavar="NAME", help="The dataset version.")],
+    dataset: Version,
     class_names: Annotated[str | None, typer.Argument(metavar="", hidden=True)] = None,
     task: Annotated[
-        str, typer.Option(help="detection, severity, shi, or any column.")
+        str,
+        typer.Option(help="detection, severity, shi, or any column.", autocompletion=lambda: TASKS),
     ] = "detection",
     classes: Annotated[
         bool,
@@ -44,7 +58,7 @@ def train(
             help="Take numbers as classes. Follow it with A,B to keep those, B positive.",
         ),
     ] = False,
-    features: Annotated[list[str] | None, typer.Option(metavar="A,B", show_default="mfcc")] = None,
+    features: Annotated[list[str] | None, features_option(show_default="mfcc")] = None,
     model: Annotated[
         str | None,
         typer.Option(
@@ -53,6 +67,7 @@ def train(
                 "auto or a preset."
             ),
             show_default="svm; lr on embedding; ridge for a number",
+            autocompletion=_models,
         ),
     ] = None,
     param: Annotated[
@@ -66,9 +81,7 @@ def train(
     repeats: Annotated[
         int | None, typer.Option(min=1, max=1000, show_default="10, less if slow")
     ] = None,
-    test_dataset: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Test on this version.")
-    ] = None,
+    test_dataset: Annotated[str | None, version_option(help="Test on this version.")] = None,
     seed: Annotated[int, typer.Option(help="The same seed gives the same run.")] = 0,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
@@ -85,7 +98,7 @@ def train(
         task,
         names(features),
         model,
-        classes=names(class_names) or classes,
+        classes=class_names or classes,
         params=assignments(param, "--param"),
         split=split,
         folds=folds,

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 import ocdata
-from ocdata.arguments import listed
+from ocdata.arguments import listed, names_in
 from ocdata.digests import value_digest
 from ocdata.errors import UsageError, count
 from ocdata.parallel import in_processes, in_threads
@@ -63,7 +63,11 @@ def train(
 
     The same call gives the same run, and resumes it if it was interrupted.
     """
-    chosen = listed(features)
+    if not isinstance(dataset, ocdata.Dataset):
+        raise UsageError('train takes a dataset version, such as study.dataset("v1").')
+    if not isinstance(model, str | None):
+        raise UsageError("model takes a name. For an estimator of your own, use speaker_folds.")
+    chosen = names_in(features)
     if test_dataset and (str(split) != "kfold" or folds or repeats):
         raise UsageError(
             "--test-dataset is the split, so it takes no --split, --folds or --repeats."
@@ -74,7 +78,7 @@ def train(
         raise UsageError("--seed runs from 0 to 2147483647, and --folds from 2.")
     options = Options(
         task=task,
-        classes=classes if isinstance(classes, bool) else [*map(str, listed(classes))],
+        classes=classes if isinstance(classes, bool) else [*map(str, names_in(classes))],
         features=[f if isinstance(f, str) else f.name for f in chosen],
         model=model,
         params={name: _as_typed(value) for name, value in (params or {}).items()},
@@ -208,7 +212,7 @@ def _as_typed(value: Any) -> str:
     """A setting as --param takes it, so that a run has one name however it was started."""
     if isinstance(value, Mapping):
         return ",".join(f"{name}:{inner}" for name, inner in value.items())
-    return ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+    return ",".join(map(str, listed(value)))
 
 
 def _tensorflow_version() -> str:

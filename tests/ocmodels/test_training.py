@@ -1,4 +1,5 @@
 import json
+import shlex
 import shutil
 import time
 
@@ -143,15 +144,15 @@ def test_a_model_that_always_says_the_same_is_a_finding(planted, balance, remedy
 
 
 @pytest.mark.parametrize(
-    ("column", "values", "code"),
+    ("column", "values", "code", "remedy"),
     [
-        ("age", lambda n: 40 + 20 * (n % 2) + n, "confound-age"),
-        ("sex", lambda n: "FM"[n % 2], "confound-sex"),
-        ("site", lambda n: ("clinic", "lab")[n % 2], "confound-recording"),
+        ("age", lambda n: 40 + 14 * (n % 2) + n, "confound-age", "--match sex,age"),
+        ("sex", lambda n: "FM"[n % 2], "confound-sex", "card v2"),
+        ("site", lambda n: ("clinic", "lab")[n % 2], "confound-recording", "card v2"),
     ],
 )
-def test_a_planted_confound_is_found_and_its_remedy_is_a_command(
-    own, tmp_path, column, values, code
+def test_a_planted_confound_is_found_and_its_remedy_runs(
+    own, oc, tmp_path, column, values, code, remedy
 ):
     table = write_text(
         tmp_path / "c.csv", f"speaker,{column}", *(f"S{n},{values(n)}" for n in range(20))
@@ -159,9 +160,9 @@ def test_a_planted_confound_is_found_and_its_remedy_is_a_command(
     ocdata.ingest_files(own, speakers=table, replace=True)
     run = ocmodels.train(ocdata.create_dataset(own, "v2"), repeats=2)
     assert codes(run) == [code]
-    assert run.findings[0]["remedy"].startswith(
-        f"oc dataset create v2-by-{column} --from v2 --match"
-    )
+    command = run.findings[0]["remedy"]
+    assert command.endswith(remedy)
+    assert oc(*shlex.split(command)[1:], study=own.root).status == 0
     assert "cannot be read as an effect of the disease alone" in " ".join(run.result["verdict"])
 
 
@@ -267,7 +268,7 @@ def test_runs_are_compared_in_pairs_and_the_best_is_marked_down(planted, oc):
     printed = oc(
         "compare", earlier.name, ocmodels.train(planted, repeats=2).name, study=planted.study.root
     ).out
-    assert "8 speakers and 24 recordings came" in " ".join(printed.split())
+    assert "8 speakers added, 24 recordings added" in " ".join(printed.split())
 
 
 @pytest.mark.parametrize("name", ["mfcc", "kaldi-ltas", "kim-mfcc"])

@@ -230,3 +230,45 @@ def test_a_revoked_version_is_refused(oc, filled, tmp_path):
     assert result.status == 1
     assert "revoked" in result.err
     assert not (tmp_path / "v1.csv").exists()
+
+
+def exported(study, tmp_path, **columns):
+    """The CSV export of one speaker's three recordings, which have these columns."""
+    files = [write_audio(tmp_path / f"jansen_{seed}.wav", seed).name for seed in range(3)]
+    sheet = pd.DataFrame({"file": files, "speaker": "PT1", "stimulus": list("abc"), **columns})
+    sheet.to_csv(tmp_path / "sheet.csv", index=False)
+    ocdata.ingest_files(study, recordings=tmp_path / "sheet.csv")
+    ocdata.create_dataset(study, "v1")
+    ocdata.export_dataset(study, "v1", "csv", tmp_path / "v1.csv")
+    return pd.read_csv(tmp_path / "v1.csv").sort_values("stimulus")
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"visit": ["20-11-2020", "05-02-2021", "14-08-2021"]},
+        {"visit": ["20Nov20", "5 februari 2021", "Aug 14, 2021"]},
+        {
+            "visit": ["201120", "050221", "140821"],
+            "date": ["2020-11-20", "2021-02-05", "2021-08-14"],
+        },
+        {"visit": ["2020-11", "2021-02", "2021-08"]},
+    ],
+)
+def test_numbered_visits_keep_their_order_in_time(study, tmp_path, columns):
+    assert exported(study, tmp_path, **columns)["visit"].tolist() == [1, 2, 3]
+
+
+def test_dates_and_file_names_are_known_in_any_column_and_nothing_else_is_held_back(
+    study, tmp_path
+):
+    private = {
+        "operated": ["04-Mar-21", "17-Jun-20", ""],
+        "surgery_date": [44279, 44280, 44281],
+        "stem": ["jansen_0", "jansen_1", "jansen_2"],
+        "labels": ["j.TextGrid", "", ""],
+    }
+    harmless = {"note": ["marker 12", "T2N0", "3.5"], "cells": [210310, 999999, 5]}
+    table = exported(study, tmp_path, visit=["maand 12", "maand 24", "T3"], **private, **harmless)
+    assert {*private, *harmless} & set(table) == set(harmless)
+    assert table["visit"].tolist() == ["maand 12", "maand 24", "T3"]

@@ -148,3 +148,19 @@ def test_a_withdrawn_speaker_stays_out(oc, study, lists):
     assert oc("withdraw", "01", "--yes").status == 0
     assert ocdata.import_kaldi(study, lists).rejected == 2
     assert set(study.recordings()["speaker"]) == {"NA"}
+
+
+def test_a_stray_file_does_not_stand_in_for_one_whose_folder_is_missing(study, tmp_path):
+    write_audio(tmp_path / "root/P1/a.wav", 1)
+    write_audio(tmp_path / "root/a.wav", 2)
+    write_text(tmp_path / "wav.scp", "u2 /x/P2/a.wav", "u1 /x/P1/a.wav")
+    with pytest.raises(ocdata.Refusal, match=r"line 1.*not in its folder") as refusal:
+        ocdata.import_kaldi(study, tmp_path, audio_root=tmp_path / "root", pattern="{speaker}/*")
+    assert len(refusal.value.problems) == 1
+
+
+def test_a_second_import_says_what_it_filled_in_and_the_hint_names_a_task(oc, study, lists):
+    change(lists / "spk2score", "N/A", "4")
+    oc("import", "kaldi", lists)
+    assert oc("dataset", "create", "v1").err.endswith("train --dataset v1 --task score\n")
+    assert "2 values to existing rows" in oc("import", "kaldi", lists, "--set", "group=OC").out
