@@ -7,6 +7,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
 demo: $(VENV)/base-installed
 	$(BIN)/oc demo
+	@echo "To have oc on your PATH, first run: source $(BIN)/activate"
 
 test: lint
 	$(BIN)/pytest --numprocesses 2 --dist loadfile

@@ -9,16 +9,14 @@ loop would hear them whole and so compute something else.
 
 import argparse
 import csv
-import os
 import shutil
-import subprocess
 import sys
-import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import soundfile
+from common import describe_machine, oc, script
 
 import ocdata
 
@@ -46,14 +44,6 @@ np.save(output, rows)
 """
 
 
-def seconds_of(*arguments: object) -> float:
-    started = time.perf_counter()
-    done = subprocess.run([sys.executable, *map(str, arguments)], capture_output=True, text=True)
-    if done.returncode:
-        sys.exit(done.stderr)
-    return time.perf_counter() - started
-
-
 def study_of(files: list[Path], scratch: Path) -> ocdata.Study:
     """Each file is its own speaker, named by its place in the list."""
     with (scratch / "files.csv").open("w", newline="", encoding="utf-8") as table:
@@ -79,17 +69,18 @@ def main() -> None:
     if not (files := files[: arguments.files]):
         parser.error(f"{arguments.folder} has no WAV or FLAC file that fits in one window")
     duration = sum(soundfile.info(file).duration for file in files)
-    print(f"{len(files)} files, {duration / 60:.1f} minutes, {os.cpu_count()} cores")
+    describe_machine()
+    print(f"{len(files)} files, {duration / 60:.1f} minutes")
 
     with TemporaryDirectory() as name:
         study, output = study_of(files, Path(name)), Path(name) / "plain.npy"
-        build = ("-m", "oc.cli", "--study", study.root, "features", "build", "--features=embedding")
+        build = (study.root, "features", "build", "--features=embedding")
         plain, ours = [], []
         for _ in range(arguments.repeats):  # in turn, so that both meet the same load
-            plain.append(seconds_of("-c", PLAIN_LOOP, feature.recipe["model"], output, *files))
+            plain.append(script(PLAIN_LOOP, feature.recipe["model"], output, *files).seconds)
             shutil.rmtree(study.root / "features", ignore_errors=True)
-            ours.append(seconds_of(*build))
-        cached = seconds_of(*build)
+            ours.append(oc(*build).seconds)
+        cached = oc(*build).seconds
         built = ocdata.draft_dataset(study).features("embedding")
         expected = np.load(output)[built["speaker"].values.astype(int)]
     errors = np.abs(built.values.reshape(expected.shape) - expected)

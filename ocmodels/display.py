@@ -112,13 +112,12 @@ def describe_permutation(audit: dict[str, Any]) -> str:
         if test["is_exact"]
         else f", and {1 / (test['permutations'] + 1):.2g} with this many permutations"
     )
+    ways = f"{'all ' * test['is_exact']}{test['permutations']} other ways"
     return (
-        f"Permutation test: p = {test['p']:.3g}, from "
-        f"{'all ' * test['is_exact']}{test['permutations']} other "
-        f"ways to move labels between speakers. On one repeat of the folds the true labels score "
-        f"{test['observed']:.2f}; moved labels average {test['null_mean']:.2f}, and 95 % "
-        "stay at or under "
-        f"{test['null_95']:.2f}. The smallest p that these speakers allow {floor}{reach}."
+        f"Permutation test: p = {test['p']:.3g}, from {ways} to move labels between speakers. On "
+        f"one repeat of the folds the true labels score {test['observed']:.2f}; moved labels "
+        f"average {test['null_mean']:.2f}, and 95 % stay at or under {test['null_95']:.2f}. The "
+        f"smallest p that these speakers allow {floor}{reach}."
     )
 
 

@@ -33,10 +33,12 @@ class AudioFinder:
     def strays(self) -> dict[str, str]:
         """Why a path's file is some other one: it lost more folders than its neighbours did."""
         beginnings = set(self._dropped.values())
+        reason = (
+            f"is not in its folder under {self._root or self._folder}, as other lines' files are. "
+            "A file of that name elsewhere is not taken for it."
+        )
         return {
-            written: f'"{written}" is not in its folder under '
-            f"{self._root or self._folder}, as other lines' files are. A file of that "
-            "name elsewhere is not taken for it."
+            written: f'"{written}" {reason}'
             for written, dropped in self._dropped.items()
             if beginnings.intersection(dropped.parents)
         }

@@ -34,8 +34,7 @@ SPELLINGS = {
     "age": ("age", "leeftijd ageyears ageinyears ageatvisit ageatrecording leeftijdjaren"),
     "birth_date": (
         "birthdate dateofbirth dob born birthday geboortedatum gebdatum gebdat geboren "
-        "gebdd "
-        "geburtsdatum",
+        "gebdd geburtsdatum",
     ),
     "diagnosis": ("diagnosis", "pathologien", "diagnose"),
     "site": ("site", "redcapdataaccessgroup dataaccessgroup"),

@@ -187,10 +187,8 @@ def _by_surgery(run: Run) -> Iterator[dict[str, Any]]:
         figure = _estimate(run, units) if len(np.unique(units.speaker)) > 2 else None
         recall = None
         if run.task.classes:
-            right = classification_figures(theirs.pooled(run.task.unit), run.resampling.weights)[
-                "accuracy"
-            ]
-            recall = run.resampling.estimate(right)
+            counted = classification_figures(theirs.pooled(run.task.unit), run.resampling.weights)
+            recall = run.resampling.estimate(counted["accuracy"])
         yield {
             "surgery": surgery,
             "speakers": len(np.unique(theirs.speaker)),

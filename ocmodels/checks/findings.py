@@ -65,11 +65,8 @@ def findings(
     sizes = task.speakers_per_class()
     tested = len(np.unique(units.speaker))
     if min(sizes.values(), default=FEW_A_CLASS) < FEW_A_CLASS or tested < FEW_IN_REGRESSION:
-        what = (
-            f"There are only {len(task.speakers)} speakers{class_sizes(task.column, sizes)}, "
-            "so one person can "
-            "sway the result."
-        )
+        people = f"{len(task.speakers)} speakers{class_sizes(task.column, sizes)}"
+        what = f"There are only {people}, so one person can sway the result."
         what += f" {tested} of them were tested." * (tested < len(task.speakers))
         yield _finding("few-speakers", what, "See each one's influence", f"oc audit {run}")
     doubtful = task.table.loc[

@@ -26,10 +26,10 @@ def methods_paragraph(run: Run) -> str:
         else "Correlations were computed on predictions less their fold's training mean."
     )
     widened = ", widened for the dependence between folds" * (run.resampling.inflation > 1)
-    checked = [b["description"] for b in result["controls"]["baselines"] if not b["unchecked"]]
+    baselines = result["controls"]["baselines"]
+    checked = ", ".join(b["description"] for b in baselines if not b["unchecked"])
     controls = (
-        " As controls, the label was predicted on the same folds from each of: "
-        f"{', '.join(checked)}; "
+        f" As controls, the label was predicted on the same folds from each of: {checked}; "
         "these were tested by permuting labels between speakers, corrected for their number."
     ) * bool(checked)
     version, metric = run.settings["libraries"]["oc"], metric_label(task.is_regression)
