@@ -139,7 +139,7 @@ def test_the_command_reports_every_visit(filled, oc):
         assert visit["distance"] > 0
     text = oc("score", "--dataset", "v1", "--model", "models/tiny").out
     assert f"{visits[0]['clarity']:.3f}" in text
-    assert "For research, not diagnosis" in text
+    assert "for research, not diagnosis" in text
     assert "cannot tell which languages" in text
 
 

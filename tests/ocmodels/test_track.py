@@ -149,7 +149,7 @@ def test_the_base_install_shows_the_forms_and_names_the_extras(therapy, oc, base
     assert result.status == 0
     (call,) = (line for line in result.out.splitlines() if "2021-06-15" in line)
     assert call.split()[:6] == ["call", "2021-06-15", "25", "-18", "(18)", "*"]
-    for words in ('"pretrained" extra', '"voice" extra', "For research, not diagnosis"):
+    for words in ('"pretrained" extra', '"voice" extra', "for research, not diagnosis"):
         assert words in result.out
 
 

@@ -48,6 +48,8 @@ class KaldiPitch(FrameExtractor):
         for name in ("window_seconds", "hop_seconds", "resolution", "change_penalty"):
             if getattr(self, name) < 0.001:
                 raise ValueError(f"{name} is {getattr(self, name)}. Use at least 0.001.")
+        if min(self.ballast, self.soft_min_hz) < 0:
+            raise ValueError("Use a ballast and a soft_min_hz of 0 or more.")
 
     def extract(self, samples: Float32, rate: int) -> Float32:
         if ceil(len(samples) * ANALYSIS_RATE / rate) < self._window:

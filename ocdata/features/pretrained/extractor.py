@@ -6,6 +6,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
+from ocdata.errors import UsageError
 from ocdata.extras import require_extra
 from ocdata.features.extractor import Extractor
 from ocdata.features.feature import Feature
@@ -15,6 +16,7 @@ from ocdata.features.pretrained.files import (
     model_folder,
     weight_files,
 )
+from ocdata.root import find_root
 
 WORKER_BYTES = 1_500_000_000  # libraries and one window's activations, without the weights
 
@@ -47,7 +49,7 @@ class PretrainedExtractor(Extractor):
 
     def folder(self) -> Path:
         require_extra(self.extra, f"The feature {self.registered_as}")
-        study = vars(self).get("study", Path.cwd())
+        study = vars(self).get("study") or _study_at_hand()
         try:
             return model_folder(self.model_name, study, self.needed_files)
         except ModelUnavailable as error:
@@ -81,3 +83,10 @@ def in_study(feature: Feature, root: Path) -> Feature:
     if not isinstance(extractor, PretrainedExtractor) or vars(extractor).get("study") == root:
         return feature
     return replace(feature, extractor=extractor.changed(study=root))
+
+
+def _study_at_hand() -> Path:
+    try:
+        return find_root(None)
+    except UsageError:
+        return Path.cwd()
