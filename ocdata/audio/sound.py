@@ -79,11 +79,11 @@ class Sound:
 
     def mono(self) -> Float32:
         """The mean of the channels, with full scale at 1."""
-        share = np.float32(1 / FULL_SCALE[self.samples.dtype.name] / self.samples.shape[1])
-        total = np.empty(len(self.samples), np.float32)
-        for block, target in zip(_blocks(self.samples), _blocks(total), strict=True):
-            first, *others = block.astype(np.float32).T
-            np.multiply(sum(others, first), share, out=target)
+        first, *others = self.samples.T
+        total = first.astype(np.float32)
+        for channel in others:
+            np.add(total, channel, out=total, dtype=np.float32)
+        total *= np.float32(1 / FULL_SCALE[self.samples.dtype.name] / self.samples.shape[1])
         return total
 
     def _columns(self, span: Span) -> slice:
