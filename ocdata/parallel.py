@@ -16,6 +16,7 @@ from ocdata.progress import tell
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
+LARGEST_KEPT_BYTES = 30_000_000  # glibc adapts up to 32 MiB
 WORKER_GROWTH_BYTES = 4_000_000_000
 CONNECT_SECONDS = 20
 WAIT_FOR_WORKER_SECONDS = 3600  # a batch queue can be slow to start them
@@ -34,6 +35,7 @@ def in_threads(
     if workers == 1:
         yield from map(work, jobs)
         return
+    _keep_freed_memory()
     pool = ThreadPoolExecutor(workers or min(cores() + 2, 8))
     try:
         yield from pool.map(work, jobs)
@@ -51,6 +53,14 @@ def in_processes(
         yield from map(work, jobs)
     else:
         yield from _on_cores(work, jobs, min(workers, len(jobs)))
+
+
+def _keep_freed_memory() -> None:
+    """glibc returns each recording's arrays to the system, and faults their pages in again.
+
+    Freeing one large block raises the size up to which it keeps them (see mallopt(3)).
+    """
+    bytes(LARGEST_KEPT_BYTES)
 
 
 def _on_cores(work: Callable[[Job], Result], jobs: Sequence[Job], workers: int) -> Iterator[Result]:
@@ -80,6 +90,7 @@ def _start_worker(parent: int) -> None:
     # loky takes 300 MB of growth for a leak, and restarts the worker, which then loads its model
     # again. It has no setting for this.
     process_executor._MAX_MEMORY_LEAK_SIZE = WORKER_GROWTH_BYTES
+    _keep_freed_memory()
     _end_with_parent(parent)
 
 

@@ -1,11 +1,14 @@
 """Measures of how a recording was made, taken once at ingest."""
 
+from functools import cache
+
 import numpy as np
 
 from ocdata.arrays import Array, Float32
 from ocdata.audio.pauses import frame_levels, pause_frames, speech_level
 from ocdata.audio.sound import FULL_SCALE, BadAudio, Sound
 
+SILENCE_PROBES = 64  # a few samples settle nearly every file
 SPECTRUM_FRAMES = 48
 SPECTRUM_SECONDS = 0.02
 CLIFF_DB = 22.0
@@ -16,7 +19,7 @@ EMPTY_BAND_DB = 55.0  # how far under the spectrum's peak everything above a cli
 
 def measure(sound: Sound) -> dict[str, float]:
     mono = sound.mono()
-    if mono.min() == mono.max():
+    if (mono[:: len(mono) // SILENCE_PROBES + 1] == mono[0]).all() and mono.min() == mono.max():
         raise BadAudio(
             "it is digital silence. Leave it out, or choose another channel with --channel."
         )
@@ -50,7 +53,7 @@ def _bandwidth(mono: Float32, rate: int) -> float:
     size = 1 << round(SPECTRUM_SECONDS * rate).bit_length()
     starts = np.linspace(0, len(mono) - size, SPECTRUM_FRAMES).astype(int)
     frames = np.lib.stride_tricks.sliding_window_view(mono, size)[starts]
-    spectra = np.abs(np.fft.rfft(frames * np.blackman(size).astype(np.float32)))
+    spectra = np.abs(np.fft.rfft(frames * _taper(size)))
     decibels = 10 * np.log10(np.square(spectra).mean(axis=0) + 1e-20)
     highest_above = np.maximum.accumulate(decibels[::-1])[::-1]
     bins = np.arange(int(LOWEST_BANDWIDTH_HZ * size / rate), int(0.9 * len(decibels)))
@@ -62,3 +65,8 @@ def _bandwidth(mono: Float32, rate: int) -> float:
     steepest = bins[np.argmax(falls * cliffs)]
     edge = np.flatnonzero(highest_above >= highest_above[steepest] - CLIFF_DB / 2)[-1]
     return float(round(edge * rate / size, -1))
+
+
+@cache
+def _taper(size: int) -> Float32:
+    return np.blackman(size).astype(np.float32)
