@@ -80,7 +80,7 @@ class Sound:
     def mono(self) -> Float32:
         """The mean of the channels, with full scale at 1."""
         first, *others = self.samples.T
-        total = first.astype(np.float32)
+        total: Float32 = first.astype(np.float32)
         for channel in others:
             np.add(total, channel, out=total, dtype=np.float32)
         total *= np.float32(1 / FULL_SCALE[self.samples.dtype.name] / self.samples.shape[1])
