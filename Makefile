@@ -3,13 +3,17 @@ VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test lint
+.PHONY: demo test pytest lint
 
 demo: $(VENV)/base-installed
 	$(BIN)/oc demo
 	@echo "To have oc on your PATH, first run: source $(BIN)/activate"
 
-test: lint
+# Side by side, as mypy alone would leave a core idle.
+test: $(VENV)/all-installed
+	$(MAKE) --no-print-directory --jobs 2 lint pytest
+
+pytest: $(VENV)/all-installed
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 # mypy cannot follow the mapping of schemas/ to oc.schemas, so it gets a copy under that name.

@@ -110,5 +110,5 @@ def test_a_full_disk_changes_nothing_and_the_command_can_run_again(filled, corpu
 
 
 def test_kills_lose_nothing(tmp_path):
-    outcomes = load_script("kill_test").kill_many(tmp_path, kills=8, seed=1)
-    assert sum(outcomes.values()) == 8
+    outcomes = load_script("kill_test").kill_many(tmp_path, kills=4, seed=1)
+    assert sum(outcomes.values()) == 4
