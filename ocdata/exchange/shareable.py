@@ -33,6 +33,7 @@ DATE_FORMS = (
     rf"\d\d{_MONTH}{_DAY}|{_DAY}{_MONTH}(\d\d){{1,2}}",
     rf"{_YEAR}[-/_]{_MONTH}|{_MONTH}[-/_]{_YEAR}",
     rf"(\d\d?\w{{0,2}}\W*)?{_NAMED_MONTH}\W*(\d\d?\w{{0,2}}\W+)?(\d\d){{1,2}}",
+    rf"\d\d?\W[a-z]{{3,9}}\W{_YEAR}",  # between a day and a year, a month in any language
 )
 DATE = re.compile(rf"(?<![\d.])({'|'.join(DATE_FORMS)})(?!\d|\.\d)", re.IGNORECASE)
 

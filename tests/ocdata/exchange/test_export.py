@@ -264,6 +264,7 @@ def test_dates_and_file_names_are_known_in_any_column_and_nothing_else_is_held_b
 ):
     private = {
         "operated": ["04-Mar-21", "17-Jun-20", ""],
+        "seen": ["4 mars 2021", "17 juin 2020", ""],
         "surgery_date": [44279, 44280, 44281],
         "stem": ["jansen_0", "jansen_1", "jansen_2"],
         "labels": ["j.TextGrid", "", ""],
