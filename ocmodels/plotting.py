@@ -18,6 +18,7 @@ LINES = ("-", "--", "-.", ":")
 GREY = "#6b6b6b"
 STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # users' labels are text, whatever dollar signs they hold
+    "text.usetex": False,
     "axes.formatter.use_mathtext": False,
     "axes.spines.top": False,
     "axes.spines.right": False,
