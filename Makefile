@@ -16,11 +16,9 @@ test: $(VENV)/all-installed
 pytest: $(VENV)/all-installed
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
-# mypy cannot follow the mapping of schemas/ to oc.schemas, so it gets a copy under that name.
 lint: $(VENV)/all-installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	rm -rf build/typing && mkdir -p build/typing/oc && cp -R schemas build/typing/oc/
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 

@@ -18,7 +18,7 @@ from tempfile import TemporaryDirectory
 import soundfile
 from threadpoolctl import threadpool_limits
 
-from ocdata.arrays import Float32
+from ocdata.core.arrays import Float32
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "scripts"))
 from kaldi_programs import FEATURES, RATE, Kaldi, read_recordings

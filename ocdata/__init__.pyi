@@ -1,32 +1,59 @@
+from .core.arguments import StrPath, listed, names_in
+from .core.arrays import Array, Float32, run_slices, run_starts
+from .core.digests import file_digest, value_digest
+from .core.errors import (
+    OcError,
+    Problem,
+    Refusal,
+    UsageError,
+    count,
+    listing,
+    suggestion,
+    unknown_name,
+)
+from .core.extras import has_extra, require_extra
+from .core.json_values import to_json
+from .core.parallel import in_processes, in_threads
+from .core.progress import (
+    Progress,
+    ProgressCallback,
+    format_duration,
+    notify,
+    progress_step,
+    reporting_progress,
+    with_progress,
+)
 from .datasets.conditions import find_column
 from .datasets.creation import create_dataset, draft_dataset
 from .datasets.dataset import Dataset
 from .datasets.differences import diff_datasets
 from .datasets.matching import balance, can_match
 from .demo.corpus import write_demo_corpus
-from .errors import OcError, Problem, Refusal, UsageError
 from .exchange.export import ExportReport, export_dataset
 from .exchange.kaldi_import import import_kaldi
 from .exchange.voiced import import_voiced
 from .features.arrays import FeatureArrays, Frames, joined_columns
+from .features.external_file import AnalysedFile, analyse_file
 from .features.extractor import Columns, Extractor, FrameExtractor, UnusableRecording
 from .features.feature import Feature
-from .features.loose import AnalysedFile, analyse_file
+from .features.listing import list_features
 from .features.preprocessing import Preprocessing
 from .features.pretrained.extractor import in_study
 from .features.pretrained.files import ModelUnavailable
 from .features.registry import DEFAULT_FEATURES, derive_feature, feature_names
-from .features.upkeep import collect_garbage, list_features
 from .ingest.ingest import ingest_files
 from .ingest.request import IngestReport
+from .maintenance.gc import collect_garbage
+from .maintenance.verification import verify
+from .maintenance.withdrawal import BEYOND_REACH, plan_withdrawal, withdraw
 from .manifest.completeness import validate
 from .manifest.corrections import exclude, impute, undo_exclusion
-from .manifest.overview import group_summary, quality_report, shi_scores, status
-from .study.creation import create_study
-from .study.storage import write_whole
-from .study.study import Study, open_study
-from .study.verification import verify
-from .study.withdrawal import BEYOND_REACH, plan_withdrawal, withdraw
+from .manifest.folder import StudyFolder
+from .manifest.overview import group_summary, shi_scores, status
+from .manifest.quality import quality_report
+from .storage.provenance import Provenance
+from .storage.transactions import write_whole
+from .study import Study, create_study, open_study
 from .tables.headers import Headers
 from .tables.reader import read_table
 from .tables.text import is_unknown, keyword, natural_order
@@ -36,12 +63,14 @@ __all__ = [
     "BEYOND_REACH",
     "DEFAULT_FEATURES",
     "AnalysedFile",
+    "Array",
     "Columns",
     "Dataset",
     "ExportReport",
     "Extractor",
     "Feature",
     "FeatureArrays",
+    "Float32",
     "FrameExtractor",
     "Frames",
     "Headers",
@@ -50,8 +79,13 @@ __all__ = [
     "OcError",
     "Preprocessing",
     "Problem",
+    "Progress",
+    "ProgressCallback",
+    "Provenance",
     "Refusal",
+    "StrPath",
     "Study",
+    "StudyFolder",
     "UnusableRecording",
     "UsageError",
     "analyse_file",
@@ -59,6 +93,7 @@ __all__ = [
     "can_match",
     "cell_text",
     "collect_garbage",
+    "count",
     "create_dataset",
     "create_study",
     "csv_text",
@@ -68,28 +103,47 @@ __all__ = [
     "exclude",
     "export_dataset",
     "feature_names",
+    "file_digest",
     "find_column",
+    "format_duration",
     "group_summary",
+    "has_extra",
     "import_kaldi",
     "import_voiced",
     "impute",
+    "in_processes",
     "in_study",
+    "in_threads",
     "ingest_files",
     "is_unknown",
     "joined_columns",
     "keyword",
     "list_features",
+    "listed",
+    "listing",
+    "names_in",
     "natural_order",
+    "notify",
     "open_study",
     "plan_withdrawal",
+    "progress_step",
     "quality_report",
     "read_own_csv",
     "read_table",
+    "reporting_progress",
+    "require_extra",
+    "run_slices",
+    "run_starts",
     "shi_scores",
     "status",
+    "suggestion",
+    "to_json",
     "undo_exclusion",
+    "unknown_name",
     "validate",
+    "value_digest",
     "verify",
+    "with_progress",
     "withdraw",
     "write_demo_corpus",
     "write_whole",

@@ -1,16 +1,16 @@
 from .analysis.audit import audit
 from .analysis.comparison import compare
-from .clarity.plot import plot_track
-from .clarity.scoring import score_clarity
-from .clarity.tracking import track_speaker
 from .explain.explaining import explain_run, write_explanation
 from .interop import speaker_folds
+from .measures.scoring import score_clarity
+from .measures.tracking import track_speaker
 from .metrics.intervals import Estimate
+from .papers.reproducing import reproduce_paper
 from .prediction.predicting import predict
 from .prediction.uncertainty import Prediction
 from .reports.card import write_card
 from .reports.run_report import write_report
-from .reproduce.reproducing import reproduce_paper
+from .reports.track_plot import plot_track
 from .training.run import Run, list_runs, open_run
 from .training.train import train
 

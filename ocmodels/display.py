@@ -2,25 +2,11 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Any
 
-import typer
-
-from ocdata.completion import (
-    folders_in,
-)
-from ocdata.errors import count
+from ocdata.core.errors import count
 
 SHOWN_SPEAKERS = 12
-RESEARCH_ONLY = "This is for research, not diagnosis."
-SYNTHETIC = "This is synthetic data. Its figures say nothing about real speech."
-
-RunName = Annotated[
-    str,
-    typer.Argument(
-        metavar="RUN", help='Its name, a part of it, or "last".', autocompletion=folders_in("runs")
-    ),
-]
 
 
 @dataclass(frozen=True)

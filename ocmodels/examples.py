@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 import ocdata
-from ocdata.arrays import Array, Float32
+from ocdata.core.arrays import Array, Float32
 from ocmodels.splits import People, inner_folds
 from ocmodels.tasks import Task
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import ocdata
-from ocdata.errors import OcError, Refusal, listing, suggestion
+from ocdata.core.errors import OcError, Refusal, listing, suggestion
 from ocmodels.tasks import Task
 
 OWN_COLUMNS = {name: name for name in ("fold", "repeat", "role")}

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 import ocdata
-from ocdata.arguments import names_in
-from ocdata.arrays import Array
+from ocdata.core.arguments import names_in
+from ocdata.core.arrays import Array
 from ocmodels.metrics.predictions import tested_rows
 from ocmodels.splits import make_folds
 from ocmodels.tasks import make_task

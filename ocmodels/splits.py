@@ -10,15 +10,15 @@ from typing import Literal
 
 import numpy as np
 
-from ocdata.arrays import Array
-from ocdata.errors import OcError, UsageError, listing
+from ocdata.core.arrays import Array
+from ocdata.core.errors import OcError, UsageError, listing
 from ocmodels.fold_tables import NamedFold, read_folds
 from ocmodels.tasks import Task
 
 SPLITS = ("kfold", "speaker", "pairs", "holdout")
 DEFAULT_FOLDS = 5
 HOLDOUT_FOLDS = 3
-MOST_PAIRS = 100  # beyond this, every speaker is still tested, but not with every partner
+MAX_PAIRS = 100  # beyond this, every speaker is still tested, but not with every partner
 
 # Leave-one-out counts its errors on single speakers, and takes its AUC from left-out pairs.
 Use = Literal["all", "counts", "auc"]
@@ -180,8 +180,8 @@ def _pairs(people: People, random: np.random.Generator) -> Iterator[list[int]]:
         [b for b in partial if label in people.classes(b)] or complete for label in sorted(everyone)
     ]
     combinations: Iterable[Sequence[list[int]]] = itertools.product(*sides) if partial else ()
-    if partial and math.prod(map(len, sides)) > MOST_PAIRS:
-        number = max(MOST_PAIRS, *map(len, sides))
+    if partial and math.prod(map(len, sides)) > MAX_PAIRS:
+        number = max(MAX_PAIRS, *map(len, sides))
         rounds = [
             [
                 side[place]

@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 
 import ocdata
-from ocdata.arrays import Array
-from ocdata.errors import OcError, UsageError, count, listing, suggestion
+from ocdata.core.arrays import Array
+from ocdata.core.errors import OcError, UsageError, count, listing, suggestion
 from ocmodels.display import class_title
 
 ABSENCE_WORDS = ("none", "no", "normal", "false")
-MOST_CLASSES = 30
-FEWEST_SPEAKERS_IN_REGRESSION = 4
+MAX_CLASSES = 30
+MIN_SPEAKERS_IN_REGRESSION = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,9 +137,9 @@ def make_task(
 
 def require_learnable(task: Task) -> None:
     if task.is_regression:
-        if len(task.speakers) < FEWEST_SPEAKERS_IN_REGRESSION or np.ptp(task.y) == 0:
+        if len(task.speakers) < MIN_SPEAKERS_IN_REGRESSION or np.ptp(task.y) == 0:
             raise OcError(
-                f"Predicting {task.column} needs {FEWEST_SPEAKERS_IN_REGRESSION} speakers or more, "
+                f"Predicting {task.column} needs {MIN_SPEAKERS_IN_REGRESSION} speakers or more, "
                 f"with different values. There are {len(task.speakers)}."
             )
     elif scarce := [name for name, number in task.speakers_per_class().items() if number < 2]:
@@ -201,8 +201,6 @@ def _class_names(
                     f"Its values: {listing(sorted(present.values()), 20)}."
                 )
         names = list(dict.fromkeys(present[label.casefold()] for label in asked))
-    if not 2 <= len(names) <= MOST_CLASSES:
-        raise OcError(
-            f"A task has 2 to {MOST_CLASSES} classes, and {column} has: {listing(names)}."
-        )
+    if not 2 <= len(names) <= MAX_CLASSES:
+        raise OcError(f"A task has 2 to {MAX_CLASSES} classes, and {column} has: {listing(names)}.")
     return tuple(names)

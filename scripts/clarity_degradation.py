@@ -23,7 +23,7 @@ from sklearn.metrics import roc_auc_score
 
 import ocdata
 import ocmodels
-from ocdata.arrays import Array
+from ocdata.core.arrays import Array
 
 RATE = 16000
 WINDOW, HOP = 512, 128

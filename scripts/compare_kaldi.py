@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from kaldi_programs import FEATURES, RATE, Kaldi, read_recordings
 
-from ocdata.arrays import Array, Float32
+from ocdata.core.arrays import Array, Float32
 from ocdata.features.vad import energy_vad
 
 TOLERANCE = 0.01

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from ocdata.arrays import Float32
+from ocdata.core.arrays import Float32
 from ocdata.features.extractors.kaldi import KALDI_MFCC, KALDI_PLP, KALDI_SPECTROGRAM
 from ocdata.features.extractors.kaldi_pitch import KALDI_PITCH
 from ocdata.features.preprocessing import resample

@@ -27,15 +27,15 @@ import soundfile
 
 import ocdata
 from oc.cli import app
-from ocdata.main import run
+from oc.commands.main import run
 
 FEATURES = ["mfcc", "ltas"]
 # Runs oc, and signals itself before the chosen file operation. Arguments: its number, the signal.
 VICTIM = """
 import os, sys
 from oc.cli import app
-from ocdata.main import run
-import ocdata.study.withdrawal, ocdata.ingest.ingest, ocdata.datasets.creation
+from oc.commands.main import run
+import ocdata.maintenance.withdrawal, ocdata.ingest.ingest, ocdata.datasets.creation
 fatal, number, study, seen = int(sys.argv[1]), int(sys.argv[2]), sys.argv[4], 0
 def watch(event, details):
     global seen

@@ -8,7 +8,7 @@ from support import oc_process, write_audio, write_text
 
 import ocdata
 from oc.cli import app
-from ocdata.main import run
+from oc.commands.main import run
 
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")

@@ -9,10 +9,10 @@ import pytest
 import typer
 from support import ROOT, write_text
 
-import ocdata.extras
+import ocdata.core.extras
 import ocmodels
 from oc.cli import app
-from ocdata.main import run
+from oc.commands.main import run
 
 SCIENTIFIC = {"numpy", "scipy", "pandas", "sklearn", "h5py", "matplotlib", "xarray", "librosa"}
 
@@ -88,7 +88,7 @@ def test_mistakes_get_a_message_and_a_status(filled, oc, words, status, message)
     ],
 )
 def test_a_missing_extra_is_named(filled, oc, monkeypatch, words, extra):
-    monkeypatch.setattr(ocdata.extras, "find_spec", lambda name: None)
+    monkeypatch.setattr(ocdata.core.extras, "find_spec", lambda name: None)
     assert f'pip install ".[{extra}]"' in oc(*words).err
     assert oc("features", "list").status == 0
 

@@ -8,10 +8,10 @@ import pytest
 from support import ROOT, voice
 
 import ocdata
-import ocdata.extras
+import ocdata.core.extras
 from oc.cli import app
-from ocdata.main import run
-from ocdata.study.settings import parse_settings
+from oc.commands.main import run
+from ocdata.storage.settings import parse_settings
 
 
 def blocks(page, language):
@@ -25,8 +25,8 @@ def test_the_tutorial_and_the_python_page_run(tmp_path, monkeypatch, capsys):
     for line in "".join(blocks("tutorial.md", "sh")).splitlines():
         program, *words = shlex.split(line, comments=True)
         # Each command gets only the extra that its comment names.
-        installed = ocdata.extras.MODULES.get(line.partition("# ")[2], ())
-        monkeypatch.setattr(ocdata.extras, "find_spec", installed.__contains__)
+        installed = ocdata.core.extras.MODULES.get(line.partition("# ")[2], ())
+        monkeypatch.setattr(ocdata.core.extras, "find_spec", installed.__contains__)
         if program == "cd":
             monkeypatch.chdir(*words)
         elif program == "python":

@@ -6,7 +6,7 @@ import numpy as np
 
 from ocdata.audio.decode import Decoded
 from ocdata.audio.sound import MIX, BadAudio, Sound, Span
-from ocdata.errors import UsageError
+from ocdata.core.errors import UsageError
 
 SAME_SOUND_CORRELATION = 0.8
 COMPARED_FRAMES = 10_000
@@ -42,7 +42,7 @@ def choose_channel(decoded: Decoded, asked: str | None) -> str:
 def usable_cut(sound: Sound, span: Span) -> Sound:
     """The span's samples, if they can be a recording."""
     start, end = span.start or 0, sound.seconds if span.end is None else span.end
-    if not start < end or round(end * sound.rate) > len(sound.samples):
+    if not start < end or round(end * sound.sample_rate) > len(sound.samples):
         raise BadAudio(
             f"{start:g} to {end:g} s is not a stretch of this file, which lasts "
             f"{sound.seconds:.3f} s. Give start and end in seconds."

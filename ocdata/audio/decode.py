@@ -8,13 +8,13 @@ from typing import NamedTuple
 import numpy as np
 import soundfile
 
-from ocdata.arrays import Array
 from ocdata.audio.sound import BadAudio, Sound
+from ocdata.core.arrays import Array
 
-MOST_HOURS = 6
-MOST_SAMPLES = 1_000_000_000  # over all channels; at 32 bits this still fits a WAV file
+MAX_HOURS = 6
+MAX_SAMPLES = 1_000_000_000  # over all channels; at 32 bits this still fits a WAV file
 RATES = range(4000, 384001)
-MOST_CHANNELS = 64
+MAX_CHANNELS = 64
 
 # The container is named so that FFmpeg never takes a file for a playlist and opens other things.
 FFMPEG_CONTAINERS = {".mp3": "mp3", ".m4a": "mp4", ".mp4": "mp4", ".3gp": "mp4", ".aac": "aac"}
@@ -42,13 +42,13 @@ def decode(path: Path) -> Decoded:
         raise BadAudio("the file is empty. Copy it again from the recorder.")
     suffix = path.suffix.lower()
     if suffix in FFMPEG_CONTAINERS:
-        samples, rate, kind = _with_ffmpeg(path, FFMPEG_CONTAINERS[suffix])
+        samples, sample_rate, kind = _with_ffmpeg(path, FFMPEG_CONTAINERS[suffix])
     elif suffix == WFDB_SUFFIX and path.with_suffix(".hea").is_file():
-        samples, rate, kind = _with_wfdb(path)
+        samples, sample_rate, kind = _with_wfdb(path)
     elif suffix in NSP_SUFFIXES:
-        samples, rate, kind = _with_nspfile(path)
+        samples, sample_rate, kind = _with_nspfile(path)
     else:
-        samples, rate, kind = _with_sndfile(path)
+        samples, sample_rate, kind = _with_sndfile(path)
     if not len(samples):
         raise BadAudio(
             "its header says that it holds no samples. If the recorder stopped before closing "
@@ -56,7 +56,7 @@ def decode(path: Path) -> Decoded:
         )
     if samples.dtype.kind == "f" and not np.isfinite([samples.min(), samples.max()]).all():
         raise BadAudio("some samples are not numbers (NaN or infinite). Export it again.")
-    return Decoded(Sound.canonical(samples, rate), kind, samples.shape[1])
+    return Decoded(Sound.canonical(samples, sample_rate), kind, samples.shape[1])
 
 
 def _with_wfdb(path: Path) -> tuple[Array, int, str]:
@@ -135,16 +135,16 @@ def _with_ffmpeg(path: Path, container_name: str) -> tuple[Array, int, str]:
                 stated = int(stream.duration * stream.time_base * stream.rate)
                 _check_limits(stated, stream.channels, stream.rate)
             to_float = av.AudioResampler(format="fltp")
-            blocks, frames, rate = [], 0, 0
+            blocks, frames, sample_rate = [], 0, 0
             for decoded in container.decode(stream):
                 for frame in to_float.resample(decoded):
                     blocks.append(frame.to_ndarray().T)
-                    frames, rate = frames + frame.samples, frame.rate
-                    _check_limits(frames, blocks[-1].shape[1], rate)
+                    frames, sample_rate = frames + frame.samples, frame.rate
+                    _check_limits(frames, blocks[-1].shape[1], sample_rate)
             kind = f"{container_name} {stream.codec_context.codec.canonical_name}".upper()
     except (av.FFmpegError, ValueError) as error:
         raise _unreadable(getattr(error, "strerror", None) or str(error)) from None
-    return np.concatenate(blocks or [np.empty((0, 1), np.float32)]), rate, kind
+    return np.concatenate(blocks or [np.empty((0, 1), np.float32)]), sample_rate, kind
 
 
 def _with_nspfile(path: Path) -> tuple[Array, int, str]:
@@ -152,23 +152,23 @@ def _with_nspfile(path: Path) -> tuple[Array, int, str]:
 
     _check_limits(path.stat().st_size // 4, 2, RATES[-1])
     try:
-        rate, samples = nspfile.read(str(path))
+        sample_rate, samples = nspfile.read(str(path))
     except (ValueError, RuntimeError, MemoryError) as error:
         raise _unreadable(str(error)) from None
-    _check_limits(len(samples), samples.shape[1], rate)
-    return samples, rate, "NSP PCM_16"
+    _check_limits(len(samples), samples.shape[1], sample_rate)
+    return samples, sample_rate, "NSP PCM_16"
 
 
-def _check_limits(frames: int, channels: int, rate: int) -> None:
-    if rate not in RATES or channels > MOST_CHANNELS:
+def _check_limits(frames: int, channels: int, sample_rate: int) -> None:
+    if sample_rate not in RATES or channels > MAX_CHANNELS:
         raise BadAudio(
-            f"it has {channels} channel(s) at {rate} Hz. A file may have up to {MOST_CHANNELS} "
-            f"channels at {RATES[0]} to {RATES[-1]} Hz."
+            f"it has {channels} channel(s) at {sample_rate} Hz. A file may have up to "
+            f"{MAX_CHANNELS} channels at {RATES[0]} to {RATES[-1]} Hz."
         )
-    if frames > MOST_HOURS * 3600 * rate or frames * channels > MOST_SAMPLES:
+    if frames > MAX_HOURS * 3600 * sample_rate or frames * channels > MAX_SAMPLES:
         raise BadAudio(
-            f"it lasts {frames / rate / 3600:.1f} hours. A file may last {MOST_HOURS} hours and "
-            f"hold {MOST_SAMPLES:,} samples over all channels. Split it."
+            f"it lasts {frames / sample_rate / 3600:.1f} hours. A file may last "
+            f"{MAX_HOURS} hours and hold {MAX_SAMPLES:,} samples over all channels. Split it."
         )
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ocdata.arrays import Array, Float32, true_runs
+from ocdata.core.arrays import Array, Float32, true_runs
 
 FRAME_SECONDS = 0.02
 UNDER_SPEECH_DB = 20.0
@@ -11,14 +11,14 @@ SHORTEST_PAUSE_FRAMES = 8
 SILENT_DB = -120.0
 
 
-def frames_of(mono: Float32, rate: int) -> Float32:
-    length = round(FRAME_SECONDS * rate)
+def frames_of(mono: Float32, sample_rate: int) -> Float32:
+    length = round(FRAME_SECONDS * sample_rate)
     return mono[: len(mono) // length * length].reshape(-1, length)
 
 
-def frame_levels(mono: Float32, rate: int) -> Array:
+def frame_levels(mono: Float32, sample_rate: int) -> Array:
     """The level of each frame in dBFS, without any constant offset."""
-    frames = frames_of(mono - mono.mean(), rate)
+    frames = frames_of(mono - mono.mean(), sample_rate)
     power = np.vecdot(frames, frames).astype(np.float64) / frames.shape[1]
     levels: Array = 10 * np.log10(np.maximum(power, 10 ** (SILENT_DB / 10)))
     return levels

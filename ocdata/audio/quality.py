@@ -4,9 +4,9 @@ from functools import cache
 
 import numpy as np
 
-from ocdata.arrays import Array, Float32
 from ocdata.audio.pauses import frame_levels, pause_frames, speech_level
 from ocdata.audio.sound import FULL_SCALE, BadAudio, Sound
+from ocdata.core.arrays import Array, Float32
 
 SILENCE_PROBES = 64  # a few samples settle nearly every file
 SPECTRUM_FRAMES = 48
@@ -23,7 +23,7 @@ def measure(sound: Sound) -> dict[str, float]:
         raise BadAudio(
             "it is digital silence. Leave it out, or choose another channel with --channel."
         )
-    levels = frame_levels(mono, sound.rate)
+    levels = frame_levels(mono, sound.sample_rate)
     pauses = pause_frames(levels)
     return {
         "duration": round(sound.seconds, 6),
@@ -31,7 +31,7 @@ def measure(sound: Sound) -> dict[str, float]:
         "level": round(speech_level(levels), 1),
         "noise_floor": round(float(np.median(levels[pauses])), 1) if pauses.any() else np.nan,
         "silence": round(float(pauses.mean()), 3),
-        "bandwidth": _bandwidth(mono, sound.rate),
+        "bandwidth": _bandwidth(mono, sound.sample_rate),
     }
 
 
@@ -48,23 +48,23 @@ def _clipped_share(samples: Array) -> float:
     return clipped / samples.size
 
 
-def _bandwidth(mono: Float32, rate: int) -> float:
+def _bandwidth(mono: Float32, sample_rate: int) -> float:
     """Where the spectrum falls off a cliff and stays down, as after a low-pass filter."""
-    size = 1 << round(SPECTRUM_SECONDS * rate).bit_length()
+    size = 1 << round(SPECTRUM_SECONDS * sample_rate).bit_length()
     starts = np.linspace(0, len(mono) - size, SPECTRUM_FRAMES).astype(int)
     frames = np.lib.stride_tricks.sliding_window_view(mono, size)[starts]
     spectra = np.abs(np.fft.rfft(frames * _taper(size)))
     decibels = 10 * np.log10(np.square(spectra).mean(axis=0) + 1e-20)
     highest_above = np.maximum.accumulate(decibels[::-1])[::-1]
-    bins = np.arange(int(LOWEST_BANDWIDTH_HZ * size / rate), int(0.9 * len(decibels)))
+    bins = np.arange(int(LOWEST_BANDWIDTH_HZ * size / sample_rate), int(0.9 * len(decibels)))
     beyond = highest_above[np.minimum((bins * (1 + CLIFF_WIDTH)).astype(int), len(decibels) - 1)]
     falls = highest_above[bins] - beyond
     cliffs = (falls >= CLIFF_DB) & (beyond <= decibels.max() - EMPTY_BAND_DB)
     if not cliffs.any():
-        return rate / 2
+        return sample_rate / 2
     steepest = bins[np.argmax(falls * cliffs)]
     edge = np.flatnonzero(highest_above >= highest_above[steepest] - CLIFF_DB / 2)[-1]
-    return float(round(edge * rate / size, -1))
+    return float(round(edge * sample_rate / size, -1))
 
 
 @cache

@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 import xxhash
 
-from ocdata.arrays import Array, Float32
-from ocdata.errors import OcError
+from ocdata.core.arrays import Array, Float32
+from ocdata.core.errors import OcError
 
 MIX = "mix"
 FULL_SCALE = {"int16": 2.0**15, "int32": 2.0**31, "float32": 1.0, "float64": 1.0}
@@ -27,30 +27,32 @@ class Span:
     start: float | None = None
     end: float | None = None
 
-    def frames(self, rate: int) -> slice:
-        last = None if self.end is None else round(self.end * rate)
-        return slice(round((self.start or 0) * rate), last)
+    def frames(self, sample_rate: int) -> slice:
+        last = None if self.end is None else round(self.end * sample_rate)
+        return slice(round((self.start or 0) * sample_rate), last)
 
 
 @dataclass(frozen=True)
 class Sound:
     samples: Array  # (frame, channel)
-    rate: int
+    sample_rate: int
 
     @classmethod
-    def canonical(cls, samples: Array, rate: int) -> "Sound":
+    def canonical(cls, samples: Array, sample_rate: int) -> "Sound":
         """The narrowest type that loses nothing, with identical channels kept once."""
         if samples.shape[1] > 1 and _channels_are_identical(samples):
             samples = samples[:, :1]
-        return cls(np.ascontiguousarray(_narrowest(samples)), rate)
+        return cls(np.ascontiguousarray(_narrowest(samples)), sample_rate)
 
     @property
     def seconds(self) -> float:
-        return len(self.samples) / self.rate
+        return len(self.samples) / self.sample_rate
 
     @cached_property
     def digest(self) -> str:
-        digest = xxhash.xxh3_128(f"{self.rate} {self.samples.shape} {self.samples.dtype}".encode())
+        digest = xxhash.xxh3_128(
+            f"{self.sample_rate} {self.samples.shape} {self.samples.dtype}".encode()
+        )
         digest.update(self.samples.reshape(-1).view(np.uint8).data)
         return digest.hexdigest()
 
@@ -65,17 +67,17 @@ class Sound:
 
     def cut(self, span: Span) -> "Sound":
         """The span's own samples. They alone identify a recording, wherever it was cut from."""
-        samples = self.samples[span.frames(self.rate)][:, self._columns(span)]
+        samples = self.samples[span.frames(self.sample_rate)][:, self._columns(span)]
         whole = samples.shape == self.samples.shape
-        return self if whole else Sound.canonical(samples, self.rate)
+        return self if whole else Sound.canonical(samples, self.sample_rate)
 
     def only(self, spans: Iterable[Span]) -> "Sound":
         """This sound with everything but the given spans erased."""
         kept = np.zeros_like(self.samples)
         for span in spans:
-            part = span.frames(self.rate), self._columns(span)
+            part = span.frames(self.sample_rate), self._columns(span)
             kept[part] = self.samples[part]
-        return Sound.canonical(kept, self.rate)
+        return Sound.canonical(kept, self.sample_rate)
 
     def mono(self) -> Float32:
         """The mean of the channels, with full scale at 1."""

@@ -24,7 +24,9 @@ def write_audio(path: Path, sound: Sound) -> None:
         subtype = "PCM_24"
     container = "WAV" if sound.samples.nbytes < 2**32 - 4096 else "RF64"
     try:  # soundfile syncs the samples to the disk as it closes the file
-        soundfile.write(sndfile_name(path), sound.samples, sound.rate, subtype, format=container)
+        soundfile.write(
+            sndfile_name(path), sound.samples, sound.sample_rate, subtype, format=container
+        )
     except (soundfile.LibsndfileError, AssertionError):  # how soundfile reports a short write
         raise OSError(f"Could not write {path.name}. Is the disk full?") from None
     path.chmod(stat.S_IRUSR | stat.S_IRGRP | stat.S_IROTH)

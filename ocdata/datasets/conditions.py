@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from ocdata.errors import OcError, UsageError, listing, suggestion, unknown
+from ocdata.core.errors import OcError, UsageError, listing, suggestion, unknown_name
 from ocdata.tables.dates import parse_date
 from ocdata.tables.headers import Headers
 from ocdata.tables.numbers import parse_number
@@ -95,4 +95,4 @@ def find_column(name: str, table: pd.DataFrame) -> str:
     for spelling in (name, slug(name), (Headers().meaning(name) or [""])[0]):
         if spelling in table:
             return spelling
-    raise unknown("column", name, list(table.columns))
+    raise unknown_name("column", name, list(table.columns))

@@ -7,16 +7,16 @@ from typing import Any
 
 import pandas as pd
 
-from ocdata.arguments import listed, names_in
+from ocdata.core.arguments import listed, names_in
+from ocdata.core.errors import OcError, UsageError, listing, unknown_name
 from ocdata.datasets.conditions import Condition, find_column
 from ocdata.datasets.dataset import Dataset
 from ocdata.datasets.frozen import Frozen, fingerprint
 from ocdata.datasets.matching import match as match_controls
-from ocdata.errors import OcError, UsageError, listing, unknown
+from ocdata.manifest.folder import StudyFolder
 from ocdata.manifest.labels import joined, visit_labels
 from ocdata.manifest.log import Change, append_to_log, read_log
 from ocdata.questionnaires.forms import answer_value
-from ocdata.study.study import Study
 from ocdata.tables.text import keyword
 from ocdata.tables.writer import cell_text
 
@@ -25,7 +25,7 @@ WINDOWS_DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNOREC
 
 
 def create_dataset(
-    study: Study,
+    study: StudyFolder,
     name: str,
     *,
     where: Sequence[str] = (),
@@ -42,9 +42,9 @@ def create_dataset(
         frozen = _select(study, name, where, match, tolerances or {}, parent, sources)
         for taken in study.dataset_names():
             if taken.casefold() == name.casefold():
-                existing = study.dataset(taken, allow_revoked=True)
+                existing = Dataset.open(study, taken, allow_revoked=True)
                 if (taken, existing.fingerprint) == (name, frozen.header["fingerprint"]):
-                    return study.dataset(name)
+                    return Dataset.open(study, name)
                 raise OcError(
                     f"{taken} exists with other content, and never changes. Use a new name."
                 )
@@ -55,22 +55,22 @@ def create_dataset(
             "added", "datasets", "", name, "fingerprint", new=frozen.header["fingerprint"]
         )
         append_to_log(study.root, transaction, "dataset create", [made])
-    return study.dataset(name)
+    return Dataset.open(study, name)
 
 
-def draft_dataset(study: Study) -> Dataset:
+def draft_dataset(study: StudyFolder) -> Dataset:
     """What `create_dataset` would freeze now, without storing it."""
     return Dataset(study, _select(study, "manifest", (), (), {}, None, ()))
 
 
-def _require_unused(study: Study, name: str, content: str) -> None:
+def _require_unused(study: StudyFolder, name: str, content: str) -> None:
     versions = (change for _, _, change in read_log(study.root) if change.table == "datasets")
     if any(version.key == name and version.new != content for version in versions):
         raise OcError(f"{name} once named other content, and is not used again. Use a new name.")
 
 
 def _select(
-    study: Study,
+    study: StudyFolder,
     name: str,
     where: Sequence[str],
     match: Sequence[str],
@@ -95,7 +95,7 @@ def _select(
         },
     }
     if parent:
-        source = study.dataset(parent, allow_revoked=True).frozen
+        source = Dataset.open(study, parent, allow_revoked=True).frozen
         frozen = Frozen(
             header | {"scoring": source.header["scoring"]}, source.manifest, source.labels
         )
@@ -130,7 +130,9 @@ def _select(
         sources = everything["source"].fillna("").map(keyword)
         for included in include_sources:
             if keyword(included) not in {*sources, *map(keyword, settings.excluded_sources)}:
-                raise unknown("source", included, sorted(everything["source"].dropna().unique()))
+                raise unknown_name(
+                    "source", included, sorted(everything["source"].dropna().unique())
+                )
         for left in sorted(
             {*map(keyword, settings.excluded_sources)} - {*map(keyword, include_sources)}
         ):
@@ -193,7 +195,7 @@ def _match(
     frozen.header["balance"] = matching.balance
 
 
-def _answers(study: Study, frozen: Frozen) -> list[list[object]]:
+def _answers(study: StudyFolder, frozen: Frozen) -> list[list[object]]:
     """What the answers count for, since "soms" and 2 are the same content."""
     forms = {
         name: study.settings.form(name)

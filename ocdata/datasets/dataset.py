@@ -10,41 +10,39 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from ocdata.arguments import names_in
 from ocdata.audio.sound import Span
 from ocdata.audio.store import StoredRecording
-from ocdata.datasets.frozen import HEADER, Frozen
-from ocdata.errors import OcError, Problem, Refusal, count, unknown
+from ocdata.core.arguments import names_in
+from ocdata.core.errors import OcError, Problem, Refusal, count, unknown_name
+from ocdata.datasets.frozen import Frozen
 from ocdata.features.arrays import FeatureArrays, Frames, joined_columns, labelled
 from ocdata.features.feature import Feature
 from ocdata.features.pretrained.extractor import in_study
 from ocdata.features.registry import find_feature
 from ocdata.features.store import Built, FeatureStore
+from ocdata.manifest.folder import StudyFolder
 from ocdata.manifest.labels import joined
 from ocdata.manifest.manifest import Manifest, Values
-from ocdata.tables.text import natural_order
 
 if TYPE_CHECKING:
     import xarray as xr
-
-    from ocdata.study.study import Study
 
 Names = str | Feature | Sequence[str | Feature]
 COORDINATES = ["recording", "speaker", "visit", "stimulus", "group", "sex"]
 
 
 class Dataset:
-    def __init__(self, study: "Study", frozen: Frozen) -> None:
+    def __init__(self, study: StudyFolder, frozen: Frozen) -> None:
         self.study, self.settings, self.frozen = study, study.settings, frozen
         self.name: str = frozen.header["name"]
         self.fingerprint: str = frozen.header["fingerprint"]
         self.manifest: Manifest = frozen.manifest
 
     @classmethod
-    def open(cls, study: "Study", name: str, *, allow_revoked: bool = False) -> "Dataset":
+    def open(cls, study: StudyFolder, name: str, *, allow_revoked: bool = False) -> "Dataset":
         with study.storage.reading():
-            if name not in (names := dataset_names(study.root)):
-                raise unknown("dataset version", name, names)
+            if name not in (names := study.dataset_names()):
+                raise unknown_name("dataset version", name, names)
             frozen = Frozen.read(study.root / "datasets" / name)
         frozen.header["name"] = name
         if frozen.header.get("revoked") and not allow_revoked:
@@ -98,7 +96,7 @@ class Dataset:
     def job(self) -> Iterator[Path]:
         """For work that writes about this stored version. Nobody can withdraw meanwhile."""
         with self.study.storage.job() as scratch:
-            self.study.dataset(self.name)  # refuses if it was revoked since it was opened
+            Dataset.open(self.study, self.name)  # refuses if it was revoked since it was opened
             yield scratch
 
     def feature(self, name: str | Feature) -> Feature:
@@ -192,10 +190,4 @@ def stored_recording(manifest: Manifest, row: Values) -> StoredRecording:
     span = Span(row["channel"], start, end)
     return StoredRecording(
         row["recording"], row["audio"], span, float(row.get("duration", 0)), text
-    )
-
-
-def dataset_names(root: Path) -> list[str]:
-    return sorted(
-        (path.parent.name for path in root.glob(f"datasets/*/{HEADER}")), key=natural_order
     )

@@ -8,11 +8,11 @@ from typing import Any
 import pandas as pd
 
 from oc.schemas.tables import FORMAT_COLUMNS, QUALITY_COLUMNS
-from ocdata.digests import value_digest
-from ocdata.errors import OcError
+from ocdata.core.digests import value_digest
+from ocdata.core.errors import OcError
 from ocdata.manifest.labels import joined_rows
 from ocdata.manifest.manifest import Manifest, Table, key_of
-from ocdata.study.storage import Transaction
+from ocdata.storage.transactions import Transaction
 from ocdata.tables.writer import csv_text, read_own_csv
 
 HEADER = "version.json"

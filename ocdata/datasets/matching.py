@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ocdata.core.errors import OcError, UsageError, listing
 from ocdata.datasets.conditions import find_column
-from ocdata.errors import OcError, UsageError, listing
 
 DEFAULT_TOLERANCES = {"age": 4.0}
 DEFAULT_TOLERANCE_IN_SDS = 0.25
-MOST_CANDIDATE_PAIRS = 50_000_000
+MAX_CANDIDATE_PAIRS = 50_000_000
 
 
 @dataclass(frozen=True)
@@ -46,10 +46,8 @@ def match(recordings: pd.DataFrame, names: Sequence[str], asked: Mapping[str, fl
     if patients.empty or controls.empty:
         who = f" Unknown for: {listing(lacking)}." if lacking else ""
         raise OcError(f"Matching needs patients and controls with known {listing(columns)}.{who}")
-    if len(patients) * len(controls) > MOST_CANDIDATE_PAIRS:
-        raise OcError(
-            f"Matching takes up to {MOST_CANDIDATE_PAIRS:,} candidate pairs. Use --where."
-        )
+    if len(patients) * len(controls) > MAX_CANDIDATE_PAIRS:
+        raise OcError(f"Matching takes up to {MAX_CANDIDATE_PAIRS:,} candidate pairs. Use --where.")
     spreads = {c: round(DEFAULT_TOLERANCE_IN_SDS * float(known[c].std()), 6) for c in numeric}
     tolerances = {c: asked.get(c, DEFAULT_TOLERANCES.get(c, spreads[c])) for c in numeric}
 

@@ -8,8 +8,8 @@ import numpy as np
 import soundfile
 
 from ocdata.demo.synthesiser import RATE, Room, Voice, sentence
+from ocdata.manifest.creation import template_manifest
 from ocdata.questionnaires.definition import shipped_questionnaires
-from ocdata.study.creation import template_manifest
 from ocdata.tables.writer import csv_lines
 
 SEED = 2022

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.signal import lfilter
 
-from ocdata.arrays import Array
+from ocdata.core.arrays import Array
 
 RATE = 22050
 VOWEL_FORMANTS_HZ = (

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from ocdata.errors import listing
+from ocdata.core.errors import listing
 from ocdata.exchange.contents import Contents, write_table
 from ocdata.tables.writer import escape
 

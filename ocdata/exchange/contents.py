@@ -9,10 +9,10 @@ import pandas as pd
 
 from ocdata.audio.sound import BadAudio, Sound
 from ocdata.audio.store import write_audio
+from ocdata.core.errors import OcError
+from ocdata.core.progress import with_progress
 from ocdata.datasets.dataset import Dataset
-from ocdata.errors import OcError
 from ocdata.features.arrays import FeatureArrays
-from ocdata.progress import track
 from ocdata.tables.writer import cell_text, csv_lines
 
 
@@ -31,7 +31,7 @@ class Contents:
     def write_audio(self, folder: Path) -> Iterator[tuple[str, Sound]]:
         """Write each recording's own samples, and none of what lay around them in their file."""
         (folder / "audio").mkdir()
-        for stored in track(self.dataset.stored, "Writing audio", len(self.table)):
+        for stored in with_progress(self.dataset.stored, "Writing audio", len(self.table)):
             try:
                 sound = stored.read(self.dataset.study.root)
             except BadAudio as error:

@@ -6,8 +6,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from ocdata.arguments import Location, names_in
-from ocdata.errors import OcError, UsageError, unknown
+from ocdata.core.arguments import StrPath, names_in
+from ocdata.core.errors import OcError, UsageError, unknown_name
+from ocdata.datasets.dataset import Dataset
 from ocdata.exchange.audformat import write_audformat
 from ocdata.exchange.contents import Contents
 from ocdata.exchange.csv_table import write_csv
@@ -15,9 +16,9 @@ from ocdata.exchange.kaldi_export import write_kaldi
 from ocdata.exchange.lhotse import write_lhotse
 from ocdata.exchange.netcdf import write_netcdf
 from ocdata.exchange.shareable import shareable_table
-from ocdata.study.creation import OWN_NAMES
-from ocdata.study.storage import remove
-from ocdata.study.study import Study
+from ocdata.manifest.creation import OWN_NAMES
+from ocdata.manifest.folder import StudyFolder
+from ocdata.storage.transactions import remove
 from ocdata.tables.grids import WORKBOOKS
 from ocdata.tables.text import slug
 
@@ -45,10 +46,10 @@ class ExportReport:
 
 
 def export_dataset(
-    study: Study,
+    study: StudyFolder,
     name: str,
     format: str,
-    out: Location,
+    out: StrPath,
     *,
     features: Sequence[str] = (),
     with_names: bool = False,
@@ -57,14 +58,14 @@ def export_dataset(
 ) -> ExportReport:
     """Write a version in another tool's format. The options are `oc export`'s."""
     if format not in WRITERS:
-        raise unknown("export format", format, list(WRITERS))
+        raise unknown_name("export format", format, list(WRITERS))
     target = Path(out).expanduser().resolve()
     if any(target.is_relative_to(study.root / own) for own in OWN_NAMES):
         raise UsageError(f"{out} lies in a folder that the study keeps for itself. Name another.")
     if format == "csv" and target.suffix.lower() in WORKBOOKS:
         raise UsageError(f"{out} would not be a workbook. Name a .csv file; spreadsheets open it.")
     _require_free(target, format)
-    dataset = study.dataset(name)
+    dataset = Dataset.open(study, name)
     table, notices = shareable_table(dataset, with_names=with_names, with_dates=with_dates)
     wanted = [dataset.feature(feature) for feature in names_in(features)]
     if len({slug(feature.name) for feature in wanted}) < len(wanted):
@@ -73,7 +74,7 @@ def export_dataset(
     contents = Contents(dataset, table, arrays, None if relative_paths else target, notices)
     with _landing(target, format) as partial:
         WRITERS[format](contents, partial)
-        study.dataset(name)  # refuses if a withdrawal has revoked it meanwhile
+        Dataset.open(study, name)  # refuses if a withdrawal has revoked it meanwhile
     return ExportReport(
         format=format,
         path=str(target),

@@ -9,7 +9,7 @@ from urllib.parse import quote
 import pandas as pd
 
 from ocdata.audio.sound import MIX
-from ocdata.errors import count
+from ocdata.core.errors import count
 from ocdata.exchange.contents import Contents, write_table
 from ocdata.tables.numbers import number_text
 from ocdata.tables.writer import cell_text

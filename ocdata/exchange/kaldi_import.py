@@ -5,9 +5,9 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from pathlib import Path, PurePosixPath
 
-from ocdata.arguments import Location
-from ocdata.digests import value_digest
-from ocdata.errors import OcError, UsageError, count, listing
+from ocdata.core.arguments import StrPath
+from ocdata.core.digests import value_digest
+from ocdata.core.errors import OcError, UsageError, count, listing
 from ocdata.exchange.kaldi_export import OWN_TABLE, kaldi_speaker
 from ocdata.exchange.kaldi_lists import parse_audio, parse_segment, read_list
 from ocdata.exchange.kaldi_paths import AudioFinder
@@ -16,8 +16,8 @@ from ocdata.ingest.ingest import ingest_sheets
 from ocdata.ingest.pattern import Pattern
 from ocdata.ingest.request import IngestReport
 from ocdata.ingest.sources import Sources
+from ocdata.manifest.folder import StudyFolder
 from ocdata.manifest.manifest import Manifest
-from ocdata.study.study import Study
 from ocdata.tables.headers import Headers
 from ocdata.tables.numbers import number_text, parse_number
 from ocdata.tables.reader import read_table
@@ -33,10 +33,10 @@ RESTORED_COLUMNS = (
 
 
 def import_kaldi(
-    study: Study,
-    folder: Location,
+    study: StudyFolder,
+    folder: StrPath,
     *,
-    audio_root: Location | None = None,
+    audio_root: StrPath | None = None,
     pattern: str | None = None,
     fixed: Mapping[str, str] | None = None,
     channel: int | str | None = None,

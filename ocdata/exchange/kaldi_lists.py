@@ -5,7 +5,7 @@ import shlex
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from ocdata.errors import OcError
+from ocdata.core.errors import OcError
 from ocdata.exchange.lines import Line, numbered_lines
 from ocdata.tables.numbers import number_text, parse_number
 from ocdata.tables.text import clean

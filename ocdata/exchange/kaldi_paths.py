@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
-from ocdata.errors import OcError
+from ocdata.core.errors import OcError
 
 
 class AudioFinder:

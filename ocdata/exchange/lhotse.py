@@ -51,7 +51,7 @@ def _cut(row: Item, address: str, sound: Sound, language: str | None) -> Item:
     recording = {
         "id": name,
         "sources": [{"type": "file", "channels": channels, "source": address}],
-        "sampling_rate": sound.rate,
+        "sampling_rate": sound.sample_rate,
         "num_samples": len(sound.samples),
         "duration": sound.seconds,
         "channel_ids": channels,

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ocdata.errors import OcError, Problem
-from ocdata.tables.grids import MOST_MEGABYTES, read_text
+from ocdata.core.errors import OcError, Problem
+from ocdata.tables.grids import MAX_MEGABYTES, read_text
 from ocdata.tables.sheet import Row, Sheet
 from ocdata.tables.text import INVISIBLE
 
@@ -22,8 +22,8 @@ class Line:
 
 def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
     """The lines that are not blank, numbered as an editor shows them."""
-    if path.stat().st_size > MOST_MEGABYTES * 1e6:
-        raise OcError(f"{path.name} is larger than {MOST_MEGABYTES} MB. Split it.")
+    if path.stat().st_size > MAX_MEGABYTES * 1e6:
+        raise OcError(f"{path.name} is larger than {MAX_MEGABYTES} MB. Split it.")
     lines = re.split(r"\r*\n|\r", INVISIBLE.sub("", read_text(path)))
     return ((number, line.strip()) for number, line in enumerate(lines, start=1) if line.strip())
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ocdata.arrays import Array
+from ocdata.core.arrays import Array
 from ocdata.exchange.contents import Contents
 from ocdata.features.arrays import FeatureArrays
 

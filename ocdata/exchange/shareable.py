@@ -8,8 +8,8 @@ import pandas as pd
 
 from oc.schemas.tables import COLUMNS
 from ocdata.audio.decode import DECODED_SUFFIXES
+from ocdata.core.errors import listing
 from ocdata.datasets.dataset import Dataset
-from ocdata.errors import listing
 from ocdata.manifest.labels import is_label_column
 from ocdata.tables.dates import evident_order, parse_date
 from ocdata.tables.text import natural_order

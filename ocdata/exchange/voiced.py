@@ -4,16 +4,16 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from ocdata.arguments import Location
-from ocdata.errors import OcError
+from ocdata.core.arguments import StrPath
+from ocdata.core.errors import OcError
 from ocdata.exchange.lines import GatheredRow, Line, numbered_lines, sheet_of
 from ocdata.ingest.ingest import ingest_sheets
 from ocdata.ingest.request import IngestReport
 from ocdata.ingest.sources import Sources
+from ocdata.manifest.folder import StudyFolder
 from ocdata.questionnaires.definition import TOTAL
-from ocdata.root import SETTINGS_FILE
-from ocdata.study.settings import Settings, read_settings
-from ocdata.study.study import Study
+from ocdata.storage.root import SETTINGS_FILE
+from ocdata.storage.settings import Settings, read_settings
 from ocdata.tables.grids import read_text
 from ocdata.tables.numbers import parse_number
 from ocdata.tables.sheet import Row
@@ -45,8 +45,8 @@ PUBLISHED_MIX_UPS = {("voice006", "voice005"), ("voice054", "voice055")}
 
 
 def import_voiced(
-    study: Study,
-    folder: Location,
+    study: StudyFolder,
+    folder: StrPath,
     *,
     fixed: Mapping[str, str] | None = None,
     dry_run: bool = False,
@@ -169,13 +169,13 @@ def _sources(root: Path, records: list[GatheredRow]) -> Sources:
     return Sources(sheets, paths, VISIT_COLUMNS)
 
 
-def _is_fresh(study: Study) -> bool:
+def _is_fresh(study: StudyFolder) -> bool:
     """Whether nothing in the study depends on its questionnaire, which is still the default."""
     is_default = study.settings.form() == Settings().form()
     return is_default and not study.manifest()["speakers"]
 
 
-def _adopt_vhi(study: Study) -> None:
+def _adopt_vhi(study: StudyFolder) -> None:
     path = study.root / SETTINGS_FILE
     line = f'questionnaire = "{QUESTIONNAIRE}"'
     with study.storage.writing() as transaction:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Protocol
 import numpy as np
 import pandas as pd
 
-from ocdata.arrays import Array, Float32, run_slices
+from ocdata.core.arrays import Array, Float32, run_slices
 from ocdata.features.extractor import Columns
 from ocdata.features.feature import Feature, Rows
 from ocdata.features.pooling import VECTOR_STATISTICS, as_vector, pooled_columns

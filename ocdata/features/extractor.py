@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
-from ocdata.arrays import Float32
-from ocdata.errors import OcError
+from ocdata.core.arrays import Float32
+from ocdata.core.errors import OcError
 
 # Labels of an array's columns. "feature" (unique names) is required. Others are free; "hz"
 # (NaN where a column has no frequency), "unit", "statistic", "phone" and "layer" have a meaning.
@@ -31,11 +31,11 @@ class Extractor(ABC):
     uses_text: ClassVar[bool] = False  # whether values depend on the stimulus text
 
     @abstractmethod
-    def extract(self, samples: Float32, rate: int) -> Float32:
+    def extract(self, samples: Float32, sample_rate: int) -> Float32:
         """Values for samples in -1..1, which must not be changed in place."""
 
     @abstractmethod
-    def columns(self, rate: int) -> Columns: ...
+    def columns(self, sample_rate: int) -> Columns: ...
 
     def weights(self) -> str:
         """A digest of any model's weights, for the cache key."""
@@ -63,5 +63,5 @@ class FrameExtractor(Extractor):
     """Turns a stretch of mono sound into a (time, feature) matrix, which may have no rows."""
 
     @abstractmethod
-    def timing(self, rate: int) -> tuple[float, float]:
+    def timing(self, sample_rate: int) -> tuple[float, float]:
         """The centre of the first frame and the step between frames, in seconds."""

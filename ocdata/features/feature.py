@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ocdata.arrays import Array, Float32
-from ocdata.digests import value_digest
-from ocdata.errors import OcError
-from ocdata.extras import require_extra
+from ocdata.core.arrays import Array, Float32
+from ocdata.core.digests import value_digest
+from ocdata.core.errors import OcError
+from ocdata.core.extras import require_extra
 from ocdata.features.extractor import Columns, Extractor, FrameExtractor, UnusableRecording
 from ocdata.features.pooling import pool, pooled_columns, with_delta_columns, with_deltas
 from ocdata.features.preprocessing import Preprocessing

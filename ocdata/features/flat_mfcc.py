@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from dataclasses import dataclass
 
-from ocdata.arrays import Float32
+from ocdata.core.arrays import Float32
 from ocdata.features.extractor import Columns, Extractor
 from ocdata.features.spectra import cepstra, check_cepstra, check_frames, mel_decibels
 
@@ -26,25 +26,25 @@ class FlatMfcc(Extractor):
             raise ValueError(f"seconds is {self.seconds}. Use 0.1 to 600.")
 
     @abstractmethod
-    def filled(self, samples: Float32, rate: int, missing: int) -> Float32:
+    def filled(self, samples: Float32, sample_rate: int, missing: int) -> Float32:
         """The samples with `missing` more. That is negative for sound that is too long."""
 
-    def extract(self, samples: Float32, rate: int) -> Float32:
-        return self.matrix(samples, rate).ravel()
+    def extract(self, samples: Float32, sample_rate: int) -> Float32:
+        return self.matrix(samples, sample_rate).ravel()
 
-    def matrix(self, samples: Float32, rate: int) -> Float32:
+    def matrix(self, samples: Float32, sample_rate: int) -> Float32:
         """(coefficient, frame)."""
-        filled = self.filled(samples, rate, round(self.seconds * rate) - len(samples))
+        filled = self.filled(samples, sample_rate, round(self.seconds * sample_rate) - len(samples))
         decibels = mel_decibels(
-            filled, rate, self.window, self.hop, self.fft_size, self.mel_bands, centred=True
+            filled, sample_rate, self.window, self.hop, self.fft_size, self.mel_bands, centred=True
         )
         return cepstra(decibels, self.coefficients).T
 
-    def columns(self, rate: int) -> Columns:
-        frames = range(1 + round(self.seconds * rate) // self.hop)
+    def columns(self, sample_rate: int) -> Columns:
+        frames = range(1 + round(self.seconds * sample_rate) // self.hop)
         cells = [(number, frame) for number in range(self.coefficients) for frame in frames]
         return {
             "feature": [f"c{number}-t{frame}" for number, frame in cells],
             "measure": [f"c{number}" for number, _ in cells],
-            "seconds": [frame * self.hop / rate for _, frame in cells],
+            "seconds": [frame * self.hop / sample_rate for _, frame in cells],
         }

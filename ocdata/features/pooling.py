@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ocdata.arrays import Array, Float32
+from ocdata.core.arrays import Array, Float32
 from ocdata.features.extractor import Columns
 
 FRAMES_A_BLOCK = 4096

@@ -7,7 +7,7 @@ from typing import ClassVar, Literal
 import numpy as np
 import soxr
 
-from ocdata.arrays import Array, Float32
+from ocdata.core.arrays import Array, Float32
 from ocdata.features.vad import FIRST_FRAME_SECONDS, STEP_SECONDS, energy_vad
 
 PEAK_DBFS = -0.1
@@ -74,10 +74,10 @@ class Preprocessing:
         return round((self.chunk_seconds or 0) * self.rate)
 
 
-def resample(samples: Float32, rate: int, new_rate: int) -> Float32:
+def resample(samples: Float32, sample_rate: int, new_sample_rate: int) -> Float32:
     """Resample as librosa does, to the same length: one sample more or less shifts padding."""
-    if rate == new_rate:
+    if sample_rate == new_sample_rate:
         return samples
-    length = int(np.ceil(len(samples) * (float(new_rate) / rate)))
-    resampled: Float32 = soxr.resample(samples, rate, new_rate, quality="HQ")[:length]
+    length = int(np.ceil(len(samples) * (float(new_sample_rate) / sample_rate)))
+    resampled: Float32 = soxr.resample(samples, sample_rate, new_sample_rate, quality="HQ")[:length]
     return np.pad(resampled, (0, length - len(resampled))) if len(resampled) < length else resampled

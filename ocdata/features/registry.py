@@ -9,11 +9,11 @@ from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
-from ocdata.errors import OcError, Problem, Refusal, listing, suggestion, unknown
+from ocdata.core.errors import OcError, Problem, Refusal, listing, suggestion, unknown_name
 from ocdata.features.extractor import Extractor, FrameExtractor
 from ocdata.features.feature import Feature
 from ocdata.features.preprocessing import Preprocessing
-from ocdata.study.settings import Settings, validation_problems
+from ocdata.storage.settings import Settings, validation_problems
 
 BUILT_IN = {
     "mfcc": "mfcc:MFCC",
@@ -55,7 +55,7 @@ def find_feature(name: str | Feature, settings: Settings) -> Feature:
             )
         return derive_feature(name, settings.features[name], settings.language)
     if name not in BUILT_IN and name not in _plug_ins():
-        raise unknown("feature", name, feature_names(settings))
+        raise unknown_name("feature", name, feature_names(settings))
     feature = _registered(name)
     return replace(feature, extractor=feature.extractor.for_language(settings.language))
 

@@ -14,8 +14,8 @@ import h5py
 import numpy as np
 import xxhash
 
-from ocdata.arrays import Array
-from ocdata.digests import file_digest
+from ocdata.core.arrays import Array
+from ocdata.core.digests import file_digest
 from ocdata.features.extractor import Columns
 from ocdata.features.feature import Rows
 

@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ocdata.arrays import Array, Float32
+from ocdata.core.arrays import Array, Float32
 
 BLOCK_SAMPLES = 1 << 17
 
@@ -43,10 +43,17 @@ def _spectra(
 
 
 def mel_decibels(
-    samples: Float32, rate: int, window: int, hop: int, fft_size: int, bands: int, *, centred: bool
+    samples: Float32,
+    sample_rate: int,
+    window: int,
+    hop: int,
+    fft_size: int,
+    bands: int,
+    *,
+    centred: bool,
 ) -> Float32:
     """(frame, band) mel power in dB, floored 80 dB under its peak, as librosa has it."""
-    groups = _mel_filter_groups(rate, fft_size, bands)
+    groups = _mel_filter_groups(sample_rate, fft_size, bands)
     blocks = [np.empty((0, bands), np.float32)]
     for block in magnitudes(samples, window, hop, fft_size, centred=centred):
         np.square(block, out=block)
@@ -74,23 +81,23 @@ def _cosines(bands: int, coefficients: int) -> Float32:
 
 
 @cache
-def _mel_filter_groups(rate: int, fft_size: int, bands: int) -> list[tuple[slice, Float32]]:
+def _mel_filter_groups(sample_rate: int, fft_size: int, bands: int) -> list[tuple[slice, Float32]]:
     """The filters in groups, each with the bins it covers: the full matrix is mostly zeros."""
     groups = []
-    for filters in np.array_split(mel_filters(rate, fft_size, bands), max(1, bands // 16)):
+    for filters in np.array_split(mel_filters(sample_rate, fft_size, bands), max(1, bands // 16)):
         used = np.flatnonzero(filters.any(axis=0))
         bins = slice(used[0], used[-1] + 1) if len(used) else slice(0, 1)
         groups.append((bins, np.ascontiguousarray(filters[:, bins].T, np.float32)))
     return groups
 
 
-def mel_filters(rate: int, fft_size: int, bands: int) -> Array:
+def mel_filters(sample_rate: int, fft_size: int, bands: int) -> Array:
     """Slaney's (band, bin) triangles. librosa has them too, but takes seconds to import."""
     log_step = np.log(6.4) / 27
-    top_mel = 15 + np.log(rate / 2 / 1000) / log_step
+    top_mel = 15 + np.log(sample_rate / 2 / 1000) / log_step
     mels = np.linspace(0, top_mel, bands + 2)
     edges = np.where(mels < 15, mels * 200 / 3, 1000 * np.exp(log_step * (mels - 15)))
-    hz = np.fft.rfftfreq(fft_size, 1 / rate)
+    hz = np.fft.rfftfreq(fft_size, 1 / sample_rate)
     return np.array(
         [
             np.interp(hz, corners, [0, 2 / (corners[2] - corners[0]), 0])

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ocdata.audio.store import StoredRecording
+from ocdata.core.parallel import cores, in_processes
+from ocdata.core.progress import notify, progress_step
 from ocdata.features.feature import Feature
 from ocdata.features.shards import Shard, open_shard
 from ocdata.features.worker import Batch, Failure, run_batch
-from ocdata.parallel import cores, in_processes
-from ocdata.progress import progress_bar, tell
-from ocdata.study.storage import Storage
+from ocdata.storage.transactions import Storage
 
 # A batch is what a kill can cost, and what a worker holds in memory.
 BATCH_SECONDS = (20, 400)
@@ -81,7 +81,9 @@ class FeatureStore:
     def _drop_damaged(self, feature: Feature) -> int:
         damaged = [path for path in self.folder(feature).glob("*.h5") if open_shard(path) is None]
         for path in damaged:
-            tell(f"The shard {path.name} of {feature.name} is damaged. Its arrays are built again.")
+            notify(
+                f"The shard {path.name} of {feature.name} is damaged. Its arrays are built again."
+            )
             path.unlink(missing_ok=True)
         return len(damaged)
 
@@ -95,7 +97,7 @@ class FeatureStore:
         workers = jobs or (1 if is_small else min([cores(), *caps]))
         size = min(max(seconds / workers / BATCHES_A_WORKER, BATCH_SECONDS[0]), BATCH_SECONDS[1])
         # Workers write to the job's own folder: an orphaned one can then add nothing to the store.
-        with self._storage.job() as scratch, progress_bar("Building features", seconds) as advance:
+        with self._storage.job() as scratch, progress_step("Building features", seconds) as advance:
             batches = [Batch(self._storage.root, scratch, part) for part in _batched(work, size)]
             for outcome in in_processes(run_batch, batches, workers, scheduler):
                 for shard in outcome.shards:

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ocdata.arrays import Array, Float32
+from ocdata.core.arrays import Array, Float32
 
 WINDOW_SECONDS = 0.025
 STEP_SECONDS = 0.01
@@ -14,12 +14,12 @@ FULL_SCALE = 32768.0  # Kaldi works on 16-bit integers
 FRAMES_A_BLOCK = 1024
 
 
-def energy_vad(samples: Float32, rate: int) -> Array:
+def energy_vad(samples: Float32, sample_rate: int) -> Array:
     """Whether each frame is speech."""
-    window = int(rate * WINDOW_SECONDS)
+    window = int(sample_rate * WINDOW_SECONDS)
     if len(samples) < window:
         return np.zeros(0, bool)
-    frames = sliding_window_view(samples, window)[:: int(rate * STEP_SECONDS)]
+    frames = sliding_window_view(samples, window)[:: int(sample_rate * STEP_SECONDS)]
     blocks = np.split(frames, range(FRAMES_A_BLOCK, len(frames), FRAMES_A_BLOCK))
     energy = np.concatenate([block.var(axis=1) for block in blocks]) * (window * FULL_SCALE**2)
     log_energy = np.log(np.maximum(energy, np.finfo(np.float32).eps))

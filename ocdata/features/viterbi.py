@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from ocdata.arrays import Array, Float32
+from ocdata.core.arrays import Array, Float32
 
 
 def smoothest_path(costs: Iterable[Float32], frames: int, states: int, penalty: float) -> Array:

@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from ocdata.audio.sound import BadAudio
 from ocdata.audio.store import StoredRecording
-from ocdata.errors import OcError
+from ocdata.core.errors import OcError
 from ocdata.features.extractor import UnusableRecording
 from ocdata.features.feature import Feature, Rows
 from ocdata.features.preprocessing import resample
@@ -58,7 +58,9 @@ def _run_batch(batch: Batch) -> Outcome:
             outcome.failures += [Failure(f.name, recording.recording, str(error)) for f in features]
             continue
         mono, rates = sound.mono(), {feature.preprocessing.rate for feature in features}
-        at_rate = {rate: resample(mono, sound.rate, rate) for rate in rates}
+        at_rate = {
+            sample_rate: resample(mono, sound.sample_rate, sample_rate) for sample_rate in rates
+        }
         del sound, mono
         for feature in features:
             try:

@@ -4,11 +4,11 @@ import re
 
 import pandas as pd
 
-from oc.schemas.checks import bad_cells
 from oc.schemas.tables import COLUMNS, TABLES
-from ocdata.errors import listing
+from ocdata.core.errors import listing
 from ocdata.ingest.request import Request
 from ocdata.ingest.sources import ACCEPTED, FIXED_MEANING, PERSON, Sources, parse_maps
+from ocdata.manifest.checks import bad_cells
 from ocdata.manifest.labels import is_label_column
 from ocdata.questionnaires.definition import TOTAL, Questionnaire
 from ocdata.tables.sheet import Sheet

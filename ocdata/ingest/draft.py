@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from datetime import date
 
 from oc.schemas.tables import KEYS
-from ocdata.errors import listing
+from ocdata.core.errors import listing
 from ocdata.manifest.manifest import Key, Manifest, Values
 from ocdata.tables.sheet import Row
 from ocdata.tables.text import natural_order

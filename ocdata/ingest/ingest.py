@@ -4,9 +4,9 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-from ocdata.arguments import Location, listed
 from ocdata.audio.channels import channel_option
-from ocdata.errors import OcError, Refusal, UsageError, count, listing
+from ocdata.core.arguments import StrPath, listed
+from ocdata.core.errors import OcError, Refusal, UsageError, count, listing
 from ocdata.ingest.checking import check_sheets
 from ocdata.ingest.draft import Draft
 from ocdata.ingest.people import claim_ages, claim_person, claim_stimuli, further_columns
@@ -16,12 +16,12 @@ from ocdata.ingest.request import IngestReport, Request
 from ocdata.ingest.responses import add_forms, check_form_sheet
 from ocdata.ingest.sources import ACCEPTED, FIXED_MEANING, Sources, read_sources
 from ocdata.ingest.spellings import settle_spellings
+from ocdata.manifest.folder import StudyFolder
 from ocdata.manifest.labels import is_label_column
 from ocdata.manifest.manifest import Manifest
 from ocdata.questionnaires.definition import Questionnaire
-from ocdata.study.storage import Transaction, remove
-from ocdata.study.study import Study
-from ocdata.study.withdrawn import Withdrawn
+from ocdata.storage.transactions import Transaction, remove
+from ocdata.storage.withdrawn import Withdrawn
 from ocdata.tables.dates import DateOrder
 from ocdata.tables.headers import Headers, identifies_a_person
 from ocdata.tables.sheet import Row
@@ -29,14 +29,14 @@ from ocdata.tables.text import clean, slug
 
 
 def ingest_files(
-    study: Study,
-    audio_dir: Location | None = None,
+    study: StudyFolder,
+    audio_dir: StrPath | None = None,
     *,
     pattern: str | None = None,
-    recordings: Location | None = None,
-    speakers: Location | None = None,
-    stimuli: Location | None = None,
-    shi: Location | None = None,
+    recordings: StrPath | None = None,
+    speakers: StrPath | None = None,
+    stimuli: StrPath | None = None,
+    shi: StrPath | None = None,
     maps: Sequence[str] = (),
     fixed: Mapping[str, str] | None = None,
     channel: int | str | None = None,
@@ -75,7 +75,7 @@ def ingest_files(
 
 
 def ingest_sheets(
-    study: Study,
+    study: StudyFolder,
     command: str,
     make_sheets: Callable[[Manifest], Sources],
     *,
@@ -101,7 +101,7 @@ def ingest_sheets(
 
 
 def _land(
-    study: Study,
+    study: StudyFolder,
     command: str,
     request: Request,
     form: Questionnaire,
@@ -119,7 +119,7 @@ def _land(
 
 
 def _ingest(
-    study: Study,
+    study: StudyFolder,
     request: Request,
     form: Questionnaire,
     sources: Sources,

@@ -5,11 +5,11 @@ from functools import cache
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from ocdata.audio.decode import AUDIO_SUFFIXES
-from ocdata.errors import suggestion
+from ocdata.core.errors import suggestion
 from ocdata.ingest.pattern import display_name
 from ocdata.tables.sheet import Row, Sheet
 
-MOST_HINTS = 20  # finding the nearest name is slow in a large folder
+MAX_HINTS = 20  # finding the nearest name is slow in a large folder
 
 
 def locate_files(sheet: Sheet, base: Path) -> dict[Row, Path]:
@@ -45,7 +45,7 @@ def locate_files(sheet: Sheet, base: Path) -> dict[Row, Path]:
             missing += 1
             names = [p.name for near in contents((base / written).parent).values() for p in near]
             name = PureWindowsPath(written).name
-            hint = suggestion(name, names[:5000], 0.8) if missing <= MOST_HINTS else ""
+            hint = suggestion(name, names[:5000], 0.8) if missing <= MAX_HINTS else ""
             where = "" if re.match(r"/|\w:", written) else f" in {base}"
             row.refuse("file", f'there is no file "{row["file"]}"{where}.{hint}', "missing-file")
     return paths

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path, PurePosixPath
 
 from ocdata.audio.decode import AUDIO_SUFFIXES
-from ocdata.errors import OcError, UsageError, count, listing
+from ocdata.core.errors import OcError, UsageError, count, listing
 from ocdata.tables.headers import Headers, identifies_a_person
 from ocdata.tables.sheet import Row, Sheet
 from ocdata.tables.text import clean, natural_order, slug

@@ -10,12 +10,12 @@ from ocdata.audio.decode import Decoded, decode
 from ocdata.audio.quality import measure
 from ocdata.audio.sound import BadAudio, Sound, Span
 from ocdata.audio.store import audio_path, write_audio
-from ocdata.digests import file_digest
+from ocdata.core.digests import file_digest
+from ocdata.core.parallel import in_threads
+from ocdata.core.progress import with_progress
 from ocdata.manifest.manifest import Manifest, Values
-from ocdata.parallel import in_threads
-from ocdata.progress import track
-from ocdata.study.storage import Transaction
-from ocdata.study.withdrawn import Withdrawn
+from ocdata.storage.transactions import Transaction
+from ocdata.storage.withdrawn import Withdrawn
 from ocdata.tables.numbers import number_text
 from ocdata.tables.sheet import Row
 
@@ -57,7 +57,7 @@ class Prober:
             if row in paths:
                 by_path[paths[row]].append(row)
         files = list(by_path.items())
-        for _ in track(in_threads(self._probe_file, files), "Reading audio", len(files)):
+        for _ in with_progress(in_threads(self._probe_file, files), "Reading audio", len(files)):
             pass
 
     def _probe_file(self, file: tuple[Path, list[Row]]) -> None:
@@ -132,7 +132,7 @@ class Prober:
                 "channel": span.channel,
                 **{name: number_text(time) for name, time in times.items() if time is not None},
                 "format": decoded.format,
-                "rate": str(sound.rate),
+                "rate": str(sound.sample_rate),
                 "channels": str(decoded.channels),
                 **{name: value for name, value in measures.items() if value},
             }
@@ -156,7 +156,7 @@ class Prober:
         if sound.seconds <= end <= sound.seconds + END_TOLERANCE_SECONDS:
             end = float(number_text(sound.seconds))
         span = Span(choose_channel(decoded, asked), start, end)
-        is_whole = span.frames(sound.rate) == slice(0, len(sound.samples))
+        is_whole = span.frames(sound.sample_rate) == slice(0, len(sound.samples))
         return Span(span.channel) if is_whole else span
 
     def _stage(self, sound: Sound) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ocdata.errors import Problem
+from ocdata.core.errors import Problem
 from ocdata.tables.dates import DateOrder
 
 

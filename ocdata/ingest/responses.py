@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from ocdata.errors import Problem, Refusal, listing
+from ocdata.core.errors import Problem, Refusal, listing
 from ocdata.ingest.draft import Draft
 from ocdata.ingest.people import claim_person, further_columns
 from ocdata.manifest.manifest import Key, Values
@@ -13,7 +13,7 @@ from ocdata.tables.numbers import parse_number
 from ocdata.tables.sheet import Row, Sheet
 from ocdata.tables.text import is_unknown
 
-FEWEST_ANSWERS_TO_JUDGE_CODING = 40
+MIN_ANSWERS_TO_JUDGE_CODING = 40
 
 
 def check_form_sheet(sheet: Sheet, form: Questionnaire, counted_from: int) -> None:
@@ -51,7 +51,7 @@ def check_form_sheet(sheet: Sheet, form: Questionnaire, counted_from: int) -> No
             f"{coding}. If so, ingest it with --counted-from 1."
         )
         raise Refusal([Problem(sheet.name, message, row.number, item, row["speaker"], "coding")])
-    if len(numbers) >= FEWEST_ANSWERS_TO_JUDGE_CODING:
+    if len(numbers) >= MIN_ANSWERS_TO_JUDGE_CODING:
         sheet.notices.append(
             f"{sheet.name}: no answer is 0. If the form is coded {coding}, ingest it with "
             "--counted-from 1 --replace."

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from oc.schemas.tables import COLUMNS, TABLES
-from ocdata.errors import OcError, Refusal, UsageError, listing
+from ocdata.core.errors import OcError, Refusal, UsageError, listing
 from ocdata.ingest.locating import locate_files
 from ocdata.ingest.pattern import DEFAULT_PATTERN, Pattern, folder_sheet
 from ocdata.ingest.request import Request

@@ -4,14 +4,14 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from ocdata.errors import suggestion
+from ocdata.core.errors import suggestion
 from ocdata.ingest.sources import Sources
 from ocdata.manifest.manifest import Manifest
 from ocdata.tables.sheet import Row
 from ocdata.tables.text import keyword
 
 LABELS = {"group": "visits", "diagnosis": "visits", "site": "visits", "source": "stimuli"}
-MOST_HINTS = 50
+MAX_HINTS = 50
 
 
 def loosely(name: str) -> tuple[str, ...]:
@@ -69,7 +69,7 @@ class _Names:
                     f'"{name}" and "{min(twins)}" look like one speaker. Use one spelling.'
                 )
             elif closed:
-                hint = suggestion(name, self._known, 0.5) if len(faults) < MOST_HINTS else ""
+                hint = suggestion(name, self._known, 0.5) if len(faults) < MAX_HINTS else ""
                 hint = f" Did you mean {alike[loosely(name)]}?" if loosely(name) in alike else hint
                 faults[name] = f'"{name}" is not in this study.{hint} {closed}'
             elif match := alike.get(loosely(name)):

@@ -4,8 +4,8 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
-from ocdata.errors import OcError, UsageError, listing
-from ocdata.tables.grids import MOST_MEGABYTES, read_text
+from ocdata.core.errors import OcError, UsageError, listing
+from ocdata.tables.grids import MAX_MEGABYTES, read_text
 from ocdata.tables.headers import Headers
 from ocdata.tables.numbers import number_text
 from ocdata.tables.sheet import Row, Sheet
@@ -62,8 +62,8 @@ def _read_tiers(path: Path, wanted: dict[str, str]) -> dict[str, list[Interval]]
     from praatio.utilities.errors import PraatioException
     from praatio.utilities.textgrid_io import parseTextgridStr
 
-    if path.stat().st_size > MOST_MEGABYTES * 1e6:
-        raise OcError(f"{path.name} is larger than {MOST_MEGABYTES} MB. Split the recording.")
+    if path.stat().st_size > MAX_MEGABYTES * 1e6:
+        raise OcError(f"{path.name} is larger than {MAX_MEGABYTES} MB. Split the recording.")
     try:
         tiers = [
             (tier["name"], [(float(a), float(b), clean(label)) for a, b, label in tier["entries"]])

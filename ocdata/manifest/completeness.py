@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ocdata.audio.store import audio_path
-from ocdata.errors import Refusal, listing, suggestion
+from ocdata.core.errors import Refusal, listing, suggestion
+from ocdata.manifest.folder import StudyFolder
 from ocdata.manifest.labels import scores
 from ocdata.manifest.manifest import Key, Manifest, key_of
-from ocdata.study.settings import Settings
-from ocdata.study.study import Study
+from ocdata.storage.settings import Settings
 from ocdata.tables.text import natural_order
 
 
@@ -27,7 +27,7 @@ class Validation:
     warnings: list[Remark]
 
 
-def validate(study: Study) -> Validation:
+def validate(study: StudyFolder) -> Validation:
     try:
         manifest = study.manifest()
     except Refusal as refusal:
@@ -56,7 +56,7 @@ class _Active:
         return Remark(code, f"{who} {gap}", visit[0])
 
 
-def _missing_audio(study: Study, manifest: Manifest) -> Iterator[Remark]:
+def _missing_audio(study: StudyFolder, manifest: Manifest) -> Iterator[Remark]:
     for row in manifest.rows("recordings"):
         if not (study.root / audio_path(row["audio"])).exists():
             message = f"The audio of recording {row['recording']} is missing. Run oc verify."

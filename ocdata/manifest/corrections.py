@@ -2,9 +2,9 @@
 
 from typing import Literal
 
-from ocdata.errors import OcError, UsageError, listing, suggestion
+from ocdata.core.errors import OcError, UsageError, listing, suggestion
+from ocdata.manifest.folder import StudyFolder
 from ocdata.manifest.manifest import Manifest, Values
-from ocdata.study.study import Study
 from ocdata.tables.text import clean, is_unknown
 from ocdata.tables.values import exclusion_reason
 
@@ -12,7 +12,7 @@ Kind = Literal["speaker", "stimulus", "recording"]
 TABLE_OF = {"speaker": "speakers", "stimulus": "stimuli", "recording": "recordings"}
 
 
-def exclude(study: Study, kind: Kind, name: str, reason: str) -> None:
+def exclude(study: StudyFolder, kind: Kind, name: str, reason: str) -> None:
     """Leave something out of dataset versions made from now on. Nothing is deleted."""
     if not exclusion_reason(clean(reason)):
         raise UsageError("Say why with --reason TEXT.")
@@ -20,13 +20,13 @@ def exclude(study: Study, kind: Kind, name: str, reason: str) -> None:
         find_row(edit.manifest, kind, name)["excluded"] = exclusion_reason(clean(reason))
 
 
-def undo_exclusion(study: Study, kind: Kind, name: str) -> None:
+def undo_exclusion(study: StudyFolder, kind: Kind, name: str) -> None:
     with study.editing("exclude --undo") as edit:
         find_row(edit.manifest, kind, name).pop("excluded", None)
 
 
 def impute(
-    study: Study,
+    study: StudyFolder,
     speaker: str,
     item: str,
     value: int | None,

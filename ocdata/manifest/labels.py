@@ -8,7 +8,7 @@ from oc.schemas.tables import TABLES
 from ocdata.manifest.manifest import Key, Manifest, Table, Values, key_of, typed
 from ocdata.questionnaires.forms import form_of
 from ocdata.questionnaires.scoring import Score, score
-from ocdata.study.settings import Settings
+from ocdata.storage.settings import Settings
 from ocdata.tables.text import natural_order, slug
 from ocdata.tables.writer import cell_text
 

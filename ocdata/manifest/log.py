@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from oc.schemas.tables import KEYS
 from ocdata.manifest.manifest import Manifest
-from ocdata.study.storage import Transaction
+from ocdata.storage.transactions import Transaction
 from ocdata.tables.writer import csv_lines, read_own_csv
 
 LOG = "log.csv"

@@ -5,13 +5,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from oc.schemas.checks import Violation, bad_cells, contradictions
 from oc.schemas.tables import COLUMNS, KEYS, TABLES
-from ocdata.errors import OcError, Problem, Refusal
+from ocdata.core.errors import OcError, Problem, Refusal
+from ocdata.manifest.checks import Violation, bad_cells, contradictions
 from ocdata.manifest.labels import is_label_column
 from ocdata.manifest.manifest import Manifest
 from ocdata.questionnaires.forms import form_faults
-from ocdata.study.settings import Settings
+from ocdata.storage.settings import Settings
 from ocdata.tables.headers import Headers
 from ocdata.tables.reader import read_table
 from ocdata.tables.sheet import Sheet

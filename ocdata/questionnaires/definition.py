@@ -9,7 +9,7 @@ from typing import Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
-from ocdata.errors import unknown
+from ocdata.core.errors import unknown_name
 from ocdata.tables.numbers import parse_number
 from ocdata.tables.text import is_unknown, keyword, slug
 
@@ -132,4 +132,4 @@ def find_questionnaire(name: str, own: Mapping[str, Questionnaire]) -> Questionn
     for known_name, form in known.items():
         if slug(known_name).replace("_", "") == slug(name).replace("_", ""):
             return form if form.name else form.model_copy(update={"name": known_name})
-    raise unknown("questionnaire", name, list(known))
+    raise unknown_name("questionnaire", name, list(known))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TypeVar
 
-from ocdata.errors import suggestion
+from ocdata.core.errors import suggestion
 from ocdata.questionnaires.definition import TOTAL, Questionnaire
 from ocdata.questionnaires.scoring import Form, stated_total_fault
 

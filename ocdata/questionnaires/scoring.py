@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 from ocdata.questionnaires.definition import TOTAL, Questionnaire
 
-MOST_BLANKS_A_SUBSCALE = 1
-MOST_PRORATED_SHARE = 0.2
+MAX_BLANKS_A_SUBSCALE = 1
+MAX_PRORATED_SHARE = 0.2
 
 
 @dataclass(frozen=True)
@@ -93,9 +93,9 @@ def _stand_in(answered: list[float], blanks: int, policy: str) -> float | None:
     if not answered:
         return None
     mean = sum(answered) / len(answered)
-    if policy == "subscale-mean" and blanks <= MOST_BLANKS_A_SUBSCALE:
+    if policy == "subscale-mean" and blanks <= MAX_BLANKS_A_SUBSCALE:
         return math.ceil(mean)
-    if policy == "prorate" and blanks <= max(1, MOST_PRORATED_SHARE * (len(answered) + blanks)):
+    if policy == "prorate" and blanks <= max(1, MAX_PRORATED_SHARE * (len(answered) + blanks)):
         return mean
     return None
 

@@ -11,15 +11,15 @@ from itertools import islice
 from pathlib import Path
 from xml.etree.ElementTree import ParseError
 
-from ocdata.errors import OcError
+from ocdata.core.errors import OcError
 from ocdata.tables.numbers import number_text
 from ocdata.tables.ods import merged_down
 from ocdata.tables.text import is_unknown
 
-MOST_MEGABYTES = 200
-MOST_ROWS = 500_000
-MOST_COLUMNS = 5_000
-MOST_CELLS = 20_000_000
+MAX_MEGABYTES = 200
+MAX_ROWS = 500_000
+MAX_COLUMNS = 5_000
+MAX_CELLS = 20_000_000
 HEADER_SEARCH_ROWS = 100
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
@@ -38,7 +38,7 @@ class Grid:
 def read_grids(path: Path) -> list[Grid]:
     if not path.is_file():
         raise OcError(f"{path}: there is no such file.")
-    _check_size(path, path.stat().st_size / 1e6, MOST_MEGABYTES, "MB")
+    _check_size(path, path.stat().st_size / 1e6, MAX_MEGABYTES, "MB")
     if path.suffix.lower() in WORKBOOKS:
         return list(_workbook_grids(path))
     if path.suffix.lower() in (".sav", ".zsav"):
@@ -59,7 +59,7 @@ def _grid(sheet: str | None, cells: Cells) -> Grid:
 
 def _text_grids(path: Path) -> Iterator[Grid]:
     text = read_text(path)
-    _check_size(path, max(text.count("\n"), text.count("\r")) - 1, MOST_ROWS, "rows")
+    _check_size(path, max(text.count("\n"), text.count("\r")) - 1, MAX_ROWS, "rows")
 
     def rows(separator: str, *, strict: bool) -> Iterator[list[str]]:
         lines = io.StringIO(text, newline="")
@@ -77,11 +77,11 @@ def _text_grids(path: Path) -> Iterator[Grid]:
 
     def grid(separator: str) -> Grid:
         def cells() -> Cells:
-            _check_size(path, text.count(separator), MOST_CELLS, "cells")
+            _check_size(path, text.count(separator), MAX_CELLS, "cells")
             return list(rows(separator, strict=True))
 
         top = list(islice(rows(separator, strict=False), HEADER_SEARCH_ROWS))
-        _check_size(path, max(map(len, top), default=0), MOST_COLUMNS, "columns")
+        _check_size(path, max(map(len, top), default=0), MAX_COLUMNS, "columns")
         return Grid(None, top, cells)
 
     return map(grid, ",;\t|")
@@ -108,8 +108,8 @@ def _workbook_grids(path: Path) -> Iterator[Grid]:
                 if about.visible != SheetVisibleEnum.Visible:
                     continue
                 sheet = workbook.get_sheet_by_name(about.name, load_merged_cells=not is_ods)
-                _check_size(path, sheet.height - 1, MOST_ROWS, "rows")
-                _check_size(path, sheet.width, MOST_COLUMNS, "columns")
+                _check_size(path, sheet.height - 1, MAX_ROWS, "rows")
+                _check_size(path, sheet.width, MAX_COLUMNS, "columns")
                 cells = [[*map(_cell_text, row)] for row in sheet.to_python(skip_empty_area=False)]
                 merges = ods_merges.get(about.name, []) if is_ods else sheet.merged_cell_ranges
                 for (top, left), (bottom, _) in merges:
@@ -129,14 +129,14 @@ def _check_packed_size(path: Path) -> None:
         return
     with zipfile.ZipFile(path) as archive:
         unpacked = sum(member.file_size for member in archive.infolist()) / 1e6
-        _check_size(path, unpacked, 2 * MOST_MEGABYTES, "MB unpacked")
+        _check_size(path, unpacked, 2 * MAX_MEGABYTES, "MB unpacked")
         for name in archive.namelist():
             with archive.open(name) as member:
                 extent = re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', member.read(2048))
             if extent:
                 letters = enumerate(reversed(extent[1]))
                 width = sum((letter - 64) * 26**place for place, letter in letters)
-                _check_size(path, width * int(extent[2]), MOST_CELLS, "cells")
+                _check_size(path, width * int(extent[2]), MAX_CELLS, "cells")
 
 
 def _spss_cells(path: Path) -> Cells:
@@ -144,8 +144,8 @@ def _spss_cells(path: Path) -> Cells:
 
     try:
         _, about = pyreadstat.read_sav(str(path), metadataonly=True)
-        _check_size(path, about.number_rows or 0, MOST_ROWS, "rows")
-        _check_size(path, about.number_columns, MOST_COLUMNS, "columns")
+        _check_size(path, about.number_rows or 0, MAX_ROWS, "rows")
+        _check_size(path, about.number_columns, MAX_COLUMNS, "columns")
         columns, about = pyreadstat.read_sav(str(path), output_format="dict")
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError) as error:
         raise OcError(f"{path.name} cannot be read as an SPSS file ({error}).") from None

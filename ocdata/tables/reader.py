@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from ocdata.errors import OcError, Problem, Refusal, listing
+from ocdata.core.errors import OcError, Problem, Refusal, listing
 from ocdata.tables.grids import Cells, Grid, read_grids
 from ocdata.tables.headers import (
     FIRST_UNSURE_TIER,

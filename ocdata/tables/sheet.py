@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from ocdata.errors import Problem
+from ocdata.core.errors import Problem
 
 
 @dataclass(eq=False)

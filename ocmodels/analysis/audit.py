@@ -6,26 +6,26 @@ from typing import Any
 
 import numpy as np
 
-from ocdata.errors import OcError
-from ocdata.parallel import in_threads
-from ocdata.plain import plain
-from ocdata.progress import duration, tell, track
+from ocdata.core.errors import OcError
+from ocdata.core.json_values import to_json
+from ocdata.core.parallel import in_threads
+from ocdata.core.progress import format_duration, notify, with_progress
 from ocmodels.analysis.permutation import permutation_test
-from ocmodels.display import SYNTHETIC
 from ocmodels.metrics.figures import classification_figures, headline
 from ocmodels.metrics.intervals import Estimate, Resampling
 from ocmodels.metrics.predictions import Scored
+from ocmodels.notices import SYNTHETIC
 from ocmodels.splits import Fold, People, checked
 from ocmodels.training.experiment import Experiment, quiet_fitting
 from ocmodels.training.files import write_json
 from ocmodels.training.run import Run
 
 PERMUTATIONS = 499
-FEWEST_PERMUTATIONS = 39  # fewer could not reach p = 0.025
+MIN_PERMUTATIONS = 39  # fewer could not reach p = 0.025
 PERMUTING_SECONDS = 90  # slow models get fewer permutations, unless the user names a number
 REFITTED_REPEATS = 3
-MOST_REFITTED_SPEAKERS = 20
-MOST_INFLUENTIAL = 5
+MAX_REFITTED_SPEAKERS = 20
+MAX_INFLUENTIAL = 5
 TRAINING_SHARES = (0.25, 0.5, 0.75)
 AUDIT = "audit.json"
 
@@ -37,21 +37,21 @@ def audit(run: Run, *, permutations: int | None = None, jobs: int | None = None)
         workers = 1 if experiment.is_neural else experiment.workers(jobs)
         folds = [fold for fold in run.folds if fold.repeat < REFITTED_REPEATS]
         a_repeat = sum(fold.repeat == 0 for fold in folds) * experiment.seconds_a_fold() / workers
-        affordable = min(PERMUTATIONS, max(FEWEST_PERMUTATIONS, int(PERMUTING_SECONDS / a_repeat)))
+        affordable = min(PERMUTATIONS, max(MIN_PERMUTATIONS, int(PERMUTING_SECONDS / a_repeat)))
         permutations = permutations or affordable
         refitted = (
             len(run.task.speakers)
-            if len(run.task.speakers) <= MOST_REFITTED_SPEAKERS
-            else MOST_INFLUENTIAL
+            if len(run.task.speakers) <= MAX_REFITTED_SPEAKERS
+            else MAX_INFLUENTIAL
         )
         seconds = a_repeat * (
             permutations + (refitted + len(TRAINING_SHARES)) * (folds[-1].repeat + 1)
         )
-        tell(
+        notify(
             f"Fitting the models again under up to {permutations} permutations: roughly "
-            f"{duration(seconds)}."
+            f"{format_duration(seconds)}."
         )
-        result = plain(
+        result = to_json(
             {
                 "run": run.name,
                 "metric": run.headline[0],
@@ -91,7 +91,7 @@ def _influence(
         refit = _refit(run.plan.experiment, [fold for fold in without if len(fold.test)])
         return None if refit is None else headline(refit, everyone).value - reference
 
-    changes = track(
+    changes = with_progress(
         in_threads(change_when_refitted, order[:refitted], workers),
         "Leaving speakers out",
         refitted,
@@ -150,7 +150,7 @@ def _learning_curve(run: Run, folds: Sequence[Fold], workers: int) -> list[dict[
         size = round(float(np.mean([len(fold.train) for fold in smaller])), 1)
         return {"training_speakers": size, "figure": units and _estimate(run, units)}
 
-    points = track(
+    points = with_progress(
         in_threads(point, [*TRAINING_SHARES, 1.0], workers),
         "Learning curve",
         len(TRAINING_SHARES) + 1,

@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 
 import ocdata
-from ocdata.arrays import Array
-from ocdata.errors import OcError, UsageError
-from ocdata.plain import plain
-from ocmodels.display import SYNTHETIC
+from ocdata.core.arrays import Array
+from ocdata.core.errors import OcError, UsageError
+from ocdata.core.json_values import to_json
 from ocmodels.metrics.figures import headline
 from ocmodels.metrics.intervals import Resampled, Resampling
+from ocmodels.notices import SYNTHETIC
 from ocmodels.training.run import Run
 
 ALPHA = 0.05
-FEWEST_SHARED_SPEAKERS = 4
+MIN_SHARED_SPEAKERS = 4
 
 
 def compare(runs: Sequence[Run]) -> dict[str, Any]:
@@ -34,7 +34,7 @@ def compare(runs: Sequence[Run]) -> dict[str, Any]:
     pairs = [_pair(first, run, ALPHA / (len(runs) - 1)) for run in runs[1:]]
     summaries = [run.summary() | {"speakers": len(_tested(run))} for run in runs]
     return dict(
-        plain(
+        to_json(
             {
                 "metric": first.headline[0],
                 "runs": summaries,
@@ -54,7 +54,7 @@ def _pair(first: Run, other: Run, alpha: float) -> dict[str, Any]:
         "shared_speakers": len(shared),
         "difference": None,
     }
-    if len(shared) >= FEWEST_SHARED_SPEAKERS:
+    if len(shared) >= MIN_SHARED_SPEAKERS:
         resampling = _resampling([first, other])
         figures = [_figure(run, first, resampling.weights, shared) for run in (other, first)]
         found["difference"] = resampling.difference(figures[0], figures[1], alpha)
@@ -81,7 +81,7 @@ def _best(runs: Sequence[Run]) -> dict[str, Any] | None:
     This is the bootstrap bias correction of Tsamardinos, Greasidou and Borboudakis (2018).
     """
     shared = set.intersection(*map(_tested, runs))
-    if len(shared) < FEWEST_SHARED_SPEAKERS:
+    if len(shared) < MIN_SHARED_SPEAKERS:
         return None
     resampling = _resampling(runs)
     drawn = [_figure(run, runs[0], resampling.weights, shared) for run in runs]

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ocdata.arrays import Array
-from ocdata.errors import OcError
-from ocdata.parallel import in_threads
-from ocdata.progress import track
+from ocdata.core.arrays import Array
+from ocdata.core.errors import OcError
+from ocdata.core.parallel import in_threads
+from ocdata.core.progress import with_progress
 from ocmodels.metrics.figures import headline
 from ocmodels.tasks import Task
 from ocmodels.training.plan import Plan
@@ -108,7 +108,11 @@ def permutation_test(plan: Plan, most: int, workers: int) -> PermutationTest:
 
     labellings = [plan.task.y, *relabelling.draws(number, plan.options.seed)]
     values = np.array(
-        list(track(in_threads(statistic, labellings, workers), "Permuting labels", len(labellings)))
+        list(
+            with_progress(
+                in_threads(statistic, labellings, workers), "Permuting labels", len(labellings)
+            )
+        )
     )
     usable = values[np.isfinite(values)]
     return PermutationTest(

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from ocdata.arrays import Array
+from ocdata.core.arrays import Array
 from ocmodels.metrics.predictions import Scored
 from ocmodels.runners.scaling import Scaler
 from ocmodels.splits import Fold
@@ -27,7 +27,7 @@ DESCRIPTIONS = {name: text for name, (_, text) in FACTS.items()} | {
     "pauses": "the sound of the pauses"
 }
 AS_CATEGORIES = ("rate", "channels", "site", "room", "recorder", "microphone")
-MOST_CATEGORIES = 300
+MAX_CATEGORIES = 300
 OUTLIER_SDS = 4.0
 PENALTY = 1.0
 PERMUTATIONS = 2000
@@ -152,7 +152,7 @@ def _numbers(task: Task, column: str) -> Array:
     # A value that one speaker alone has cannot tell anything about another.
     speakers = pd.Series(task.speaker).groupby(cells.to_numpy(object)).nunique()
     shared = (
-        speakers[speakers > 1].sort_values(ascending=False, kind="stable").index[:MOST_CATEGORIES]
+        speakers[speakers > 1].sort_values(ascending=False, kind="stable").index[:MAX_CATEGORIES]
     )
     codes = shared.get_indexer(pd.Index(cells.to_numpy(object), dtype=object))
     indicators: Array = (codes[:, None] == np.arange(len(shared))).astype(np.float32)

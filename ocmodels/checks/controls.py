@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
-from ocdata.arrays import Array
+from ocdata.core.arrays import Array
 from ocmodels.checks.baselines import (
     DESCRIPTIONS,
     Unchecked,

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 import ocdata
-from ocdata.digests import value_digest
-from ocdata.errors import count, listing
+from ocdata.core.digests import value_digest
+from ocdata.core.errors import count, listing
 from ocmodels.checks.controls import Baseline, Controls
 from ocmodels.display import class_sizes, metric_label
 from ocmodels.metrics.figures import chance

@@ -9,10 +9,10 @@ from ocmodels.checks.baselines import has_pauses
 from ocmodels.checks.controls import run_controls
 from ocmodels.checks.findings import Trained, findings
 from ocmodels.checks.verdict import verdict
-from ocmodels.display import SYNTHETIC
 from ocmodels.metrics.figures import confusions, estimates, headline_name
 from ocmodels.metrics.intervals import Resampling
 from ocmodels.metrics.predictions import Scored
+from ocmodels.notices import SYNTHETIC
 from ocmodels.training.experiment import FoldResult
 from ocmodels.training.options import Options
 from ocmodels.training.plan import Plan

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
-from ocdata.errors import listing
+from ocdata.core.errors import listing
 from ocmodels.checks.controls import Controls
 from ocmodels.checks.findings import Finding
-from ocmodels.display import RESEARCH_ONLY, metric_label
+from ocmodels.display import metric_label
 from ocmodels.metrics.figures import chance
 from ocmodels.metrics.intervals import Estimate
+from ocmodels.notices import RESEARCH_ONLY
 from ocmodels.tasks import Task
 
 

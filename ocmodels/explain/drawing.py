@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ocmodels.explain.evidence import Evidence, column_groups
-from ocmodels.plotting import COLOURS, GREY, MARKERS, Picture, dots, line, new_plot, short
+from ocmodels.reports.plotting import COLOURS, GREY, MARKERS, Picture, dots, line, new_plot, short
 
 VALUE_LABELS = {
     "weights": "weight",
@@ -27,8 +27,8 @@ CAPTIONS = {
     "importance": "How much worse test predictions get when one band or measure is shuffled.",
 }
 SMALLEST_PHONE_DIFFERENCE = 0.005  # as Halpern et al. show them
-MOST_BARS = 24
-MOST_NAMED_SPEAKERS = 14
+MAX_BARS = 24
+MAX_NAMED_SPEAKERS = 14
 
 
 def draw_evidence(evidence: Evidence, classes: Sequence[str]) -> Iterator[Picture]:
@@ -101,7 +101,7 @@ def _bars(evidence: Evidence, label: str) -> Figure:
     means = table.pivot_table("value", "feature", "series", sort=False)
     spread = table.pivot_table("sd", "feature", "series", sort=False)
     sizes = means.abs().max(axis=1)
-    shown = sizes.nlargest(MOST_BARS).index
+    shown = sizes.nlargest(MAX_BARS).index
     if (
         evidence.kind == "differences"
         and "phone" in table
@@ -197,7 +197,7 @@ def _mark_speakers(axes: Axes, points: pd.DataFrame, size: int) -> None:
         colours = colormaps["viridis"](speakers[own] * 0.381 % 1)
         x, y = points.loc[own, "x"], points.loc[own, "y"]
         axes.scatter(x, y, size, colours, marker=marker, alpha=0.75, linewidths=0)
-    if speakers.max() < MOST_NAMED_SPEAKERS:
+    if speakers.max() < MAX_NAMED_SPEAKERS:
         style: dict[str, Any] = {"ha": "center", "weight": "bold", "fontsize": 8}
         for speaker, (x, y) in points.groupby("speaker")[["x", "y"]].median().iterrows():
             axes.annotate(short(speaker), (x, y), (0, 9), textcoords="offset points", **style)

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from ocdata.arrays import Array
-from ocdata.progress import track
+from ocdata.core.arrays import Array
+from ocdata.core.progress import with_progress
 from ocmodels.examples import Inputs
 from ocmodels.metrics.figures import headline
 from ocmodels.metrics.predictions import scored_recordings
@@ -16,10 +16,10 @@ from ocmodels.training.experiment import Candidate, recording_scores
 from ocmodels.training.run import Run
 
 BAND_EDGES_HZ = (0, 250, 500, 1000, 1500, 2000, 3000, 4000, 5000, 6000, 7000, 8000, 12000, np.inf)
-MOST_GROUPS = 60
-MOST_FOLDS = 10
+MAX_GROUPS = 60
+MAX_FOLDS = 10
 SHUFFLES = 3
-MOST_MAPPED = 1000
+MAX_MAPPED = 1000
 DELTA_SUFFIX = r"-dd?$"
 
 
@@ -80,9 +80,9 @@ def column_groups(columns: pd.DataFrame) -> pd.Series:
         band = np.searchsorted(BAND_EDGES_HZ, columns["hz"].fillna(0)).clip(1)
         names = [f"{BAND_EDGES_HZ[n - 1]:g}-{BAND_EDGES_HZ[n]:g} Hz" for n in band]
         groups = groups.mask(columns["hz"].notna(), pd.Series(names, columns.index))
-    if groups.nunique() > MOST_GROUPS:
+    if groups.nunique() > MAX_GROUPS:
         codes, names_in_order = pd.factorize(groups)
-        size = -(-len(names_in_order) // MOST_GROUPS)
+        size = -(-len(names_in_order) // MAX_GROUPS)
         groups = pd.Series(
             [f"from {names_in_order[code // size * size]}" for code in codes.tolist()],
             columns.index,
@@ -99,7 +99,7 @@ def embed_recordings(run: Run) -> pd.DataFrame | None:
             [run.plan.places(run.plan.features[n], task) for n in candidate.features]
         )
     tested = np.unique(run.recordings.item)
-    tested = np.sort(np.random.default_rng(run.options.seed).permutation(tested)[:MOST_MAPPED])
+    tested = np.sort(np.random.default_rng(run.options.seed).permutation(tested)[:MAX_MAPPED])
     if len(tested) < 5:
         return None
     vectors = pd.DataFrame(inputs.vectors).groupby(inputs.recording).mean().to_numpy()[tested]
@@ -129,11 +129,11 @@ def tsne(vectors: Array, seed: int) -> Array:
 def _importance(run: Run, candidate: Candidate) -> Evidence:
     """How much closer to chance the test predictions get when a group of columns is shuffled."""
     groups = column_groups(pd.DataFrame(candidate.inputs.columns))
-    folds = [fold for fold in run.folds if fold.use != "counts"][:MOST_FOLDS]
+    folds = [fold for fold in run.folds if fold.use != "counts"][:MAX_FOLDS]
     names = list(groups.unique())
     scores = [
         list(_shuffled_scores(run, candidate, fold, groups))
-        for fold in track(folds, "Shuffling columns", len(folds))
+        for fold in with_progress(folds, "Shuffling columns", len(folds))
     ]
     everyone = np.ones((1, len(run.task.speakers)))
     losses, figures = np.zeros((2, len(scores[0])))

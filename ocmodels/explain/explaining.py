@@ -6,11 +6,11 @@ from pathlib import Path
 import pandas as pd
 
 import ocdata
-from ocdata.arguments import Location
-from ocmodels.display import SYNTHETIC
+from ocdata.core.arguments import StrPath
 from ocmodels.explain.drawing import draw_evidence, draw_map, strongest
 from ocmodels.explain.evidence import embed_recordings, gather_evidence
-from ocmodels.plotting import Picture, picture_files, styled
+from ocmodels.notices import SYNTHETIC
+from ocmodels.reports.plotting import Picture, picture_files, styled
 from ocmodels.training.experiment import quiet_fitting
 from ocmodels.training.run import Run
 
@@ -43,7 +43,7 @@ def explain_run(run: Run, *, may_refit: bool = True, with_map: bool = True) -> E
     return Explained(evidence.kind if evidence else None, ranked, tables, pictures)
 
 
-def write_explanation(run: Run, out: Location | None = None) -> Explained:
+def write_explanation(run: Run, out: StrPath | None = None) -> Explained:
     """The explanation as CSV, PNG and PDF files, by default in reports/RUN in the study."""
     folder = Path(out).expanduser() if out else run.reports
     with run.job():

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ocdata.arrays import Array
+from ocdata.core.arrays import Array
 from ocmodels.metrics.intervals import Estimate, Resampled, Resampling
 from ocmodels.metrics.predictions import Scored
 from ocmodels.metrics.ranking import Comparable, auc, eer

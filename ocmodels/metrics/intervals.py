@@ -14,7 +14,7 @@ from typing import Literal
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
-from ocdata.arrays import Array
+from ocdata.core.arrays import Array
 from ocmodels.splits import Fold, People
 from ocmodels.tasks import Task
 

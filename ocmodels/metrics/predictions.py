@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
-from ocdata.arrays import Array, run_slices, run_starts
+from ocdata.core.arrays import Array, run_slices, run_starts
 from ocmodels.splits import Fold
 from ocmodels.tasks import Task
 

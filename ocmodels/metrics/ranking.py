@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ocdata.arrays import Array, run_starts
+from ocdata.core.arrays import Array, run_starts
 from ocmodels.metrics.intervals import Resampled, effective_number
 from ocmodels.metrics.predictions import Scored
 

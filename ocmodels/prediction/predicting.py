@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 import ocdata
-from ocdata.arguments import Location, listed
-from ocdata.errors import OcError, Problem, Refusal, UsageError
-from ocdata.progress import tell, track
+from ocdata.core.arguments import StrPath, listed
+from ocdata.core.errors import OcError, Problem, Refusal, UsageError
+from ocdata.core.progress import notify, with_progress
 from ocmodels.examples import Examples
 from ocmodels.prediction.doubts import Novelty, doubts
 from ocmodels.prediction.uncertainty import Calibration, Prediction, Residuals
@@ -19,7 +19,7 @@ from ocmodels.training.train import fit_final_model
 
 def predict(
     run: Run,
-    files: Location | Sequence[Location],
+    files: StrPath | Sequence[StrPath],
     *,
     channel: int | str | None = None,
     text: str | None = None,
@@ -28,7 +28,7 @@ def predict(
     files = listed(files)
     plan, predictions, problems = run.plan, [], []
     if not has_model(run.folder):
-        tell(f"Fitting the model of {run.name} on its whole version.")
+        notify(f"Fitting the model of {run.name} on its whole version.")
         with run.job() as scratch, quiet_fitting():
             fit_final_model(plan, run.folder, scratch)
     chosen, model = load_model(run.folder)
@@ -40,7 +40,7 @@ def predict(
         if run.task.is_regression
         else Calibration(run.recordings, run.task.classes)
     )
-    for file in track(files, "Predicting", len(files)):
+    for file in with_progress(files, "Predicting", len(files)):
         try:
             analysed = ocdata.analyse_file(file, [*features, novelty.feature], channel, text)
         except UsageError:

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from ocdata.arrays import Array
-from ocmodels.display import RESEARCH_ONLY
+from ocdata.core.arrays import Array
 from ocmodels.metrics.predictions import Scored
+from ocmodels.notices import RESEARCH_ONLY
 
 
 @dataclass

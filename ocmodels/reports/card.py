@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 import ocdata
-from ocdata.arguments import Location
-from ocdata.errors import listing
+from ocdata.core.arguments import StrPath
+from ocdata.core.errors import listing
 from ocmodels.display import Table
-from ocmodels.plotting import COLOURS, Picture, dots, line, new_plot, short, styled
 from ocmodels.reports.page import write_page
 from ocmodels.reports.participants import left_out_table, participants_table, version_commands
+from ocmodels.reports.plotting import COLOURS, Picture, dots, line, new_plot, short, styled
 
 QUALITY = {
     "duration": "duration (s)",
@@ -26,7 +26,7 @@ LARGE_DIFFERENCE_SDS = 0.5
 SMALLEST_RANGE_DB = 20  # of a spectrum's axis, so that a trifle does not look like a gap
 
 
-def write_card(dataset: ocdata.Dataset, out: Location | None = None) -> Path:
+def write_card(dataset: ocdata.Dataset, out: StrPath | None = None) -> Path:
     """One offline HTML page, by default reports/dataset-NAME.html in the study."""
     recordings = dataset.recordings
     recordings["group"] = recordings["group"].fillna("unknown")

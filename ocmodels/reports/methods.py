@@ -1,6 +1,6 @@
 """A run's methods, as a paragraph for a paper."""
 
-from ocdata.errors import count, listing
+from ocdata.core.errors import count, listing
 from ocmodels.display import class_sizes, interval, metric_label
 from ocmodels.metrics.intervals import RESAMPLES
 from ocmodels.runners.registry import runner_class

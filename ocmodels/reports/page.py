@@ -8,12 +8,12 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 import ocdata
-from ocdata.arguments import Location
-from ocdata.errors import UsageError
-from ocmodels.plotting import Picture, rendered
+from ocdata.core.arguments import StrPath
+from ocdata.core.errors import UsageError
+from ocmodels.reports.plotting import Picture, rendered
 
 
-def write_page(template: str, out: Location | None, default: Path, **content: Any) -> Path:
+def write_page(template: str, out: StrPath | None, default: Path, **content: Any) -> Path:
     path = Path(out).expanduser() if out else default
     path = path / default.name if path.is_dir() else path
     if path.suffix.lower() not in (".html", ".htm"):

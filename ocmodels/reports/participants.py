@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 import ocdata
-from ocdata.errors import listing
+from ocdata.core.errors import listing
 from ocmodels.display import Table, p_value
 
 
@@ -73,7 +73,7 @@ def participants_table(recordings: pd.DataFrame, labels: pd.Series, order: Seque
 
 def left_out_table(dataset: ocdata.Dataset) -> Table:
     """Including what the versions that this one was selected from left out."""
-    study = dataset.study
+    study = ocdata.Study(dataset.study.root)
     rows: list[list[object]] = []
     about: dict[str, Any] | None = dataset.summary()
     while about:

@@ -7,17 +7,17 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ocdata.arrays import Array
+from ocdata.core.arrays import Array
 from ocmodels.display import metric_label
 from ocmodels.metrics.figures import chance, headline_name
 from ocmodels.metrics.intervals import wilson
 from ocmodels.metrics.predictions import Scored
 from ocmodels.metrics.ranking import mean_roc
-from ocmodels.plotting import COLOURS, GREY, Picture, dots, line, new_plot, short
+from ocmodels.reports.plotting import COLOURS, GREY, Picture, dots, line, new_plot, short
 from ocmodels.training.run import Run
 
 ROC_GRID = np.linspace(0, 1, 201)
-MOST_NAMED_SPEAKERS = 30
+MAX_NAMED_SPEAKERS = 30
 
 
 def performance_pictures(run: Run) -> Iterator[Picture]:
@@ -125,7 +125,7 @@ def controls_picture(result: dict[str, Any]) -> Picture:
 def _speaker_dots(units: Scored, names: Sequence[str], classes: Sequence[str]) -> Figure:
     is_binary = len(classes) == 2
     scores = units.scores[:, 1] if is_binary else units.scores[np.arange(len(units)), units.y]
-    is_named = len(units) <= MOST_NAMED_SPEAKERS
+    is_named = len(units) <= MAX_NAMED_SPEAKERS
     order = np.lexsort((scores, units.y))
     places = (
         np.argsort(order)

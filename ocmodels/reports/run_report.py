@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 import ocdata
-from ocdata.arguments import Location
+from ocdata.core.arguments import StrPath
 from ocmodels.analysis.audit import AUDIT
 from ocmodels.display import (
     audit_tables,
@@ -18,18 +18,18 @@ from ocmodels.display import (
 )
 from ocmodels.explain.evidence import usual_candidate
 from ocmodels.explain.explaining import explain_run
-from ocmodels.plotting import styled
 from ocmodels.reports.methods import methods_paragraph
 from ocmodels.reports.page import write_page
 from ocmodels.reports.participants import left_out_table, participants_table, version_commands
 from ocmodels.reports.plots import controls_picture, performance_pictures
+from ocmodels.reports.plotting import styled
 from ocmodels.training.files import read_json
 from ocmodels.training.run import Run
 
 REFITTING_SECONDS = 60  # a report does not wait longer than this for an explanation
 
 
-def write_report(run: Run, out: Location | None = None) -> Path:
+def write_report(run: Run, out: StrPath | None = None) -> Path:
     """One offline HTML page, by default reports/RUN/report.html in the study."""
     task, result = run.task, run.result
     with run.job(), styled():

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ocdata.errors import UsageError
+from ocdata.core.errors import UsageError
 
 _ONE_SESSION = threading.Lock()  # a Dask worker may have several threads
 

@@ -6,7 +6,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt
 
-from ocdata.arrays import Array
+from ocdata.core.arrays import Array
 from ocmodels.examples import Examples
 from ocmodels.runners.base import Model, Runner, class_scores
 

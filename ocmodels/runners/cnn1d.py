@@ -5,13 +5,13 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from ocdata.errors import UsageError
+from ocdata.core.errors import UsageError
 from ocmodels.runners.backend import keras
 from ocmodels.runners.grad_cam import CAM_LAYER
 from ocmodels.runners.neural import NORM_MOMENTUM, NeuralRunner
 
 CONVOLUTIONS = ((32, 3), (64, 3), (128, 2), (256, 2))
-FEWEST_COLUMNS = 8
+MIN_COLUMNS = 8
 WEIGHTS_A_COLUMN = 256 // 2 * 128
 
 
@@ -24,10 +24,8 @@ class Cnn1d(NeuralRunner):
 
     def body(self, x: Any) -> Any:
         layers = keras().layers
-        if x.shape[1] < FEWEST_COLUMNS:
-            raise UsageError(
-                f"cnn1d needs {FEWEST_COLUMNS} columns or more, such as --features ltas."
-            )
+        if x.shape[1] < MIN_COLUMNS:
+            raise UsageError(f"cnn1d needs {MIN_COLUMNS} columns or more, such as --features ltas.")
         x = layers.Reshape((-1, 1))(x)
         for filters, kernel in CONVOLUTIONS:
             name = CAM_LAYER if filters == CONVOLUTIONS[-1][0] else None

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ocdata.arrays import Array, Float32
+from ocdata.core.arrays import Array, Float32
 from ocmodels.examples import Examples
 from ocmodels.runners.scaling import Scaler
 

@@ -6,8 +6,8 @@ from typing import Any, ClassVar
 import numpy as np
 from pydantic import PositiveInt
 
-from ocdata.arrays import Array
-from ocdata.errors import OcError
+from ocdata.core.arrays import Array
+from ocdata.core.errors import OcError
 from ocmodels.examples import Examples
 from ocmodels.runners.base import Explanation, Model, Runner, class_scores
 from ocmodels.runners.scaling import Scaler

@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from ocdata.arrays import Array
+from ocdata.core.arrays import Array
 from ocmodels.examples import Examples
 from ocmodels.runners.backend import keras
 from ocmodels.runners.feed import Feed
 
 CAM_LAYER = "explained"
 LOGITS_LAYER = "logits"
-MOST_A_CLASS = 48
+MAX_A_CLASS = 48
 
 
 def grad_cam(network: Any, feed: Feed, test: Examples) -> Array:
@@ -29,7 +29,7 @@ def grad_cam(network: Any, feed: Feed, test: Examples) -> Array:
     pieces, means = feed.pieces(test), {}
     for label in np.unique(test.y):
         own = pieces[test.y[pieces[:, 0]] == label]
-        own = own[:: -(-len(own) // MOST_A_CLASS)]
+        own = own[:: -(-len(own) // MAX_A_CLASS)]
         sums: Any = 0
         for batch in feed.batches(test, own):
             with tf.GradientTape() as tape:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ocdata.arrays import Array, Float32
-from ocdata.errors import UsageError
+from ocdata.core.arrays import Array, Float32
+from ocdata.core.errors import UsageError
 from ocmodels.examples import Examples
 
 IMAGE_SIDE = 224

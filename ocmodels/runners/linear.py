@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ocdata.arrays import Array
+from ocdata.core.arrays import Array
 from ocmodels.examples import Examples
 from ocmodels.runners.base import Explanation, Model, class_scores
 from ocmodels.runners.scaling import Scaler

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from pydantic import NonNegativeFloat, PositiveInt
 
-from ocdata.arrays import Array
+from ocdata.core.arrays import Array
 from ocmodels.examples import Examples
 from ocmodels.runners.base import Model, Runner
 from ocmodels.runners.scaling import Scaler

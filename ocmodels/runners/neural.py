@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from pydantic import PositiveFloat, PositiveInt
 
-from ocdata.arrays import Array
-from ocdata.progress import progress_bar
+from ocdata.core.arrays import Array
+from ocdata.core.progress import progress_step
 from ocmodels.examples import Examples
 from ocmodels.runners.backend import seeded_session
 from ocmodels.runners.base import Explanation, Model, Runner
@@ -74,7 +74,7 @@ class NeuralRunner(Runner):
             validation, self.weights(validation), self.patience
         )
         batches = -(-len(pieces) // self.batch_size)
-        with progress_bar("Training", self.epochs * batches) as advance:
+        with progress_step("Training", self.epochs * batches) as advance:
             for _ in range(self.epochs):
                 # Batches of even size: batch normalisation learns nothing from a last one of 1.
                 for batch in np.array_split(random.permutation(pieces), batches):

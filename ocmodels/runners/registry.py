@@ -13,7 +13,7 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from ocdata.errors import UsageError, unknown
+from ocdata.core.errors import UsageError, unknown_name
 from ocmodels.runners.base import Runner
 
 RUNNERS = {
@@ -28,7 +28,7 @@ RUNNERS = {
     "dilated-resnet": "dilated_resnet:DilatedResnet",
     "resnet50": "resnet50:Resnet50",
 }
-MOST_COMBINATIONS = 500
+MAX_COMBINATIONS = 500
 
 
 @cache
@@ -50,7 +50,7 @@ def presets() -> dict[str, dict[str, Any]]:
 def runner_class(name: str) -> type[Runner]:
     base = presets().get(name, {}).get("from", name)
     if base not in RUNNERS:
-        raise unknown("model", name, [*RUNNERS, "auto", *presets()])
+        raise unknown_name("model", name, [*RUNNERS, "auto", *presets()])
     found: type[Runner] = resolve_name(f"ocmodels.runners.{RUNNERS[base]}")
     return found
 
@@ -65,15 +65,15 @@ def make_runners(name: str, params: Mapping[str, Any]) -> list[Runner]:
         if written == "from":
             continue
         if (setting := allowed.get(written.lower().replace("-", "_"))) is None:
-            raise unknown(f"{name} setting", written, list(allowed.values()))
+            raise unknown_name(f"{name} setting", written, list(allowed.values()))
         options[setting] = _values(
             adapter, setting, _parsed(value) if isinstance(value, str) else value
         )
     combinations = list(
-        itertools.islice(itertools.product(*options.values()), MOST_COMBINATIONS + 1)
+        itertools.islice(itertools.product(*options.values()), MAX_COMBINATIONS + 1)
     )
-    if len(combinations) > MOST_COMBINATIONS:
-        raise UsageError(f"At most {MOST_COMBINATIONS} combinations of settings can be tuned.")
+    if len(combinations) > MAX_COMBINATIONS:
+        raise UsageError(f"At most {MAX_COMBINATIONS} combinations of settings can be tuned.")
     return [
         adapter.validate_python(dict(zip(options, values, strict=True))) for values in combinations
     ]

@@ -6,13 +6,13 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import PositiveFloat, PositiveInt
 
-from ocdata.arrays import Array
+from ocdata.core.arrays import Array
 from ocmodels.examples import Examples
 from ocmodels.runners.base import Model, Runner, class_scores
 from ocmodels.runners.images import as_image_coordinates
 from ocmodels.runners.scaling import Scaler
 
-MOST_ROWS_FOR_A_MATRIX = 10_000  # 0.8 GB; past this, libsvm computes the kernel as it goes
+MAX_ROWS_FOR_A_MATRIX = 10_000  # 0.8 GB; past this, libsvm computes the kernel as it goes
 MARGIN_LOGIT = 2.0  # a row on the margin scores 0.88. Scores are not calibrated probabilities
 
 
@@ -39,7 +39,7 @@ class Svm(Runner):
         automatic = {"scale": 1 / (variance or 1), "auto": 1 / x.shape[1]}
         gamma = float(automatic[self.gamma] if isinstance(self.gamma, str) else self.gamma)
         kernel = Kernel(self.kernel, gamma, self.degree)
-        by_matrix = len(x) <= MOST_ROWS_FOR_A_MATRIX
+        by_matrix = len(x) <= MAX_ROWS_FOR_A_MATRIX
         settings = {"kernel": "precomputed"} if by_matrix else vars(kernel)
         machine = (SVC if train.classes else SVR)(C=self.C, max_iter=self.max_iter, **settings)
         centre, spread = (0.0, 1.0) if train.classes else (train.y.mean(), train.y.std() or 1.0)
@@ -52,7 +52,7 @@ class Svm(Runner):
         return 0.01 + rows * rows * (4e-8 + 3e-11 * width) + 3e-8 * rows * width
 
     def bytes(self, rows: int, width: int) -> float:
-        return 32.0 * rows * width + 16.0 * min(rows, MOST_ROWS_FOR_A_MATRIX) ** 2
+        return 32.0 * rows * width + 16.0 * min(rows, MAX_ROWS_FOR_A_MATRIX) ** 2
 
 
 @dataclass

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from ocdata.arrays import Array, run_starts
-from ocdata.parallel import cores
+from ocdata.core.arrays import Array, run_starts
+from ocdata.core.parallel import cores
 from ocmodels.examples import Examples, Inputs
 from ocmodels.metrics.predictions import Scored, scored_recordings
 from ocmodels.metrics.ranking import auc

@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 
 import ocdata
-from ocdata.digests import file_digest
-from ocdata.errors import OcError
-from ocdata.plain import plain
+from ocdata.core.digests import file_digest
+from ocdata.core.errors import OcError
+from ocdata.core.json_values import to_json
 from ocmodels.metrics.predictions import Scored
 from ocmodels.splits import Fold
 from ocmodels.tasks import Task
@@ -24,7 +24,7 @@ EXPLANATION = "explanation_"
 
 
 def write_json(path: Path, value: Any) -> None:
-    ocdata.write_whole(path, json.dumps(plain(value), indent=1, ensure_ascii=False) + "\n")
+    ocdata.write_whole(path, json.dumps(to_json(value), indent=1, ensure_ascii=False) + "\n")
 
 
 def read_json(path: Path) -> Any:

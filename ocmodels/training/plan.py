@@ -8,8 +8,8 @@ from functools import cached_property
 import numpy as np
 
 import ocdata
-from ocdata.errors import OcError, UsageError, count, listing
-from ocdata.extras import has_extra, require_extra
+from ocdata.core.errors import OcError, UsageError, count, listing
+from ocdata.core.extras import has_extra, require_extra
 from ocmodels.examples import Inputs, Place
 from ocmodels.runners.base import Runner
 from ocmodels.runners.registry import RUNNERS, make_runners, runner_class

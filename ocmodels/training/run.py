@@ -11,7 +11,7 @@ from typing import Any
 import pandas as pd
 
 import ocdata
-from ocdata.errors import OcError, UsageError, listing, unknown
+from ocdata.core.errors import OcError, UsageError, listing, unknown_name
 from ocmodels.metrics.figures import headline_name
 from ocmodels.metrics.intervals import Estimate, Resampling
 from ocmodels.metrics.predictions import Scored, scored_recordings
@@ -210,6 +210,6 @@ def open_run(study: ocdata.Study, name: str) -> Run:
     if len(found) > 1:
         raise UsageError(f'"{name}" could be any of: {listing(run.name for run in found)}.')
     if not found:
-        raise unknown("run", name, [run.name for run in runs])
+        raise unknown_name("run", name, [run.name for run in runs])
     _ = found[0].result  # refuses a run that is revoked or unfinished
     return found[0]

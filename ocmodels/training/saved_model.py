@@ -7,8 +7,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from ocdata.digests import file_digest
-from ocdata.errors import OcError, listing
+from ocdata.core.digests import file_digest
+from ocdata.core.errors import OcError, listing
 from ocmodels.runners.backend import keras
 from ocmodels.runners.base import Model
 from ocmodels.runners.neural import NeuralModel

@@ -13,12 +13,12 @@ from typing import Any
 import numpy as np
 
 import ocdata
-from ocdata.arguments import listed, names_in
-from ocdata.digests import value_digest
-from ocdata.errors import UsageError, count
-from ocdata.parallel import in_processes, in_threads
-from ocdata.plain import plain
-from ocdata.progress import duration, tell, track
+from ocdata.core.arguments import listed, names_in
+from ocdata.core.digests import value_digest
+from ocdata.core.errors import UsageError, count
+from ocdata.core.json_values import to_json
+from ocdata.core.parallel import in_processes, in_threads
+from ocdata.core.progress import format_duration, notify, with_progress
 from ocmodels.checks.review import review
 from ocmodels.metrics.predictions import scored_recordings
 from ocmodels.splits import SPLITS
@@ -96,12 +96,12 @@ def carry_out(
     plan: Plan, *, jobs: int | None = None, scheduler: str | None = None, made_by: str | None = None
 ) -> Run:
     """A recipe's run (`made_by`) fits its final model only if `oc predict` ever asks for it."""
-    study = plan.versions[0].study
+    study = ocdata.Study(plan.versions[0].study.root)
     with plan.versions[0].job() as scratch, plan.versions[-1].job():
         plan.build(jobs, scheduler)
         folder = _start(study, plan, made_by)
         if (folder / files.RESULT).exists():
-            tell(f"The run {folder.name} is stored already.")
+            notify(f"The run {folder.name} is stored already.")
             return Run(study, folder.name)
         with quiet_fitting():
             results = _fit_folds(study, plan, folder, jobs, scheduler)
@@ -142,10 +142,18 @@ def _start(study: ocdata.Study, plan: Plan, made_by: str | None) -> Path:
     }
     features = "+".join(options.features)[:40]
     words = "-".join(filter(None, [plan.versions[0].name, options.task[:30], features, plan.model]))
-    digest = value_digest([plain(settings), folds_text])
+    digest = value_digest([to_json(settings), folds_text])
     folder = study.root / "runs" / f"{re.sub(r'[^A-Za-z0-9+._-]+', '_', words)}-{digest[:8]}"
     if not (folder / files.SETTINGS).exists():
         created = datetime.now(UTC).isoformat(timespec="milliseconds")
+        ocdata.Provenance(
+            created=created,
+            datasets=[version.name for version in plan.versions],
+            speakers=plan.task.speakers,
+            recordings=plan.task.table["recording"].tolist(),
+            feature_keys=[feature.key for feature in plan.features.values()],
+            tables=["folds.csv", "predictions.csv"],
+        ).write(folder)
         files.write_json(
             folder / files.SETTINGS, settings | {"created": created, "made_by": made_by}
         )
@@ -162,12 +170,12 @@ def _fit_folds(
     experiment, workers = plan.experiment, plan.experiment.workers(jobs)
     seconds = plan.seconds(jobs) * len(pending) / len(results)
     if len(pending) < len(results):
-        tell(
+        notify(
             f"Resuming {folder.name}: {len(results) - len(pending)} of {len(results)} "
             "folds are saved."
         )
     if seconds > WORTH_ANNOUNCING_SECONDS and not scheduler:
-        tell(f"Fitting {count(len(pending), 'fold')} of {plan.model}: roughly {duration(seconds)}.")
+        notify(f"Fitting {count(len(pending), 'fold')}: roughly {format_duration(seconds)}.")
     fitted: Iterator[tuple[int, FoldResult]]
     if scheduler or (experiment.is_neural and workers > 1):
         fitted = in_processes(
@@ -175,7 +183,7 @@ def _fit_folds(
         )
     else:
         fitted = in_threads(partial(_fit, plan), pending, workers)
-    for number, result in track(fitted, "Fitting folds", len(pending)):
+    for number, result in with_progress(fitted, "Fitting folds", len(pending)):
         files.save_fold(folder, number, result)
         results[number] = result
     return [result for result in results.values() if result]

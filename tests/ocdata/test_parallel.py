@@ -2,7 +2,7 @@ import pytest
 from joblib.externals.loky import process_executor
 
 import ocdata
-from ocdata.parallel import in_processes
+from ocdata.core.parallel import in_processes
 
 
 def test_loky_still_has_the_limit_that_workers_raise():

@@ -9,9 +9,9 @@ from tiny_models import save_wav2vec2
 
 import ocdata
 import ocmodels
-from ocmodels.clarity.distance import directions, distances, warped_distance
-from ocmodels.clarity.hearing import Hearing
-from ocmodels.clarity.scoring import score_visits
+from ocmodels.measures.distance import directions, distances, warped_distance
+from ocmodels.measures.hearing import Hearing
+from ocmodels.measures.scoring import score_visits
 
 SYMBOLS = ["A", "S", "T", "|"]
 
@@ -162,7 +162,7 @@ def test_english_stands_in_aloud_when_the_languages_model_cannot_be_had(filled, 
 
 
 def test_the_missing_extra_is_named(filled, oc, monkeypatch):
-    monkeypatch.setattr("ocdata.extras.find_spec", lambda module: None)
+    monkeypatch.setattr("ocdata.core.extras.find_spec", lambda module: None)
     result = oc("score", "--dataset", "v1")
     assert result.status == 2
     assert '"pretrained" extra' in result.err

@@ -97,7 +97,7 @@ def test_the_command_in_a_report_gives_the_same_run(planted, oc):
 
 
 def test_all_that_comes_of_the_demo_says_that_it_is_synthetic(demo, oc, monkeypatch):
-    monkeypatch.setattr("ocdata.extras.find_spec", lambda name: None)
+    monkeypatch.setattr("ocdata.core.extras.find_spec", lambda name: None)
     file = next(demo[0].glob("synthetic/follow-up/*/*/*.wav"))
     run = "v2-detection-mfcc-svm"
     for words in (["audit", run, "--permutations", 3], ["predict", run, file], ["track", "PT6"]):

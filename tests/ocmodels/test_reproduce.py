@@ -3,7 +3,7 @@ import pytest
 import ocdata
 import ocmodels
 from ocmodels.display import Table
-from ocmodels.reproduce.outputs import as_latex
+from ocmodels.papers.outputs import as_latex
 
 
 def test_monen_uses_exactly_the_thesis_pairs(demo):

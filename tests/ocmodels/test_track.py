@@ -10,8 +10,8 @@ from tiny_models import save_wav2vec2
 
 import ocdata
 import ocmodels
-from ocmodels.clarity.series import form_series, speech_series
-from ocmodels.clarity.visits import Visit, in_order
+from ocmodels.measures.series import form_series, speech_series
+from ocmodels.measures.visits import Visit, in_order
 
 COLUMNS = ["speaker", "visit", "stimulus", "value"]
 
@@ -28,7 +28,7 @@ def visit(name, values):
 
 @pytest.fixture
 def base_install(monkeypatch):
-    monkeypatch.setattr("ocdata.extras.find_spec", lambda module: None)
+    monkeypatch.setattr("ocdata.core.extras.find_spec", lambda module: None)
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from ocdata.arrays import Float32
+from ocdata.core.arrays import Float32
 from ocdata.features.extractor import Columns, FrameExtractor, UnusableRecording
 from ocdata.features.feature import Feature
 from ocdata.features.pretrained.forward import PROJECTED_WIDTH
@@ -29,13 +29,13 @@ class Embedding(SpeechExtractor):
     registered_as: ClassVar[str] = "embedding"
     multilingual_model: ClassVar[str] = ENGLISH_LETTERS
 
-    def extract(self, samples: Float32, rate: int) -> Float32:
-        result = self.run(self.encoder(), samples, rate)
+    def extract(self, samples: Float32, sample_rate: int) -> Float32:
+        result = self.run(self.encoder(), samples, sample_rate)
         if result is None:
             raise UnusableRecording("it is shorter than one frame of the model. Exclude it.")
         return np.hstack([result.mean, result.sd], dtype=np.float32).ravel()
 
-    def columns(self, rate: int) -> Columns:
+    def columns(self, sample_rate: int) -> Columns:
         encoder = self.encoder()
         cells = list(product(range(encoder.layers), ("mean", "sd"), range(encoder.width)))
         return {
@@ -55,14 +55,14 @@ class EmbeddingFrames(SpeechExtractor, FrameExtractor):
     registered_as: ClassVar[str] = "embedding-frames"
     multilingual_model: ClassVar[str] = MULTILINGUAL_PHONES  # to share the pass of `posteriors`
 
-    def extract(self, samples: Float32, rate: int) -> Float32:
-        result = self.run(self.encoder(), samples, rate)
+    def extract(self, samples: Float32, sample_rate: int) -> Float32:
+        result = self.run(self.encoder(), samples, sample_rate)
         return result.middle.copy() if result else np.empty((0, PROJECTED_WIDTH), np.float32)
 
-    def columns(self, rate: int) -> Columns:
+    def columns(self, sample_rate: int) -> Columns:
         return {"feature": [f"p{number}" for number in range(PROJECTED_WIDTH)]}
 
-    def timing(self, rate: int) -> tuple[float, float]:
+    def timing(self, sample_rate: int) -> tuple[float, float]:
         return self.encoder().timing()
 
 

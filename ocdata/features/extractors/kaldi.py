@@ -12,7 +12,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ocdata.arrays import Array, Float32
+from ocdata.core.arrays import Array, Float32
 from ocdata.features.extractor import Columns, FrameExtractor
 from ocdata.features.feature import Feature
 from ocdata.features.preprocessing import Preprocessing
@@ -43,30 +43,32 @@ class _KaldiFrames(FrameExtractor):
     def __post_init__(self) -> None:
         check_timing(self.window_seconds, self.hop_seconds)
 
-    def timing(self, rate: int) -> tuple[float, float]:
-        return self._window(rate) / 2 / rate, self._hop(rate) / rate
+    def timing(self, sample_rate: int) -> tuple[float, float]:
+        return self._window(sample_rate) / 2 / sample_rate, self._hop(sample_rate) / sample_rate
 
-    def _window(self, rate: int) -> int:
-        return whole_samples(self.window_seconds, rate)
+    def _window(self, sample_rate: int) -> int:
+        return whole_samples(self.window_seconds, sample_rate)
 
-    def _hop(self, rate: int) -> int:
-        return whole_samples(self.hop_seconds, rate)
+    def _hop(self, sample_rate: int) -> int:
+        return whole_samples(self.hop_seconds, sample_rate)
 
-    def _fft_size(self, rate: int) -> int:
-        return next_power_of_two(self._window(rate))
+    def _fft_size(self, sample_rate: int) -> int:
+        return next_power_of_two(self._window(sample_rate))
 
-    def _empty(self, samples: Float32, rate: int, width: int) -> Float32:
-        frames = max(0, 1 + (len(samples) - self._window(rate)) // self._hop(rate))
+    def _empty(self, samples: Float32, sample_rate: int, width: int) -> Float32:
+        frames = max(0, 1 + (len(samples) - self._window(sample_rate)) // self._hop(sample_rate))
         return np.empty((frames, width), np.float32)
 
-    def _spectra(self, samples: Float32, rate: int) -> Iterator[tuple[slice, Float32, Float32]]:
+    def _spectra(
+        self, samples: Float32, sample_rate: int
+    ) -> Iterator[tuple[slice, Float32, Float32]]:
         """For each block of frames: its rows, their log energy and their power spectra."""
         from scipy.fft import rfft
 
-        window, fft_size = self._window(rate), self._fft_size(rate)
+        window, fft_size = self._window(sample_rate), self._fft_size(sample_rate)
         if len(samples) < window:
             return
-        frames = sliding_window_view(samples, window)[:: self._hop(rate)]
+        frames = sliding_window_view(samples, window)[:: self._hop(sample_rate)]
         taper = _taper(window) * np.float32(FULL_SCALE)
         buffer = np.zeros((max(1, BLOCK_SAMPLES // fft_size), fft_size), np.float32)
         for first in range(0, len(frames), len(buffer)):
@@ -83,15 +85,15 @@ class _KaldiFrames(FrameExtractor):
 
 @dataclass(frozen=True)
 class KaldiSpectrogram(_KaldiFrames):
-    def extract(self, samples: Float32, rate: int) -> Float32:
-        values = self._empty(samples, rate, self._fft_size(rate) // 2 + 1)
-        for rows, log_energy, power in self._spectra(samples, rate):
+    def extract(self, samples: Float32, sample_rate: int) -> Float32:
+        values = self._empty(samples, sample_rate, self._fft_size(sample_rate) // 2 + 1)
+        for rows, log_energy, power in self._spectra(samples, sample_rate):
             values[rows] = _log(power)
             values[rows, 0] = log_energy
         return values
 
-    def columns(self, rate: int) -> Columns:
-        hz = np.fft.rfftfreq(self._fft_size(rate), 1 / rate)[1:].tolist()
+    def columns(self, sample_rate: int) -> Columns:
+        hz = np.fft.rfftfreq(self._fft_size(sample_rate), 1 / sample_rate)[1:].tolist()
         return {"feature": ["energy", *(f"{value:.0f}Hz" for value in hz)], "hz": [np.nan, *hz]}
 
 
@@ -108,11 +110,11 @@ class _KaldiCepstra(_KaldiFrames):
         if not 0 <= self.low_hz < 2000:
             raise ValueError(f"low_hz is {self.low_hz}. Use 0 to under 2000.")
 
-    def columns(self, rate: int) -> Columns:
+    def columns(self, sample_rate: int) -> Columns:
         return {"feature": ["energy", *(f"c{number}" for number in range(1, self.coefficients))]}
 
-    def _filters(self, rate: int) -> Float32:
-        return _mel_filters(rate, self._window(rate), self.mel_bands, self.low_hz)
+    def _filters(self, sample_rate: int) -> Float32:
+        return _mel_filters(sample_rate, self._window(sample_rate), self.mel_bands, self.low_hz)
 
     def _liftered(self, values: Float32) -> Float32:
         if self.lifter:
@@ -122,10 +124,10 @@ class _KaldiCepstra(_KaldiFrames):
 
 @dataclass(frozen=True)
 class KaldiMfcc(_KaldiCepstra):
-    def extract(self, samples: Float32, rate: int) -> Float32:
-        values = self._empty(samples, rate, self.coefficients)
-        for rows, log_energy, power in self._spectra(samples, rate):
-            values[rows] = cepstra(_log(power @ self._filters(rate)), self.coefficients)
+    def extract(self, samples: Float32, sample_rate: int) -> Float32:
+        values = self._empty(samples, sample_rate, self.coefficients)
+        for rows, log_energy, power in self._spectra(samples, sample_rate):
+            values[rows] = cepstra(_log(power @ self._filters(sample_rate)), self.coefficients)
             values[rows, 0] = log_energy
         return self._liftered(values)
 
@@ -144,11 +146,13 @@ class KaldiPlp(_KaldiCepstra):
                 f"order is {self.order}. Use {self.coefficients - 1} to {self.mel_bands}."
             )
 
-    def extract(self, samples: Float32, rate: int) -> Float32:
-        values = self._empty(samples, rate, self.coefficients)
-        loudness = self._empty(samples, rate, self.mel_bands)
-        filters = self._filters(rate) * _equal_loudness(rate, self.mel_bands, self.low_hz)
-        for rows, log_energy, power in self._spectra(samples, rate):
+    def extract(self, samples: Float32, sample_rate: int) -> Float32:
+        values = self._empty(samples, sample_rate, self.coefficients)
+        loudness = self._empty(samples, sample_rate, self.mel_bands)
+        filters = self._filters(sample_rate) * _equal_loudness(
+            sample_rate, self.mel_bands, self.low_hz
+        )
+        for rows, log_energy, power in self._spectra(samples, sample_rate):
             loudness[rows] = (power @ filters) ** np.float32(self.compression)
             values[rows, 0] = log_energy
         loudness[~loudness.any(axis=1)] = 1
@@ -160,9 +164,9 @@ class KaldiPlp(_KaldiCepstra):
         return self._liftered(values)
 
 
-def whole_samples(seconds: float, rate: int) -> int:
+def whole_samples(seconds: float, sample_rate: int) -> int:
     """Kaldi rounds down. The margin keeps 0.009 s at 48 kHz from becoming 431 samples."""
-    return int(seconds * rate + 1e-6)
+    return int(seconds * sample_rate + 1e-6)
 
 
 def _log(power: Float32) -> Float32:
@@ -192,9 +196,9 @@ def _all_pole_cepstra(polynomial: Array) -> Array:
 
 
 @cache
-def _equal_loudness(rate: int, bands: int, low_hz: float) -> Float32:
+def _equal_loudness(sample_rate: int, bands: int, low_hz: float) -> Float32:
     """The sensitivity of the ear, at the centre of each mel band."""
-    centres = np.geomspace(700 + low_hz, 700 + rate / 2, bands + 2)[1:-1] - 700
+    centres = np.geomspace(700 + low_hz, 700 + sample_rate / 2, bands + 2)[1:-1] - 700
     squared = centres**2
     curve = (squared / (squared + 1.6e5)) ** 2 * (squared + 1.44e6) / (squared + 9.61e6)
     return np.asarray(curve, np.float32)
@@ -208,23 +212,23 @@ def _taper(window: int) -> Float32:
 
 
 @cache
-def _mel_filters(rate: int, window: int, bands: int, low_hz: float) -> Float32:
+def _mel_filters(sample_rate: int, window: int, bands: int, low_hz: float) -> Float32:
     """(bin, band) triangles."""
     from kaldi_native_fbank import MelBanks, MelBanksOptions
 
     options = MelBanksOptions()
-    options.num_bins, options.low_freq, options.high_freq = bands, low_hz, rate / 2
+    options.num_bins, options.low_freq, options.high_freq = bands, low_hz, sample_rate / 2
     options.is_librosa = options.htk_mode = False
-    banks = MelBanks(options, _frame_options(rate, window), vtln_warp_factor=1.0)
+    banks = MelBanks(options, _frame_options(sample_rate, window), vtln_warp_factor=1.0)
     return np.array(banks.get_matrix().T, np.float32, order="C")
 
 
-def _frame_options(rate: int, window: int) -> Any:
+def _frame_options(sample_rate: int, window: int) -> Any:
     from kaldi_native_fbank import FrameExtractionOptions
 
     options = FrameExtractionOptions()
-    options.samp_freq = rate
-    options.frame_length_ms = 1000 * (window + 0.5) / rate  # it rounds down to whole samples
+    options.samp_freq = sample_rate
+    options.frame_length_ms = 1000 * (window + 0.5) / sample_rate  # it rounds down to whole samples
     options.window_type = WINDOW_SHAPE
     options.round_to_power_of_two = True
     return options

@@ -12,7 +12,7 @@ from typing import ClassVar
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ocdata.arrays import Array, Float32
+from ocdata.core.arrays import Array, Float32
 from ocdata.features.extractor import Columns, FrameExtractor
 from ocdata.features.extractors.kaldi import whole_samples
 from ocdata.features.feature import Feature
@@ -51,10 +51,10 @@ class KaldiPitch(FrameExtractor):
         if min(self.ballast, self.soft_min_hz) < 0:
             raise ValueError("Use a ballast and a soft_min_hz of 0 or more.")
 
-    def extract(self, samples: Float32, rate: int) -> Float32:
-        if ceil(len(samples) * ANALYSIS_RATE / rate) < self._window:
+    def extract(self, samples: Float32, sample_rate: int) -> Float32:
+        if ceil(len(samples) * ANALYSIS_RATE / sample_rate) < self._window:
             return np.empty((0, 2), np.float32)
-        signal = _downsampled(samples, rate)
+        signal = _downsampled(samples, sample_rate)
         candidates = self._candidate_periods()
         lags, interpolation = self._interpolation(candidates)
         power = float(signal[:-FILTER_DELAY].var(dtype=np.float64))
@@ -79,10 +79,10 @@ class KaldiPitch(FrameExtractor):
         values[:, 1] = 1 / candidates[path]
         return values
 
-    def columns(self, rate: int) -> Columns:
+    def columns(self, sample_rate: int) -> Columns:
         return {"feature": ["nccf", "pitch"], "unit": ["", "Hz"]}
 
-    def timing(self, rate: int) -> tuple[float, float]:
+    def timing(self, sample_rate: int) -> tuple[float, float]:
         return self._window / 2 / ANALYSIS_RATE, self._hop / ANALYSIS_RATE
 
     @property
@@ -120,13 +120,13 @@ def _windowed_sinc(positions: Array, zeros: int) -> Array:
     return weights
 
 
-def _downsampled(samples: Float32, rate: int) -> Float32:
+def _downsampled(samples: Float32, sample_rate: int) -> Float32:
     """The signal at the analysis rate. Its gain is arbitrary: the tracker ignores level."""
     from scipy.signal import resample_poly
 
-    common = gcd(rate, ANALYSIS_RATE)
-    up, down = ANALYSIS_RATE // common, rate // common
-    taps_a_zero = rate * up / (2 * LOWPASS_HZ)
+    common = gcd(sample_rate, ANALYSIS_RATE)
+    up, down = ANALYSIS_RATE // common, sample_rate // common
+    taps_a_zero = sample_rate * up / (2 * LOWPASS_HZ)
     reach = floor(LOWPASS_ZEROS * taps_a_zero)
     taps = _windowed_sinc(np.arange(-reach, reach + 1) / taps_a_zero, LOWPASS_ZEROS)
     if up == down:  # resample_poly would skip the filter

@@ -5,8 +5,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from ocdata.arrays import Float32
-from ocdata.errors import OcError
+from ocdata.core.arrays import Float32
+from ocdata.core.errors import OcError
 from ocdata.features.extractor import Columns, UnusableRecording
 from ocdata.features.feature import Feature
 from ocdata.features.flat_mfcc import FlatMfcc
@@ -27,7 +27,7 @@ class KimMfcc(FlatMfcc):
     window: int = 320
     hop: int = 160
 
-    def filled(self, samples: Float32, rate: int, missing: int) -> Float32:
+    def filled(self, samples: Float32, sample_rate: int, missing: int) -> Float32:
         if missing < 0:
             raise UnusableRecording(
                 f"its chunks are longer than this feature's {self.seconds:g} s. "
@@ -50,8 +50,8 @@ class KimResnet(PretrainedExtractor, KimMfcc):
         if not 32 <= self.pixels <= 1024:
             raise ValueError(f"pixels is {self.pixels}. Use 32 to 1024.")
 
-    def extract(self, samples: Float32, rate: int) -> Float32:
-        matrix = self.matrix(samples, rate)
+    def extract(self, samples: Float32, sample_rate: int) -> Float32:
+        matrix = self.matrix(samples, sample_rate)
         scaled = (matrix - matrix.min()) / (np.ptp(matrix) or 1)
         with quietly():
             import torch
@@ -64,7 +64,7 @@ class KimResnet(PretrainedExtractor, KimMfcc):
             pooled: Float32 = load_network(self.folder())(image).pooler_output.cpu().numpy()
         return pooled.ravel()
 
-    def columns(self, rate: int) -> Columns:
+    def columns(self, sample_rate: int) -> Columns:
         config = read_json(self.folder() / "config.json")
         if config.get("model_type") != "resnet":
             raise OcError(f"{self.model_name} is no ResNet. Use one such as {self.tested_model}.")

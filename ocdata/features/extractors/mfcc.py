@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ocdata.arrays import Float32
+from ocdata.core.arrays import Float32
 from ocdata.features.extractor import Columns, FrameExtractor
 from ocdata.features.feature import Feature
 from ocdata.features.preprocessing import Preprocessing
@@ -26,17 +26,22 @@ class Mfcc(FrameExtractor):
         check_timing(self.window_seconds, self.hop_seconds)
         check_cepstra(self.coefficients, self.mel_bands)
 
-    def extract(self, samples: Float32, rate: int) -> Float32:
-        window, hop = round(self.window_seconds * rate), round(self.hop_seconds * rate)
+    def extract(self, samples: Float32, sample_rate: int) -> Float32:
+        window, hop = (
+            round(self.window_seconds * sample_rate),
+            round(self.hop_seconds * sample_rate),
+        )
         fft_size = next_power_of_two(window)
-        decibels = mel_decibels(samples, rate, window, hop, fft_size, self.mel_bands, centred=False)
+        decibels = mel_decibels(
+            samples, sample_rate, window, hop, fft_size, self.mel_bands, centred=False
+        )
         return cepstra(decibels, self.coefficients)
 
-    def columns(self, rate: int) -> Columns:
+    def columns(self, sample_rate: int) -> Columns:
         return {"feature": [f"c{number}" for number in range(self.coefficients)]}
 
-    def timing(self, rate: int) -> tuple[float, float]:
-        return self.window_seconds / 2, round(self.hop_seconds * rate) / rate
+    def timing(self, sample_rate: int) -> tuple[float, float]:
+        return self.window_seconds / 2, round(self.hop_seconds * sample_rate) / sample_rate
 
 
 MFCC = Feature(

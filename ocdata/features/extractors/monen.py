@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ocdata.arrays import Float32
+from ocdata.core.arrays import Float32
 from ocdata.features.extractor import Columns, Extractor, UnusableRecording
 from ocdata.features.feature import Feature
 from ocdata.features.flat_mfcc import FlatMfcc
@@ -19,10 +19,10 @@ class MonenMfcc(FlatMfcc):
     window: int = 1024
     hop: int = 512
 
-    def filled(self, samples: Float32, rate: int, missing: int) -> Float32:
+    def filled(self, samples: Float32, sample_rate: int, missing: int) -> Float32:
         if missing < 0:
             raise UnusableRecording(
-                f"it lasts {len(samples) / rate:.2f} s, and this feature takes at most "
+                f"it lasts {len(samples) / sample_rate:.2f} s, and this feature takes at most "
                 f"{self.seconds:g} s. Leave it out with --where 'duration<={self.seconds:g}'."
             )
         return np.pad(samples, (missing // 2, missing - missing // 2), mode="reflect")
@@ -39,7 +39,7 @@ class MonenLtas(Extractor):
     def __post_init__(self) -> None:
         check_frames(self.window, self.hop, self.fft_size)
 
-    def extract(self, samples: Float32, rate: int) -> Float32:
+    def extract(self, samples: Float32, sample_rate: int) -> Float32:
         total, squares = np.zeros((2, self.fft_size // 2 + 1))
         frames = 0
         for block in magnitudes(samples, self.window, self.hop, self.fft_size, centred=True):
@@ -51,8 +51,8 @@ class MonenLtas(Extractor):
         sd = np.sqrt(np.maximum(squares / frames - mean**2, 0))
         return np.concatenate([mean, sd], dtype=np.float32)
 
-    def columns(self, rate: int) -> Columns:
-        hz = np.fft.rfftfreq(self.fft_size, 1 / rate).tolist()
+    def columns(self, sample_rate: int) -> Columns:
+        hz = np.fft.rfftfreq(self.fft_size, 1 / sample_rate).tolist()
         bins: Columns = {"feature": [f"{value:.0f}Hz" for value in hz], "hz": hz}
         return pooled_columns(bins, ("mean", "sd"))
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ocdata.arrays import Array, Float32, true_runs
 from ocdata.audio.pauses import FRAME_SECONDS, frame_levels, pause_frames
+from ocdata.core.arrays import Array, Float32, true_runs
 from ocdata.features.extractor import Columns, Extractor
 from ocdata.features.feature import Feature
 from ocdata.features.spectra import magnitudes
@@ -29,11 +29,13 @@ class PauseSpectrum(Extractor):
         if self.margin_seconds < 0:
             raise ValueError(f"margin_seconds is {self.margin_seconds}. Use 0 or more.")
 
-    def extract(self, samples: Float32, rate: int) -> Float32:
-        window, step = round(self.window_seconds * rate), round(FRAME_SECONDS * rate)
-        margin, starts = round(self.margin_seconds * rate), self._first_bins(rate)
+    def extract(self, samples: Float32, sample_rate: int) -> Float32:
+        window, step = round(self.window_seconds * sample_rate), round(FRAME_SECONDS * sample_rate)
+        margin, starts = round(self.margin_seconds * sample_rate), self._first_bins(sample_rate)
         is_pause = (
-            pause_frames(frame_levels(samples, rate)) if len(samples) >= step else np.zeros(0, bool)
+            pause_frames(frame_levels(samples, sample_rate))
+            if len(samples) >= step
+            else np.zeros(0, bool)
         )
         powers = [
             np.add.reduceat(np.square(block), starts, axis=1)
@@ -48,16 +50,16 @@ class PauseSpectrum(Extractor):
         power = np.median(np.concatenate(powers), axis=0) / (bins * window**2)
         return np.asarray(10 * np.log10(np.maximum(power, 1e-16)), np.float32)
 
-    def columns(self, rate: int) -> Columns:
-        hz = (self._first_bins(rate) / self.window_seconds).tolist()
+    def columns(self, sample_rate: int) -> Columns:
+        hz = (self._first_bins(sample_rate) / self.window_seconds).tolist()
         return {
             "feature": [f"from-{value:.0f}Hz" for value in hz],
             "hz": hz,
             "unit": ["dB"] * len(hz),
         }
 
-    def _first_bins(self, rate: int) -> Array:
-        edges = np.geomspace(LOWEST_HZ, rate / 2, self.bands + 1)[:-1]
+    def _first_bins(self, sample_rate: int) -> Array:
+        edges = np.geomspace(LOWEST_HZ, sample_rate / 2, self.bands + 1)[:-1]
         return np.unique(np.rint(edges * self.window_seconds).astype(int))
 
 

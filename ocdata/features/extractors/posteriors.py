@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from ocdata.arrays import Float32
+from ocdata.core.arrays import Float32
 from ocdata.features.extractor import Columns, FrameExtractor
 from ocdata.features.feature import Feature
 from ocdata.features.pretrained.speech import LEVELLED, MULTILINGUAL_PHONES, SpeechExtractor
@@ -19,19 +19,19 @@ class Posteriors(SpeechExtractor, FrameExtractor):
     registered_as: ClassVar[str] = "posteriors"
     multilingual_model: ClassVar[str] = MULTILINGUAL_PHONES
 
-    def extract(self, samples: Float32, rate: int) -> Float32:
+    def extract(self, samples: Float32, sample_rate: int) -> Float32:
         encoder = self.encoder()
         vocabulary = Vocabulary.read(encoder)
-        if result := self.run(encoder, samples, rate):
+        if result := self.run(encoder, samples, sample_rate):
             return np.delete(result.posteriors, vocabulary.blank, axis=1)
         return np.empty((0, len(vocabulary.symbols) - 1), np.float32)
 
-    def columns(self, rate: int) -> Columns:
+    def columns(self, sample_rate: int) -> Columns:
         vocabulary = Vocabulary.read(self.encoder())
         symbols = [s for number, s in enumerate(vocabulary.symbols) if number != vocabulary.blank]
         return {"feature": symbols, "phone": symbols}
 
-    def timing(self, rate: int) -> tuple[float, float]:
+    def timing(self, sample_rate: int) -> tuple[float, float]:
         return self.encoder().timing()
 
 

@@ -10,8 +10,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from ocdata.arrays import Array, Float32
-from ocdata.extras import require_extra
+from ocdata.core.arrays import Array, Float32
+from ocdata.core.extras import require_extra
 from ocdata.features.extractor import Columns, FrameExtractor
 from ocdata.features.feature import Feature
 from ocdata.features.preprocessing import Preprocessing, resample
@@ -52,8 +52,8 @@ class Ppg(FrameExtractor):
         if not 0 <= self.context_seconds <= 10:
             raise ValueError(f"context_seconds is {self.context_seconds}. Use 0 to 10.")
 
-    def extract(self, samples: Float32, rate: int) -> Float32:
-        samples = resample(samples, rate, MODEL_RATE)
+    def extract(self, samples: Float32, sample_rate: int) -> Float32:
+        samples = resample(samples, sample_rate, MODEL_RATE)
         frames = max(0, 1 + (len(samples) - WINDOW) // HOP)
         values = np.zeros((frames, len(PHONES)), np.float32)
         # Digital silence stays 0: the model has never heard it, and would guess a phone.
@@ -67,10 +67,10 @@ class Ppg(FrameExtractor):
                 values[rows] = _posteriors(scores) * sounding[:, np.newaxis]
         return values
 
-    def columns(self, rate: int) -> Columns:
+    def columns(self, sample_rate: int) -> Columns:
         return {"feature": PHONES, "phone": PHONES}
 
-    def timing(self, rate: int) -> tuple[float, float]:
+    def timing(self, sample_rate: int) -> tuple[float, float]:
         return WINDOW / 2 / MODEL_RATE, HOP / MODEL_RATE
 
     def weights(self) -> str:

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ocdata.arrays import Array, Float32, true_runs
+from ocdata.core.arrays import Array, Float32, true_runs
 from ocdata.features.extractor import Columns, Extractor
 from ocdata.features.feature import Feature
 from ocdata.features.preprocessing import Preprocessing
@@ -43,7 +43,7 @@ INTENSITY_FLOOR_HZ = 100.0
 RUMBLE_BAND = (0.0, 60.0, 20.0)  # from, to and slope in Hz: left out when telling sound from pause
 # Candidates, "very accurate", silence and voicing thresholds; octave, jump and voicing costs.
 PITCH_PATH = (15, "no", 0.03, 0.45, 0.01, 0.35, 0.14)
-FEWEST_VOICED_FRAMES = 5
+MIN_VOICED_FRAMES = 5
 F0_RANGE_QUANTILES = (0.05, 0.95)
 PERIODS = (0.0001, 0.02, 1.3)  # shortest and longest in seconds, largest ratio of neighbours
 AMPLITUDE_RATIO = 1.6
@@ -94,15 +94,15 @@ class Voice(Extractor):
                 f"frication_seconds is {self.frication_seconds}. Use at least {STEP_SECONDS}."
             )
 
-    def extract(self, samples: Float32, rate: int) -> Float32:
+    def extract(self, samples: Float32, sample_rate: int) -> Float32:
         from parselmouth import Sound
 
         measures: Measures = {}
-        if len(samples) >= SHORTEST_SECONDS * rate and np.ptp(samples) > 0:
-            measures = self._measures(Sound(samples.astype(np.float64), rate))
+        if len(samples) >= SHORTEST_SECONDS * sample_rate and np.ptp(samples) > 0:
+            measures = self._measures(Sound(samples.astype(np.float64), sample_rate))
         return np.array([measures.get(name, np.nan) for name in UNITS], np.float32)
 
-    def columns(self, rate: int) -> Columns:
+    def columns(self, sample_rate: int) -> Columns:
         return {"feature": list(UNITS), "unit": list(UNITS.values())}
 
     def _measures(self, sound: Praat) -> Measures:
@@ -115,7 +115,7 @@ class Voice(Extractor):
             "hnr": self._hnr(sound),
             "cpps": self._cpps(sound, times, sounding),
         }
-        if pitch.count_voiced_frames() >= FEWEST_VOICED_FRAMES:
+        if pitch.count_voiced_frames() >= MIN_VOICED_FRAMES:
             measures |= _f0(pitch) | _perturbation(sound, pitch)
             measures |= self._formants(sound, times[voiced])
         return measures | self._frication(sound, sounding & ~voiced, decibels)
@@ -124,7 +124,7 @@ class Voice(Extractor):
         """Two passes: one range for men and women alike invites octave errors."""
         floor, ceiling = self.f0_floor_hz, self.f0_ceiling_hz
         rough = _call(sound, "To Pitch (ac)", STEP_SECONDS, floor, *PITCH_PATH, ceiling)
-        if rough.count_voiced_frames() >= FEWEST_VOICED_FRAMES:
+        if rough.count_voiced_frames() >= MIN_VOICED_FRAMES:
             lower, upper = (_call(rough, "Get quantile", 0, 0, q, "Hertz") for q in (0.25, 0.75))
             floor = max(floor, self.below_lower_quartile * lower)
             ceiling = min(ceiling, self.above_upper_quartile * upper)
@@ -155,7 +155,7 @@ class Voice(Extractor):
         for number in (1, 2, 3):
             hz = np.array([tracks.get_value_at_time(number, time) for time in times])
             hz = hz[np.isfinite(hz)]
-            if len(hz) >= FEWEST_VOICED_FRAMES:
+            if len(hz) >= MIN_VOICED_FRAMES:
                 # Hazen's definition of a quantile is Praat's.
                 lower, median, upper = np.quantile(hz, [0.25, 0.5, 0.75], method="hazen")
                 measures |= {f"f{number}-median": median, f"f{number}-iqr": upper - lower}

@@ -7,8 +7,8 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from ocdata.arrays import Float32
-from ocdata.errors import OcError
+from ocdata.core.arrays import Float32
+from ocdata.core.errors import OcError
 from ocdata.features.extractor import Columns
 from ocdata.features.feature import Feature
 from ocdata.features.preprocessing import resample
@@ -55,26 +55,28 @@ class ErrorRates(SpeechExtractor):
             )
         return super().caveat(language)
 
-    def extract(self, samples: Float32, rate: int) -> Float32:
+    def extract(self, samples: Float32, sample_rate: int) -> Float32:
         if not words_of(self.text):
             return np.full(2, np.nan, np.float32)
-        return np.array(error_rates(self.text, self.transcript(samples, rate)), np.float32)
+        return np.array(error_rates(self.text, self.transcript(samples, sample_rate)), np.float32)
 
-    def columns(self, rate: int) -> Columns:
+    def columns(self, sample_rate: int) -> Columns:
         return {"feature": ["wer", "cer"]}
 
-    def transcript(self, samples: Float32, rate: int) -> str:
+    def transcript(self, samples: Float32, sample_rate: int) -> str:
         encoder = self.encoder()
         if encoder.is_whisper:
-            return self._whisper_transcript(encoder, resample(samples, rate, encoder.rate))
-        vocabulary, result = Vocabulary.read(encoder), self.run(encoder, samples, rate)
+            return self._whisper_transcript(
+                encoder, resample(samples, sample_rate, encoder.sample_rate)
+            )
+        vocabulary, result = Vocabulary.read(encoder), self.run(encoder, samples, sample_rate)
         return vocabulary.transcript(result.posteriors) if result else ""
 
     def _whisper_transcript(self, encoder: Encoder, samples: Float32) -> str:
         """The decoder needs the 30 s frame that it was trained on, so this pass is its own."""
         if not samples.any():
             return ""  # Whisper makes words up for silence
-        network, seconds = load_network(encoder.folder), len(samples) / encoder.rate
+        network, seconds = load_network(encoder.folder), len(samples) / encoder.sample_rate
         is_long = seconds > WHISPER_SECONDS
         options: dict[str, object] = {"do_sample": False, "num_beams": 1}
         if not is_long:
@@ -91,7 +93,7 @@ class ErrorRates(SpeechExtractor):
         with quietly():
             heard = load_part("AutoFeatureExtractor", encoder.folder)(
                 samples,
-                sampling_rate=encoder.rate,
+                sampling_rate=encoder.sample_rate,
                 padding="longest" if is_long else "max_length",
                 truncation=False,
                 return_attention_mask=True,

@@ -5,8 +5,8 @@ from math import prod
 from pathlib import Path
 from typing import Any
 
-from ocdata.arrays import Float32
-from ocdata.errors import OcError
+from ocdata.core.arrays import Float32
+from ocdata.core.errors import OcError
 from ocdata.features.pretrained.files import read_json
 from ocdata.features.pretrained.networks import device, has_ctc_head, load_network, load_part
 
@@ -18,7 +18,7 @@ class Encoder:
     folder: Path
     is_whisper: bool
     has_ctc_head: bool
-    rate: int
+    sample_rate: int
     hop: int  # samples between frames
     span: int  # samples under one frame
     layers: int  # with layer 0, the input of the first transformer block
@@ -44,16 +44,21 @@ class Encoder:
                 hop = prod(strides)
                 span = 1 + sum((size - 1) * prod(strides[:n]) for n, size in enumerate(kernels))
                 blocks, width = config["num_hidden_layers"], config["hidden_size"]
-            rate = front_end["sampling_rate"]
+            sample_rate = front_end["sampling_rate"]
         except KeyError as error:
             raise OcError(f"The configuration of the model in {folder} lacks {error}.") from None
-        return cls(folder, is_whisper, has_ctc_head(config), rate, hop, span, blocks + 1, width)
+        return cls(
+            folder, is_whisper, has_ctc_head(config), sample_rate, hop, span, blocks + 1, width
+        )
 
     def frames(self, samples: int) -> int:
         return max(0, 1 + (samples - self.span) // self.hop)
 
     def timing(self) -> tuple[float, float]:
-        return 0 if self.is_whisper else self.span / 2 / self.rate, self.hop / self.rate
+        return (
+            0 if self.is_whisper else self.span / 2 / self.sample_rate,
+            self.hop / self.sample_rate,
+        )
 
     def run(self, windows: list[Float32]) -> tuple[list[Tensor], Tensor | None]:
         """Each layer's (window, frame, unit) values and any CTC logits. All are equally long."""
@@ -62,7 +67,7 @@ class Encoder:
             whole = self.frames(len(windows[0])) * self.hop
             windows = [window[:whole] for window in windows]
         prepared = load_part("AutoFeatureExtractor", self.folder)(
-            windows, sampling_rate=self.rate, padding="longest", return_tensors="pt"
+            windows, sampling_rate=self.sample_rate, padding="longest", return_tensors="pt"
         )
         if self.is_whisper:
             return _whisper_layers(

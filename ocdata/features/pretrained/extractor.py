@@ -6,8 +6,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
-from ocdata.errors import UsageError
-from ocdata.extras import require_extra
+from ocdata.core.errors import UsageError
+from ocdata.core.extras import require_extra
 from ocdata.features.extractor import Extractor
 from ocdata.features.feature import Feature
 from ocdata.features.pretrained.files import (
@@ -16,7 +16,7 @@ from ocdata.features.pretrained.files import (
     model_folder,
     weight_files,
 )
-from ocdata.root import find_root
+from ocdata.storage.root import find_root
 
 WORKER_BYTES = 1_500_000_000  # libraries and one window's activations, without the weights
 

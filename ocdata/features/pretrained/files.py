@@ -9,9 +9,9 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from ocdata.digests import file_digest, value_digest
-from ocdata.errors import OcError, listing
-from ocdata.progress import tell
+from ocdata.core.digests import file_digest, value_digest
+from ocdata.core.errors import OcError, listing
+from ocdata.core.progress import notify
 
 HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 DESCRIPTIONS = ("*.json", "merges.txt")
@@ -99,7 +99,7 @@ def _download(model: str) -> Path:
     from huggingface_hub import snapshot_download
     from huggingface_hub.utils import disable_progress_bars
 
-    tell(f"Downloading the model {model} from huggingface.co. No data of yours is sent.")
+    notify(f"Downloading the model {model} from huggingface.co. No data of yours is sent.")
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
     if not sys.stderr.isatty():
         disable_progress_bars()

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import xxhash
 
-from ocdata.arrays import Array, Float32
+from ocdata.core.arrays import Array, Float32
 from ocdata.features.pretrained.encoders import Encoder
 from ocdata.features.pretrained.networks import device, identity, quietly
 
@@ -50,11 +50,11 @@ def windows(
     encoder: Encoder, samples: int, seconds: float, context_seconds: float
 ) -> Iterator[Window]:
     """Overlapping windows that keep each frame once. Being equally long, they need no padding."""
-    frames, most = encoder.frames(samples), round(seconds * encoder.rate / encoder.hop)
+    frames, most = encoder.frames(samples), round(seconds * encoder.sample_rate / encoder.hop)
     if frames <= most:
         yield Window(slice(0, samples), slice(0, frames))
         return
-    context = round(context_seconds * encoder.rate / encoder.hop)
+    context = round(context_seconds * encoder.sample_rate / encoder.hop)
     count = -(-frames // (most - 2 * context))
     length = -(-frames // count) + 2 * context
     for number in range(count):

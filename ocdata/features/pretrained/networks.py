@@ -7,7 +7,7 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
-from ocdata.errors import OcError, listing
+from ocdata.core.errors import OcError, listing
 from ocdata.features.pretrained.files import read_json, weight_files
 from ocdata.features.pretrained.tuning import tune
 

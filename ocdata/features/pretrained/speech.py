@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import ClassVar
 
-from ocdata.arrays import Float32
+from ocdata.core.arrays import Float32
 from ocdata.features.preprocessing import Preprocessing, resample
 from ocdata.features.pretrained.encoders import Encoder
 from ocdata.features.pretrained.extractor import PretrainedExtractor
@@ -60,9 +60,9 @@ class SpeechExtractor(PretrainedExtractor):
     def encoder(self) -> Encoder:
         return Encoder.read(self.folder())
 
-    def run(self, encoder: Encoder, samples: Float32, rate: int) -> Pass | None:
+    def run(self, encoder: Encoder, samples: Float32, sample_rate: int) -> Pass | None:
         """None for less sound than one frame."""
-        samples = resample(samples, rate, encoder.rate)
+        samples = resample(samples, sample_rate, encoder.sample_rate)
         if not encoder.frames(len(samples)):
             return None
         return forward(encoder, samples, self.window_seconds, self.context_seconds)

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from itertools import groupby
 
-from ocdata.arrays import Float32
-from ocdata.errors import OcError
+from ocdata.core.arrays import Float32
+from ocdata.core.errors import OcError
 from ocdata.features.pretrained.encoders import Encoder
 from ocdata.features.pretrained.files import read_json
 

@@ -109,7 +109,7 @@ def test_kaldiio_loads_the_audio_and_the_features(export, version):
     for utterance, _ in pairs:
         recording = utterance[-17:]
         rate, samples = audio[utterance]
-        assert rate == sounds(version)[recording].rate
+        assert rate == sounds(version)[recording].sample_rate
         np.testing.assert_array_equal(samples, sounds(version)[recording].samples.squeeze())
         np.testing.assert_array_equal(frames[utterance], version.frames("kaldi-mfcc")[recording])
         ltas = version.features("ltas").sel(recording=recording)

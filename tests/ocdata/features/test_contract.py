@@ -10,7 +10,7 @@ from support import voice
 
 import ocdata
 from ocdata.features.registry import BUILT_IN, find_feature
-from ocdata.study.settings import Settings
+from ocdata.storage.settings import Settings
 
 TEXT = "ah"
 

@@ -9,7 +9,7 @@ from support import load_script, oc_process, snapshot, write_audio
 
 import ocdata
 import ocmodels
-from ocdata.study import storage
+from ocdata.storage import transactions as storage
 
 FORMAT_1 = Path(__file__).parents[2] / "fixtures/format-1"
 

@@ -140,7 +140,7 @@ def test_it_asks_first_and_waits_for_running_jobs(leaving, oc, monkeypatch):
 
 
 def test_objects_from_before_a_withdrawal_write_nothing_after_it(filled, monkeypatch):
-    monkeypatch.setattr("ocdata.extras.find_spec", lambda module: None)
+    monkeypatch.setattr("ocdata.core.extras.find_spec", lambda module: None)
     table = write_text(filled.root.parent / "shi.csv", "speaker,total", "PT1,20")
     ocdata.ingest_files(filled, shi=table)
     dataset, track = filled.dataset("v1"), ocmodels.track_speaker(filled, "PT1")

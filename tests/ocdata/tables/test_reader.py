@@ -209,7 +209,7 @@ def test_an_spss_scale_with_labelled_ends_stays_numbers(tmp_path):
 
 
 def test_a_table_past_the_limit_is_refused(tmp_path):
-    (tmp_path / "s.csv").write_text("speaker\n" + "A\n" * (grids.MOST_ROWS + 1))
+    (tmp_path / "s.csv").write_text("speaker\n" + "A\n" * (grids.MAX_ROWS + 1))
     with pytest.raises(ocdata.OcError, match="a table may have 500,000"):
         ingested(tmp_path, tmp_path / "s.csv")
 

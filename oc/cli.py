@@ -1,0 +1,56 @@
+"""Assembles the `oc` command."""
+
+import typer
+
+from oc.commands import (
+    analysis,
+    datasets,
+    demo,
+    exchange,
+    features,
+    ingest,
+    maintenance,
+    manifest,
+    measures,
+    papers,
+    predict,
+    quality,
+    reports,
+    study,
+    train,
+)
+from oc.commands.flags import use_flags_of
+from oc.commands.main import global_options, run
+
+# The panels of `oc --help`, in the order in which a study meets them.
+STAGES = {
+    "Start": [demo.app, study.app],
+    "Collect and check": [ingest.app, manifest.app, quality.app],
+    "Freeze and extract": [datasets.app, features.app],
+    "Train and report": [train.app, analysis.app, reports.app, papers.app, predict.app],
+    "Measure": [measures.app],
+    "Exchange": [exchange.app],
+    "Correct and maintain": [maintenance.app],
+}
+
+app = typer.Typer(callback=global_options, no_args_is_help=True, pretty_exceptions_enable=False)
+datasets.app.add_typer(reports.dataset_app)
+for stage, apps in STAGES.items():
+    for commands in apps:
+        if isinstance(commands.info.name, str):
+            app.add_typer(commands, rich_help_panel=stage)
+            continue
+        for command in commands.registered_commands:
+            command.rich_help_panel = stage
+        for group in commands.registered_groups:
+            group.rich_help_panel = stage
+        app.add_typer(commands)
+use_flags_of(app)
+
+
+def main() -> None:
+    run(app)
+
+
+if __name__ == "__main__":
+    main()

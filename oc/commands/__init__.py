@@ -1,0 +1,1 @@
+"""The commands. They parse and print; the work is done by ocdata and ocmodels."""

@@ -1,0 +1,151 @@
+"""oc dataset."""
+
+from typing import Annotated, Any
+
+import typer
+
+import ocdata
+from oc.commands.completion import (
+    VersionName,
+    version_option,
+)
+from oc.commands.manifest import print_groups
+from oc.commands.terminal import (
+    AsJson,
+    assignments,
+    current_study,
+    example,
+    hint,
+    names,
+    print_json,
+    print_table,
+    training_command,
+)
+from ocdata.core.errors import UsageError, count, listing
+
+app = typer.Typer(
+    name="dataset", help="Freeze and inspect named dataset versions.", no_args_is_help=True
+)
+
+
+@app.command(epilog=example("dataset create v2 --where 'age>=40' --match sex,age"))
+def create(
+    name: str,
+    where: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COND", help="Keep column=a,b or column!=a or column>=40."),
+    ] = None,
+    match: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMNS", help="Pair each patient with a control on these."),
+    ] = None,
+    tolerance: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="COLUMN=N", help="The largest difference in a pair.", show_default="age=4"
+        ),
+    ] = None,
+    parent: Annotated[
+        str | None,
+        version_option("--from", help="Select from a version's frozen rows."),
+    ] = None,
+    include_source: Annotated[
+        list[str] | None,
+        typer.Option(metavar="SOURCE", help="Keep a source that is left out by default."),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Freeze the manifest, or a selection of it, under a name."""
+    written = assignments((t if "=" in t else f"age={t}" for t in names(tolerance)), "--tolerance")
+    try:
+        tolerances = {column: abs(float(value)) for column, value in written.items()}
+    except ValueError:
+        raise UsageError("--tolerance takes a number, as in age=3.") from None
+    dataset = ocdata.create_dataset(
+        current_study(),
+        name,
+        where=where or (),
+        match=names(match),
+        tolerances=tolerances,
+        parent=parent,
+        include_sources=names(include_source),
+    )
+    _show(dataset, as_json=as_json)
+    if not as_json:
+        hint(training_command(dataset))
+
+
+@app.command("list", epilog=example("dataset list"))
+def list_versions(as_json: AsJson = False) -> None:
+    """List the versions."""
+    study = current_study()
+    versions = [study.dataset(name, allow_revoked=True).summary() for name in study.dataset_names()]
+    if as_json:
+        print_json(versions)
+    elif not versions:
+        print("There are no versions yet.")
+        hint("dataset create v1")
+    else:
+        columns = ["name", "speakers", "recordings", "minutes", "revoked"]
+        rows = (
+            [*(v[c] for c in columns), v["created"][:10], v["fingerprint"][:12]] for v in versions
+        )
+        print_table([*columns, "created", "fingerprint"], rows)
+
+
+@app.command(epilog=example("dataset show v2"))
+def show(name: VersionName, as_json: AsJson = False) -> None:
+    """Show what a version holds and what it left out."""
+    _show(current_study().dataset(name, allow_revoked=True), as_json=as_json)
+
+
+@app.command(epilog=example("dataset diff v1 v2"))
+def diff(old: VersionName, new: VersionName, as_json: AsJson = False) -> None:
+    """Show what changed between two versions."""
+    study = current_study()
+    found = ocdata.diff_datasets(*(study.dataset(name, allow_revoked=True) for name in (old, new)))
+    if as_json:
+        return print_json(found)
+    print(f"{old} and {new} have {'the same' if found['same'] else 'different'} content.")
+    for way in ("added", "removed"):
+        if speakers := found[f"speakers_{way}"]:
+            print(f"{count(len(speakers), 'speaker')} {way}: {listing(speakers, 20)}")
+        if recordings := found[f"recordings_{way}"]:
+            print(f"{count(len(recordings), 'recording')} {way}")
+    if found["changed"]:
+        columns = ["row", "column", "old", "new"]
+        print_table(columns, ([change[c] or None for c in columns] for change in found["changed"]))
+    return None
+
+
+def _show(dataset: "ocdata.Dataset", *, as_json: bool) -> None:
+    recordings = dataset.recordings
+    groups = ocdata.group_summary(recordings.drop_duplicates(["speaker", "visit"]), recordings)
+    about: dict[str, Any] = dataset.summary() | {"groups": groups}
+    if as_json:
+        return print_json(about)
+    print(
+        f"{about['name']}: {count(about['speakers'], 'speaker')}, "
+        f"{count(about['recordings'], 'recording')} ({about['minutes']:g} minutes)"
+    )
+    print(f"Fingerprint {about['fingerprint']}")
+    if about["revoked"]:
+        print(f"Revoked on {about['revoked']}: a participant withdrew. These rows remain.")
+    print_groups(groups)
+    for rule in about["left_out"]:
+        details = listing(rule.get("reasons") or rule.get("who", ()))
+        who = f"; {details}" * bool(details)
+        lost = f" and {count(rule['speakers'], 'speaker')}" if rule["speakers"] else ""
+        print(f"Left out {count(rule['recordings'], 'recording')}{lost} ({rule['rule']}{who})")
+    return _show_balance(about["balance"]) if "balance" in about else None
+
+
+def _show_balance(balance: list[dict[str, Any]]) -> None:
+    def cells(side: dict[str, float] | None) -> list[str | None]:
+        if side is None:
+            return [None, None]
+        return [f"{side['patients']:.2f} / {side['controls']:.2f}", f"{side['difference']:+.2f}"]
+
+    print("Balance: patients / controls, and their difference in SDs")
+    rows = ([row["column"], *cells(row["before"]), *cells(row["after"])] for row in balance)
+    print_table(["", "before", "", "after", ""], rows)

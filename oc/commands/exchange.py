@@ -1,0 +1,150 @@
+"""oc import and oc export."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+import ocdata
+from oc.commands.completion import (
+    Version,
+    features_option,
+)
+from oc.commands.ingest import DryRun, Fixed, Replace, SkipBad, print_report
+from oc.commands.terminal import (
+    AsJson,
+    Channel,
+    assignments,
+    current_study,
+    example,
+    names,
+    print_json,
+    suggest,
+    tell,
+)
+from ocdata.core.errors import count
+
+app = typer.Typer()
+imports = typer.Typer(help="Add a corpus that is in another format.", no_args_is_help=True)
+app.add_typer(imports, name="import")
+
+Folder = Annotated[Path, typer.Argument(metavar="PATH")]
+
+HOW_TO_LOAD = {
+    "kaldi": "utils/validate_data_dir.sh --no-feats --no-text {quoted}",
+    "lhotse": "lhotse.load_manifest({cuts!r})",
+    "audformat": "audformat.Database.load({path!r})",
+    "netcdf": "xarray.open_dataset({path!r})",
+    "csv": "open {quoted} in a spreadsheet, R or pandas",
+}
+
+
+@imports.command(
+    epilog=example(
+        "import kaldi data/train --set group=OC",
+        "import kaldi lists --audio-root ~/corpus --pattern '{speaker}/*'",
+    )
+)
+def kaldi(
+    folder: Folder,
+    audio_root: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Where the audio lies, if wav.scp is from elsewhere."),
+    ] = None,
+    pattern: Annotated[
+        str | None, typer.Option(help="What the end of each path says, such as the person.")
+    ] = None,
+    fixed: Fixed = None,
+    channel: Channel = None,
+    dry_run: DryRun = False,
+    skip_bad: SkipBad = False,
+    replace: Replace = False,
+    as_json: AsJson = False,
+) -> None:
+    """Add a Kaldi data directory. Commands in wav.scp are never run."""
+    report = ocdata.import_kaldi(
+        current_study(),
+        folder,
+        audio_root=audio_root,
+        pattern=pattern,
+        fixed=assignments(fixed, "--set"),
+        channel=channel,
+        dry_run=dry_run,
+        skip_bad=skip_bad,
+        replace=replace,
+    )
+    print_report(report, as_json=as_json)
+
+
+@imports.command(epilog=example("import voiced ~/Downloads/voiced"))
+def voiced(
+    folder: Folder,
+    fixed: Fixed = None,
+    dry_run: DryRun = False,
+    skip_bad: SkipBad = False,
+    replace: Replace = False,
+    as_json: AsJson = False,
+) -> None:
+    """Add PhysioNet's VOICED database, with its VHI and RSI totals."""
+    report = ocdata.import_voiced(
+        current_study(),
+        folder,
+        fixed=assignments(fixed, "--set"),
+        dry_run=dry_run,
+        skip_bad=skip_bad,
+        replace=replace,
+    )
+    print_report(report, as_json=as_json)
+
+
+@app.command(
+    epilog=example(
+        "export kaldi --dataset v2 data/v2 --features kaldi-mfcc",
+        "export csv --dataset v2 v2.csv --features ltas",
+    )
+)
+def export(
+    format: Annotated[
+        Literal["kaldi", "lhotse", "audformat", "netcdf", "csv"],
+        typer.Argument(metavar="FORMAT", help="kaldi, lhotse, audformat, netcdf or csv."),
+    ],
+    out: Annotated[
+        Path, typer.Argument(metavar="OUT", help="A new folder; for netcdf and csv, a new file.")
+    ],
+    dataset: Version,
+    features: Annotated[
+        list[str] | None, features_option(help="Built first if they are missing.")
+    ] = None,
+    with_names: Annotated[
+        bool, typer.Option("--with-names", help="Include the original file names.")
+    ] = False,
+    with_dates: Annotated[
+        bool, typer.Option("--with-dates", help="Include the dates of visits, and other dates.")
+    ] = False,
+    relative_paths: Annotated[
+        bool,
+        typer.Option("--relative-paths", help="Kaldi and Lhotse: name files relative to OUT."),
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Write a dataset version in another tool's format."""
+    report = ocdata.export_dataset(
+        current_study(),
+        dataset,
+        format,
+        out,
+        features=names(features),
+        with_names=with_names,
+        with_dates=with_dates,
+        relative_paths=relative_paths,
+    )
+    for notice in report.notices:
+        tell(notice)
+    if as_json:
+        print_json(report)
+        return
+    size = f"{count(report.recordings, 'recording')} of {count(report.speakers, 'speaker')}"
+    print(f"Wrote {size} to {out}. A later withdrawal does not reach this copy.")
+    places = {"path": str(out), "quoted": shlex.quote(str(out)), "cuts": f"{out}/cuts.jsonl.gz"}
+    suggest(HOW_TO_LOAD[format].format(**places))

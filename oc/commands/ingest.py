@@ -1,0 +1,126 @@
+"""oc ingest."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+import ocdata
+from oc.commands.terminal import (
+    AsJson,
+    Channel,
+    assignments,
+    current_study,
+    example,
+    hint,
+    print_json,
+    suggest,
+    tell,
+)
+from ocdata.core.errors import count
+
+app = typer.Typer()
+Fixed = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="COLUMN=VALUE", help="A value for rows that give none."),
+]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Check, and change nothing.")]
+SkipBad = Annotated[bool, typer.Option("--skip-bad", help="Leave out bad rows and files.")]
+Replace = Annotated[bool, typer.Option("--replace", help="Accept changed values and audio.")]
+
+
+def _table(content: str) -> object:
+    return typer.Option(metavar="TABLE", help=f"A CSV, TSV, xlsx, ods or sav file: {content}.")
+
+
+@app.command(
+    epilog=example(
+        "ingest recordings --pattern '{speaker}/{stimulus}.wav' --speakers patients.xlsx",
+        "ingest --recordings recordings.csv --shi shi.xlsx",
+    )
+)
+def ingest(
+    audio_dir: Annotated[Path | None, typer.Argument(metavar="[AUDIO_DIR]")] = None,
+    pattern: Annotated[
+        str | None,
+        typer.Option(help="What the paths in AUDIO_DIR say.", show_default="{speaker}/{stimulus}"),
+    ] = None,
+    recordings: Annotated[Path | None, _table("one row a recording, with a file column")] = None,
+    speakers: Annotated[Path | None, _table("one row a speaker or visit")] = None,
+    stimuli: Annotated[Path | None, _table("the stimuli; others are refused from then on")] = None,
+    shi: Annotated[Path | None, _table("one row a form, with its items or a total")] = None,
+    maps: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--map", metavar="OURS=THEIRS", help="A header (speaker=Code) or a value (sex:F=2)."
+        ),
+    ] = None,
+    fixed: Fixed = None,
+    channel: Channel = None,
+    sheets: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--sheet", metavar="[TABLE=]NAME", help="A workbook's sheet, as in shi=Forms."
+        ),
+    ] = None,
+    tiers: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--tier", metavar="[COLUMN=]TIER", help="Cut each file by its TextGrid's tier."
+        ),
+    ] = None,
+    dates: Annotated[
+        Literal["dmy", "mdy"] | None, typer.Option(help="How to read a date such as 03/04/2021.")
+    ] = None,
+    counted_from: Annotated[int, typer.Option(help="1 recodes a form coded 1-5 to 0-4.")] = 0,
+    dry_run: DryRun = False,
+    skip_bad: SkipBad = False,
+    replace: Replace = False,
+    as_json: AsJson = False,
+) -> None:
+    """Add recordings, speakers, stimuli and questionnaires. Run it again as the corpus grows."""
+    report = ocdata.ingest_files(
+        current_study(),
+        audio_dir,
+        pattern=pattern,
+        recordings=recordings,
+        speakers=speakers,
+        stimuli=stimuli,
+        shi=shi,
+        maps=maps or (),
+        fixed=assignments(fixed, "--set"),
+        channel=channel,
+        sheets=sheets or (),
+        tiers=tiers or (),
+        dates=dates,
+        counted_from=counted_from,
+        dry_run=dry_run,
+        skip_bad=skip_bad,
+        replace=replace,
+    )
+    print_report(report, as_json=as_json)
+
+
+def print_report(report: "ocdata.IngestReport", *, as_json: bool) -> None:
+    for line in [*report.notices, *(f"Left out: {problem}" for problem in report.problems)]:
+        tell(line)
+    if as_json:
+        print_json(report)
+        return
+    for correction in report.corrections:
+        print(correction)
+    added = [
+        count(report.added, "recording"),
+        count(report.new_speakers, "speaker"),
+        count(report.new_forms, "form"),
+        *[f"{count(report.filled_in, 'value')} to existing rows"] * bool(report.filled_in),
+    ]
+    print(
+        f"{'Would add' if report.dry_run else 'Added'} {', '.join(added)}. "
+        f"{report.unchanged:,} unchanged, {count(report.duplicates, 'duplicate')}, "
+        f"{count(len(report.corrections), 'correction')}, {report.rejected:,} rejected."
+    )
+    if report.dry_run:
+        suggest("the same command, without --dry-run")
+    else:
+        hint("validate")

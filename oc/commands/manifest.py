@@ -1,0 +1,149 @@
+"""oc status, validate, shi, exclude and impute."""
+
+from itertools import groupby
+from typing import Annotated, Any, Literal
+
+import typer
+
+import ocdata
+from oc.commands.terminal import (
+    AsJson,
+    ShowAll,
+    current_study,
+    example,
+    hint,
+    print_json,
+    print_table,
+)
+from ocdata.core.errors import UsageError, count, listing
+
+SHOWN_OF_A_KIND = 8
+
+app = typer.Typer()
+Undo = Annotated[bool, typer.Option("--undo", help="Take it back.")]
+
+
+@app.command(epilog=example("status"))
+def status(as_json: AsJson = False) -> None:
+    """Show the corpus at a glance."""
+    found = ocdata.status(current_study())
+    if as_json:
+        return print_json(found)
+    print(
+        f"{count(found['speakers'], 'speaker')}, {count(found['visits'], 'visit')}, "
+        f"{count(found['recordings'], 'recording')} ({found['minutes']:g} minutes)"
+    )
+    print_groups(found["groups"])
+    print(f"Forms: {found['forms']}, of which {found['scored_forms']} have a score")
+    excluded = [f"{name} {number}" for name, number in found["excluded"].items() if number]
+    print(f"Excluded: {listing(excluded) or 'nothing'}")
+    print(f"Dataset versions: {listing(found['datasets'], 20) or 'none'}")
+    return hint("validate" if found["recordings"] else "ingest AUDIO_DIR")
+
+
+def print_groups(groups: list[dict[str, Any]]) -> None:
+    if groups:
+        print_table([name.replace("_", " ") for name in groups[0]], [[*g.values()] for g in groups])
+
+
+@app.command(epilog=example("validate --strict"))
+def validate(
+    strict: Annotated[bool, typer.Option("--strict", help="Fail on warnings too.")] = False,
+    show_all: ShowAll = False,
+    as_json: AsJson = False,
+) -> None:
+    """Report contradictions (errors) and gaps (warnings)."""
+    result = ocdata.validate(current_study())
+    if as_json:
+        print_json(result)
+    else:
+        for remark in result.errors:
+            print(f"error: {remark.message}")
+        for code, of_a_kind in groupby(result.warnings, lambda remark: remark.code):
+            remarks = list(of_a_kind)
+            shown = remarks if show_all else remarks[:SHOWN_OF_A_KIND]
+            for remark in shown:
+                print(f"warning ({code}): {remark.message}")
+            if len(shown) < len(remarks):
+                print(f"warning ({code}): and {len(remarks) - len(shown):,} more; see --all.")
+        print(f"{count(len(result.errors), 'error')}, {count(len(result.warnings), 'warning')}.")
+    if result.errors or (strict and result.warnings):
+        raise typer.Exit(1)
+    if not as_json:
+        hint("dataset create NAME")
+
+
+@app.command(epilog=example("shi"))
+def shi(as_json: AsJson = False) -> None:
+    """Show questionnaire scores, and what was imputed."""
+    forms = ocdata.shi_scores(current_study())
+    if as_json:
+        return print_json(forms)
+    if not forms:
+        print("There are no forms yet.")
+        return hint("ingest --shi TABLE")
+    print_table(
+        [
+            "speaker",
+            "visit",
+            *forms[0]["subscales"],
+            "raw",
+            "total",
+            "severity",
+            "blank",
+            "imputed",
+        ],
+        (
+            [
+                *(form["speaker"], form["visit"], *form["subscales"].values()),
+                *(form["raw_total"], form["total"]),
+                f"{form['severity']} (uncertain)"
+                if form["severity_uncertain"]
+                else form["severity"],
+                listing(form["missing"], 5),
+                [
+                    f"{item}={value:g} ({form['imputation']})"
+                    for item, value in form["imputed"].items()
+                ],
+            ]
+            for form in forms
+        ),
+    )
+    if any(form["severity_uncertain"] for form in forms):
+        print("Uncertain: another answer to the blank items would change the severity.")
+    return hint("dataset create NAME")
+
+
+@app.command(epilog=example("exclude speaker PT4 --reason 'had a cold'"))
+def exclude(
+    kind: Literal["speaker", "stimulus", "recording"],
+    name: Annotated[str, typer.Argument(metavar="ID")],
+    reason: Annotated[str, typer.Option(help="Why; it is kept and reported.")] = "",
+    undo: Undo = False,
+) -> None:
+    """Leave something out of new dataset versions. Nothing is deleted."""
+    if undo:
+        ocdata.undo_exclusion(current_study(), kind, name)
+    else:
+        ocdata.exclude(current_study(), kind, name, reason)
+    print(f"{name} is {'back in' if undo else 'left out of'} versions made from now on.")
+    hint("dataset create NAME")
+
+
+@app.command(epilog=example("impute PT2 E4 1 --reason 'answered by telephone'"))
+def impute(
+    speaker: str,
+    item: str,
+    value: Annotated[int | None, typer.Argument()] = None,
+    reason: Annotated[str, typer.Option(help="Why this value.")] = "",
+    visit: Annotated[
+        str | None, typer.Option(help="Needed if several forms have the blank.")
+    ] = None,
+    undo: Undo = False,
+) -> None:
+    """Give a blank questionnaire item a manual value. The answer itself stays blank."""
+    if (value is None) != undo:
+        raise UsageError("Give either a value or --undo.")
+    ocdata.impute(current_study(), speaker, item, value, reason, visit)
+    print(f"{item} of {speaker} {'follows the study policy' if undo else f'counts as {value}'}.")
+    hint("shi")

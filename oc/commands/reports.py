@@ -1,0 +1,76 @@
+"""oc report, oc explain and oc dataset card."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import ocmodels
+from oc.commands.completion import (
+    RunName,
+    VersionName,
+)
+from oc.commands.terminal import (
+    AsJson,
+    current_study,
+    example,
+    hint,
+    print_json,
+    print_table,
+    suggest,
+    training_command,
+)
+
+SHOWN = 8
+
+app = typer.Typer()
+dataset_app = typer.Typer()
+Page = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="The page.", show_default="in reports/")
+]
+
+
+@app.command(epilog=example("explain last"))
+def explain(
+    run: RunName,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", show_default="reports/RUN")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show what a run's models listened to, as figures and tables."""
+    found = ocmodels.open_run(current_study(), run)
+    explained = ocmodels.write_explanation(found, out)
+    if as_json:
+        return print_json(
+            {
+                "run": found.name,
+                "kind": explained.kind,
+                "strongest": explained.strongest,
+                "files": explained.files,
+            }
+        )
+    rows = [[name, f"{value:.3g}"] for name, value in explained.strongest.items()]
+    print_table(["matters most", explained.kind or ""], rows[:SHOWN])
+    print(*explained.files, sep="\n")
+    return hint(f"report {found.name}")
+
+
+@app.command(epilog=example("report last --out report.html"))
+def report(run: RunName, out: Page = None, as_json: AsJson = False) -> None:
+    """Write one offline HTML page about a run."""
+    found = ocmodels.open_run(current_study(), run)
+    path = ocmodels.write_report(found, out)
+    if as_json:
+        return print_json({"run": found.name, "path": path})
+    print(path)
+    return suggest("open that page in a browser")
+
+
+@dataset_app.command(epilog=example("dataset card v2"))
+def card(name: VersionName, out: Page = None, as_json: AsJson = False) -> None:
+    """Write one offline HTML page about a version."""
+    dataset = current_study().dataset(name)
+    path = ocmodels.write_card(dataset, out)
+    if as_json:
+        return print_json({"name": name, "path": path})
+    print(path)
+    return hint(training_command(dataset))

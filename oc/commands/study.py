@@ -1,0 +1,41 @@
+"""oc init."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import ocdata
+from oc.commands.terminal import (
+    example,
+    suggest,
+)
+
+app = typer.Typer()
+
+
+@app.command(epilog=example("init my-study --language nl"))
+def init(
+    folder: Annotated[Path, typer.Argument(metavar="DIR")],
+    template: Annotated[str | None, typer.Option(help="Stimuli and settings: monen2022.")] = None,
+    language: Annotated[str | None, typer.Option(help="The speech's language, such as nl.")] = None,
+    questionnaire: Annotated[
+        str | None, typer.Option(help="shi15-nl (default), shi30, vhi30, vhi30-numbered or vhi10.")
+    ] = None,
+    published_speakers: Annotated[
+        bool,
+        typer.Option("--published-speakers", help="Also load the paper's speakers and scores."),
+    ] = False,
+) -> None:
+    """Start a study in a folder."""
+    study = ocdata.create_study(
+        folder,
+        template=template,
+        language=language,
+        questionnaire=questionnaire,
+        published_speakers=published_speakers,
+    )
+    print(f"Started a study in {study.root}")
+    enter = f"cd {shlex.quote(str(folder))}, and then " * (study.root != Path.cwd().resolve())
+    suggest(f"{enter}oc ingest AUDIO_DIR --speakers TABLE")

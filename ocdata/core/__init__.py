@@ -1,0 +1,1 @@
+"""What every stage shares: errors, digests, parallel work and progress."""

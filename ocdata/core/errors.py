@@ -1,0 +1,94 @@
+"""The errors a user can cause. The command line prints them without a traceback."""
+
+import difflib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+
+class OcError(Exception):
+    """A problem in the data, or in the state of the study."""
+
+    exit_status = 1
+
+
+class UsageError(OcError):
+    """A call that is wrong whatever the data holds."""
+
+    exit_status = 2
+
+
+@dataclass(frozen=True)
+class Problem:
+    """One fault in the input: where it is, and a message with the value and the remedy."""
+
+    file: str
+    message: str
+    row: int | None = None
+    column: str | None = None
+    speaker: str | None = None
+    code: str = "invalid"
+    counted_in: str = "row"  # or "line"
+
+    def describe(self) -> str:
+        place = ", ".join(
+            filter(None, [f"{self.counted_in} {self.row}" if self.row else "", self.column])
+        )
+        if self.speaker and self.column != "speaker":
+            place = f"{place} ({self.speaker})".strip()
+        return f"{place}: {self.message}" if place else self.message
+
+    def __str__(self) -> str:
+        return f"{self.file}: {self.describe()}"
+
+
+class Refusal(OcError):
+    """Input that was turned down whole, with every problem in it."""
+
+    def __init__(self, problems: Iterable[Problem], outcome: str = "nothing was changed") -> None:
+        self.problems = sorted(dict.fromkeys(problems), key=lambda p: (p.file, p.row or 0))
+        self._outcome = outcome
+        by_file: dict[str, list[Problem]] = {}
+        for problem in self.problems:
+            by_file.setdefault(problem.file, []).append(problem)
+        summary = f"{count(len(self.problems), 'problem')}, {outcome}"
+        if len(by_file) == 1:
+            lines = [f"{self.problems[0].file}: {summary}"]
+            lines += [f"  {problem.describe()}" for problem in self.problems]
+        else:
+            lines = [summary, *(f"  {problem}" for problem in self.problems)]
+        super().__init__("\n".join(lines))
+
+    def __reduce__(self) -> tuple[type, tuple[list[Problem], str]]:
+        """So that it arrives whole from a worker process."""
+        return Refusal, (self.problems, self._outcome)
+
+
+def count(number: int, noun: str) -> str:
+    """
+    >>> count(1, "speaker"), count(2500, "recording")
+    ('1 speaker', '2,500 recordings')
+    """
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listing(names: Iterable[object], most: int = 8) -> str:
+    """
+    >>> listing("abcde", most=3)
+    'a, b, c and 2 more'
+    """
+    texts = [str(name) for name in names]
+    more = f" and {len(texts) - most:,} more" if len(texts) > most else ""
+    return ", ".join(texts[:most]) + more
+
+
+def suggestion(value: str, known: Iterable[str], cutoff: float = 0.6) -> str:
+    """A sentence that names the nearest known value, or nothing if none is near."""
+    by_folded = {name.casefold(): name for name in known}
+    nearest = difflib.get_close_matches(value.casefold(), by_folded, n=1, cutoff=cutoff)
+    return f" Did you mean {by_folded[nearest[0]]}?" if nearest else ""
+
+
+def unknown_name(kind: str, value: str, known: Sequence[str]) -> UsageError:
+    """The error for a name that is not among the allowed ones."""
+    choices = f"Choose from: {listing(known, 40)}." if known else "There is none yet."
+    return UsageError(f'There is no {kind} "{value}".{suggestion(value, known)} {choices}')

@@ -1,0 +1,148 @@
+"""Running independent calls on this machine's cores, or on a Dask cluster."""
+
+import logging
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextvars import copy_context
+from functools import partial
+from typing import TypeVar
+
+from ocdata.core.errors import OcError
+from ocdata.core.extras import require_extra
+from ocdata.core.progress import notify
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+LARGEST_KEPT_BYTES = 30_000_000  # glibc adapts up to 32 MiB
+WORKER_GROWTH_BYTES = 4_000_000_000
+CONNECT_SECONDS = 20
+WAIT_FOR_WORKER_SECONDS = 3600  # a batch queue can be slow to start them
+
+
+def cores() -> int:
+    from joblib import cpu_count
+
+    return int(cpu_count())
+
+
+def in_threads(
+    work: Callable[[Job], Result], jobs: Sequence[Job], workers: int | None = None
+) -> Iterator[Result]:
+    """Results in the order of the jobs. For work that waits on disks or releases the GIL."""
+    if workers == 1:
+        yield from map(work, jobs)
+        return
+    _keep_freed_memory()
+    pool = ThreadPoolExecutor(workers or min(cores() + 2, 8))
+    context = copy_context()  # so that the threads report to the caller's progress callback
+    try:
+        yield from pool.map(lambda job: context.copy().run(work, job), jobs)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def in_processes(
+    work: Callable[[Job], Result], jobs: Sequence[Job], workers: int, scheduler: str | None = None
+) -> Iterator[Result]:
+    """Results as they finish. Workers are started afresh, because forking TensorFlow hangs."""
+    if scheduler is not None:
+        yield from _on_cluster(work, jobs, scheduler)
+    elif min(workers, len(jobs)) <= 1:
+        yield from map(work, jobs)
+    else:
+        yield from _on_cores(work, jobs, min(workers, len(jobs)))
+
+
+def _keep_freed_memory() -> None:
+    """glibc returns each recording's arrays to the system, and faults their pages in again.
+
+    Freeing one large block raises the size up to which it keeps them (see mallopt(3)).
+    """
+    bytes(LARGEST_KEPT_BYTES)
+
+
+def _on_cores(work: Callable[[Job], Result], jobs: Sequence[Job], workers: int) -> Iterator[Result]:
+    from joblib import Parallel, delayed
+    from joblib.externals.loky.process_executor import TerminatedWorkerError
+
+    pool = Parallel(
+        workers,
+        backend="loky",
+        return_as="generator_unordered",
+        batch_size=1,
+        initializer=_start_worker,
+        initargs=(os.getpid(),),
+    )
+    try:
+        yield from pool(map(delayed(work), jobs))
+    except TerminatedWorkerError:
+        raise OcError(
+            "A worker process was killed, probably for lack of memory. Finished work is kept: "
+            "run the command again with a lower --jobs."
+        ) from None
+
+
+def _start_worker(parent: int) -> None:
+    from joblib.externals.loky import process_executor
+
+    # loky takes 300 MB of growth for a leak, and restarts the worker, which then loads its model
+    # again. It has no setting for this.
+    process_executor._MAX_MEMORY_LEAK_SIZE = WORKER_GROWTH_BYTES
+    _keep_freed_memory()
+    _end_with_parent(parent)
+
+
+def _end_with_parent(parent: int) -> None:
+    """A worker whose parent was killed would go on holding patients' audio and the terminal."""
+
+    def watch() -> None:
+        import psutil
+
+        time.sleep(0.5)
+        while psutil.pid_exists(parent) and (os.name == "nt" or os.getppid() == parent):
+            time.sleep(0.5)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _on_cluster(
+    work: Callable[[Job], Result], jobs: Sequence[Job], address: str
+) -> Iterator[Result]:
+    if not jobs:
+        return
+    require_extra("cluster", "--scheduler")
+    from distributed import Client, KilledWorker, as_completed
+    from distributed.comm import CommClosedError
+
+    # It logs tracebacks when a scheduler goes, where the errors below say what to do.
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
+    try:
+        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise OcError(
+            f"No Dask scheduler answers at {address} ({error}). Start it first."
+        ) from None
+    with client:
+        if not client.nthreads():
+            notify(f"Waiting for a worker to join {address}.")
+        try:
+            client.wait_for_workers(1, timeout=WAIT_FOR_WORKER_SECONDS)
+            futures = [client.submit(partial(work, job), pure=False) for job in jobs]
+            for future in as_completed(futures, loop=client.loop):
+                yield future.result()
+                future.release()  # or Dask computes it again if its worker dies
+        except (CancelledError, CommClosedError):
+            raise OcError(
+                f"The scheduler at {address} was lost. Finished work is kept: start it, and run "
+                "the command again."
+            ) from None
+        except (KilledWorker, TimeoutError, ModuleNotFoundError) as error:
+            raise OcError(
+                f"The cluster could not do the work ({error}). Its workers need the same oc "
+                "install, and enough memory. Finished work is kept."
+            ) from None

@@ -1,0 +1,71 @@
+"""Features of a file that is not in the study, computed exactly as the store's are."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from threadpoolctl import threadpool_limits
+
+from ocdata.audio.channels import channel_option, choose_channel, usable_cut
+from ocdata.audio.decode import decode
+from ocdata.audio.quality import measure
+from ocdata.audio.sound import Span
+from ocdata.core.arguments import StrPath
+from ocdata.core.arrays import Array
+from ocdata.core.errors import OcError
+from ocdata.features.arrays import FeatureArrays
+from ocdata.features.extractor import Columns, UnusableRecording
+from ocdata.features.feature import Feature, Rows
+from ocdata.features.preprocessing import resample
+
+
+@dataclass(frozen=True)
+class AnalysedFile:
+    recording: str  # the ID that it would have in a study
+    audio: str
+    quality: dict[str, float]
+    arrays: dict[str, FeatureArrays]  # each of one recording
+
+
+def analyse_file(
+    file: StrPath,
+    features: Sequence[Feature],
+    channel: int | str | None = None,
+    text: str | None = None,
+) -> AnalysedFile:
+    """Nothing is stored."""
+    path, asked = Path(file).expanduser(), channel_option(channel)
+    if not path.is_file():
+        raise OcError(
+            "it is a folder. Name its files." if path.is_dir() else "there is no such file."
+        )
+    decoded = decode(path)
+    sound = usable_cut(decoded.sound, Span(choose_channel(decoded, asked)))
+    quality, arrays = measure(sound), {}
+    for feature in features:
+        with threadpool_limits(1, "blas"):  # as in a build
+            rows = feature.compute(
+                resample(sound.mono(), sound.sample_rate, feature.preprocessing.rate), text
+            )
+        if not len(rows.values):
+            raise UnusableRecording(f"VAD leaves nothing of it for {feature.name}.")
+        arrays[feature.name] = FeatureArrays(feature, [(_Held(feature, rows), "")])
+    return AnalysedFile(sound.recording_id, decoded.sound.audio_id, quality, arrays)
+
+
+class _Held:
+    """One recording's rows in memory, read as a shard's are."""
+
+    def __init__(self, feature: Feature, rows: Rows) -> None:
+        self._feature, self._rows = feature, rows
+        self.entries = {"": range(len(rows.values))}
+
+    def read(self, entry: str) -> Rows:
+        return self._rows
+
+    def array(self, name: str, rows: range) -> Array:
+        whole: Array = getattr(self._rows, name)
+        return whole[rows.start : rows.stop]
+
+    def columns(self) -> Columns:
+        return self._feature.columns()

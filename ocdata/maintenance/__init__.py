@@ -1,0 +1,1 @@
+"""Keeping a study sound: verifying, correcting, withdrawing and collecting garbage."""

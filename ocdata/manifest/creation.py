@@ -1,0 +1,78 @@
+"""Starting a study, empty or from a template."""
+
+import tomllib
+from importlib.resources import as_file, files
+from importlib.resources.abc import Traversable
+from pathlib import Path
+from typing import Any
+
+from ocdata.core.arguments import StrPath
+from ocdata.core.errors import OcError, Refusal, UsageError, listing, unknown_name
+from ocdata.manifest.folder import stage_manifest
+from ocdata.manifest.log import append_to_log, changes
+from ocdata.manifest.manifest import Manifest
+from ocdata.storage.root import SETTINGS_FILE, is_study
+from ocdata.storage.settings import parse_settings
+from ocdata.storage.transactions import Storage
+from ocdata.tables.writer import read_own_csv
+
+OWN_NAMES = ("manifests", "audio", "datasets", "features", "runs", "reports", "log.csv")
+PUBLISHED_TABLES = ("speakers", "visits", "responses")
+
+
+def templates() -> dict[str, Traversable]:
+    return {folder.name: folder for folder in files("oc.manifests").joinpath("templates").iterdir()}
+
+
+def template_manifest(name: str, *, published_speakers: bool) -> Manifest:
+    frames = {}
+    for table in ("stimuli", *(PUBLISHED_TABLES if published_speakers else ())):
+        with as_file(templates()[name] / f"{table}.csv") as path:
+            frames[table] = read_own_csv(path)
+    return Manifest.from_frames(frames)
+
+
+def write_new_study(
+    folder: StrPath,
+    *,
+    template: str | None = None,
+    language: str | None = None,
+    questionnaire: str | None = None,
+    published_speakers: bool = False,
+) -> Path:
+    """Make a study in a folder, which may hold other things."""
+    values: dict[str, Any] = {}
+    manifest = Manifest()
+    if template is not None:
+        if template not in templates():
+            raise unknown_name("template", template, sorted(templates()))
+        values = tomllib.loads((templates()[template] / SETTINGS_FILE).read_text(encoding="utf-8"))
+        manifest = template_manifest(template, published_speakers=published_speakers)
+    elif published_speakers:
+        raise UsageError("--published-speakers are a template's. Name one with --template.")
+    chosen = {"language": language, "questionnaire": questionnaire}
+    try:
+        settings = parse_settings(values | {k: v for k, v in chosen.items() if v}, "oc init")
+    except Refusal as refusal:
+        raise UsageError(refusal.problems[0].describe()) from None
+    settings = settings.model_copy(update={"questionnaire": settings.form().name})
+
+    root = Path(folder).expanduser()
+    _require_free(root)
+    root.mkdir(parents=True, exist_ok=True)
+    with Storage(root).writing() as transaction:
+        _require_free(root)
+        stage_manifest(transaction, manifest, settings)
+        append_to_log(root, transaction, "init", list(changes(Manifest(), manifest)))
+        transaction.write_text(SETTINGS_FILE, settings.toml())
+    return root
+
+
+def _require_free(root: Path) -> None:
+    if is_study(root):
+        raise OcError(f"{root} is a study already. Nothing was changed.")
+    if taken := [name for name in OWN_NAMES if (root / name).exists()]:
+        raise OcError(
+            f"{root} already holds {listing(taken)}, which a study keeps for itself. "
+            "Start the study in a new folder."
+        )

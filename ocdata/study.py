@@ -1,0 +1,72 @@
+"""The Study that users hold."""
+
+from ocdata.core.arguments import StrPath
+from ocdata.datasets.dataset import Dataset
+from ocdata.manifest.creation import write_new_study
+from ocdata.manifest.folder import StudyFolder
+from ocdata.storage.root import find_root
+
+
+class Study(StudyFolder):
+    """A study: its settings, its manifest and its dataset versions.
+
+    Get one from `open_study` or `create_study`.
+
+    Args:
+        root: The folder that holds oc.toml.
+    """
+
+    def dataset(self, name: str, *, allow_revoked: bool = False) -> Dataset:
+        """Open a frozen dataset version.
+
+        Args:
+            name: The version's name, such as "v2".
+            allow_revoked: Also open a version that a withdrawal revoked.
+
+        Raises:
+            OcError: If there is no such version, or it is revoked or damaged.
+        """
+        return Dataset.open(self, name, allow_revoked=allow_revoked)
+
+
+def open_study(folder: StrPath | None = None) -> Study:
+    """Open a study.
+
+    Args:
+        folder: Its folder. By default the one in OC_STUDY, or else the nearest folder with an
+            oc.toml at or above the working folder.
+
+    Raises:
+        UsageError: If there is no study there.
+    """
+    return Study(find_root(folder))
+
+
+def create_study(
+    folder: StrPath,
+    *,
+    template: str | None = None,
+    language: str | None = None,
+    questionnaire: str | None = None,
+    published_speakers: bool = False,
+) -> Study:
+    """Start a study in a folder, which may hold other things.
+
+    Args:
+        folder: Where the study goes.
+        template: A paper whose stimuli and settings to start from, such as "monen2022".
+        language: The language of the speech, such as "nl".
+        questionnaire: The study's questionnaire. By default "shi15-nl".
+        published_speakers: Also load the template's published speakers and scores.
+
+    Raises:
+        OcError: If the folder is a study already, or holds a name that a study needs.
+    """
+    root = write_new_study(
+        folder,
+        template=template,
+        language=language,
+        questionnaire=questionnaire,
+        published_speakers=published_speakers,
+    )
+    return Study(root)

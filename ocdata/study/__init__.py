@@ -1,1 +1,0 @@
-"""A study folder: its settings, safe writes, verification and withdrawal."""
