@@ -26,6 +26,10 @@ WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 Cells = list[list[str]]
 
 
+class WrongEncoding(OcError):
+    """A file whose bytes are not text in the encoding that was asked for."""
+
+
 @dataclass(frozen=True)
 class Grid:
     """One reading of a file: a workbook's sheet, or text split at one separator."""
@@ -35,7 +39,7 @@ class Grid:
     cells: Callable[[], Cells]
 
 
-def read_grids(path: Path) -> list[Grid]:
+def read_grids(path: Path, encoding: str | None = None) -> list[Grid]:
     if not path.is_file():
         raise OcError(f"{path}: there is no such file.")
     _check_size(path, path.stat().st_size / 1e6, MAX_MEGABYTES, "MB")
@@ -43,12 +47,19 @@ def read_grids(path: Path) -> list[Grid]:
         return list(_workbook_grids(path))
     if path.suffix.lower() in (".sav", ".zsav"):
         return [_grid(None, _spss_cells(path))]
-    return list(_text_grids(path))
+    return list(_text_grids(path, encoding))
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, encoding: str | None = None) -> str:
+    """A text file. With an `encoding`, nothing is guessed and other bytes are refused."""
     from bs4.dammit import UnicodeDammit
 
+    if encoding is not None:
+        try:
+            return path.read_bytes().decode(encoding).removeprefix("\ufeff")
+        except UnicodeDecodeError as error:
+            line = error.object.count(b"\n", 0, error.start) + 1
+            raise WrongEncoding(f"{path.name}, line {line}: this is not {encoding} text.") from None
     decoded = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"])
     return decoded.unicode_markup or ""
 
@@ -57,8 +68,8 @@ def _grid(sheet: str | None, cells: Cells) -> Grid:
     return Grid(sheet, cells[:HEADER_SEARCH_ROWS], lambda: cells)
 
 
-def _text_grids(path: Path) -> Iterator[Grid]:
-    text = read_text(path)
+def _text_grids(path: Path, encoding: str | None) -> Iterator[Grid]:
+    text = read_text(path, encoding)
     _check_size(path, max(text.count("\n"), text.count("\r")) - 1, MAX_ROWS, "rows")
 
     def rows(separator: str, *, strict: bool) -> Iterator[list[str]]:

@@ -32,10 +32,13 @@ def read_table(
     sheet: str | None = None,
     *,
     screen: bool = True,
+    encoding: str | None = None,
+    verbatim: bool = False,
 ) -> Sheet:
     """Read any table file. With `screen`, columns that identify a person are left out."""
     headers = headers or Headers()
-    grid, header_index = _find_table(path, read_grids(path), needs, headers, sheet)
+    screen = screen and not verbatim
+    grid, header_index = _find_table(path, read_grids(path, encoding), needs, headers, sheet)
     cells = [[unescape(clean(cell)) for cell in row] for row in grid.cells()]
     header, body = cells[header_index], cells[header_index + 1 :]
     table = Sheet(path.name, [], [])
