@@ -2,13 +2,17 @@
 
 import json
 import tomllib
+from collections import Counter
+from datetime import date
 from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
 
+from ocdata.core.arguments import listed
 from ocdata.core.errors import OcError, Problem, Refusal
 from ocdata.questionnaires.definition import Questionnaire, find_questionnaire
+from ocdata.storage.control_groups import is_usual_control
 from ocdata.tables.grids import read_text
 from ocdata.tables.text import keyword
 
@@ -24,25 +28,46 @@ CONTROL_GROUPS = (
     "controle",
     "gezond",
 )
+# Every release wrote at least these into a new oc.toml. A list that lacks one is the user's own.
+DEFAULT_WORDS = {"con", "hc", "control", "healthy", "controls", "controle", "gezond"}
 
 
 class Settings(BaseModel):
+    """A study's oc.toml. docs/formats.md describes each setting."""
+
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     format: int = FORMAT
     language: str | None = None
     questionnaire: str = "shi15-nl"
     control_groups: tuple[str, ...] = CONTROL_GROUPS
+    patient_groups: tuple[str, ...] = ()
+    visit_order: tuple[str, ...] = ()
     excluded_sources: tuple[str, ...] = ("custom",)
     imputation: Literal["subscale-mean", "prorate", "none"] = "subscale-mean"
     severity_cutoffs: tuple[float, ...] | None = None
     questionnaires: dict[str, Questionnaire] = {}
     features: dict[str, dict[str, Any]] = {}
 
-    @field_validator("control_groups", "excluded_sources", "severity_cutoffs", mode="before")
+    @field_validator("severity_cutoffs", mode="before")
     @classmethod
     def _one_or_several(cls, value: object) -> object:
         return [value] if isinstance(value, str | int | float) else value
+
+    @field_validator(
+        "control_groups", "patient_groups", "visit_order", "excluded_sources", mode="before"
+    )
+    @classmethod
+    def _names(cls, value: object) -> object:
+        """One name or several. A name such as 0 or 2021-03-24 needs no quotation marks."""
+        return [str(name) if isinstance(name, int | date) else name for name in listed(value)]
+
+    @field_validator("visit_order")
+    @classmethod
+    def _each_once(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        if repeated := [name for name, times in Counter(map(keyword, names)).items() if times > 1]:
+            raise ValueError(f'"{repeated[0]}" is listed twice. Keep one')
+        return names
 
     @field_validator("language")
     @classmethod
@@ -53,28 +78,64 @@ class Settings(BaseModel):
         return code or None
 
     def form(self, name: str | None = None) -> Questionnaire:
-        """The study's questionnaire, or another by name."""
+        """Find a questionnaire.
+
+        Args:
+            name: Its name. By default the study's own, with the study's severity cut-offs.
+
+        Returns:
+            Its items, answers and scoring.
+
+        Raises:
+            UsageError: If there is no such questionnaire.
+        """
         form = find_questionnaire(name or self.questionnaire, self.questionnaires)
         if name is None and self.severity_cutoffs is not None:
             return form.model_copy(update={"severity_cutoffs": self.severity_cutoffs})
         return form
 
+    @property
+    def has_own_control_groups(self) -> bool:
+        """Whether `control_groups` replaces the default list, and does not merely add to it."""
+        return not DEFAULT_WORDS.issubset(map(keyword, self.control_groups))
+
     def is_control(self, group: str) -> bool:
-        return keyword(group) in map(keyword, self.control_groups)
+        """Say whether a group holds healthy speakers.
+
+        Args:
+            group: The group's name, in any letter case.
+
+        Returns:
+            True for those in `control_groups`, and for the usual words such as "normal" unless
+            the user has replaced that list. False for those in `patient_groups`.
+        """
+        if keyword(group) in map(keyword, self.patient_groups):
+            return False
+        if keyword(group) in map(keyword, self.control_groups):
+            return True
+        return is_usual_control(group) and not self.has_own_control_groups
 
     def toml(self) -> str:
+        """The text of a new study's oc.toml."""
+
         def line(name: str, example: object = None) -> str:
             value = getattr(self, name)
-            text = json.dumps(example if value is None else value, ensure_ascii=False)
-            return f"{'# ' if value is None else ''}{name} = {text}"
+            if example is not None and not value:
+                return f"# {name} = {json.dumps(example)}"
+            return f"{name} = {json.dumps(value, ensure_ascii=False)}"
 
         cutoffs = [round(cutoff) for cutoff in self.form().severity_cutoffs] or [20]
         return "\n".join(
             [
                 line("format"),
                 line("language", "nl"),
-                "\n# The groups that mean control, in any letter case.",
+                "\n# The groups that mean control, in any letter case. Other usual words, such as",
+                "# normal, do too, until you take a word out of this list.",
                 line("control_groups"),
+                "# Groups of patients whose names could be taken for controls.",
+                line("patient_groups", ["normal swallowing"]),
+                "\n# Visits from first to last, where neither their dates nor their names say it.",
+                line("visit_order", ["clinic", "ward", "home"]),
                 "\n# Stimuli from these sources are left out of dataset versions.",
                 line("excluded_sources"),
                 "",
