@@ -1,0 +1,1 @@
+"""The error rate and the power of every claim that oc makes, on synthetic studies."""

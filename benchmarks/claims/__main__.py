@@ -1,0 +1,62 @@
+"""Measure how often oc makes each claim, where it is false and where it is true.
+
+    python -m benchmarks.claims [MODULE...] [--studies 300] [--only WORDS] [--first-seed 0]
+
+It prints the table of docs/claims.md, and fails if a requirement is not met.
+"""
+
+import argparse
+import sys
+from importlib import import_module
+
+from joblib import Parallel, delayed
+
+from benchmarks.claims.simulation import SIZES
+
+MODULES = ("conclusions", "intervals", "comparisons", "predictions", "score", "track")
+
+
+def rows_of(simulation, seeds, jobs):
+    """The table's rows for one simulation, each with whether its requirement is met."""
+    calls = (delayed(simulation.count)(size, seeds) for size in simulation.sizes)
+    by_size = dict(zip(simulation.sizes, Parallel(jobs)(calls), strict=True))
+    for claim, required in simulation.claims.items():
+        cells, is_met = {}, True
+        for size, counts in by_size.items():
+            made, studies = counts[claim]
+            cells[size] = f"{100 * made / studies:.1f}" if studies else "-"
+            if studies and not required.is_met(made, studies, size):
+                cells[size] += " MISSED"
+                is_met = False
+        others = "".join(f" ({cells[size]} % at {size})" for size in cells if size not in SIZES)
+        rates = [cells.get(size, "") for size in SIZES]
+        yield [simulation.situation, claim + others, str(required), *rates], is_met
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("modules", nargs="*", default=MODULES)
+    parser.add_argument("--studies", type=int, default=300)
+    parser.add_argument("--first-seed", type=int, default=0)
+    parser.add_argument("--only", default="", help="Words that a situation must contain.")
+    parser.add_argument("--jobs", type=int, default=1)
+    options = parser.parse_args()
+    seeds = range(options.first_seed, options.first_seed + options.studies)
+
+    print(f"| Situation | Claim | Required | {' | '.join(map(str, SIZES))} |")
+    print("|---" * (3 + len(SIZES)) + "|")
+    all_are_met = True
+    for module in options.modules:
+        for simulation in import_module(f"benchmarks.claims.{module}").SIMULATIONS:
+            if options.only not in simulation.situation:
+                continue
+            for number, (row, is_met) in enumerate(rows_of(simulation, seeds, options.jobs)):
+                if number:
+                    row[0] = ""
+                print(f"| {' | '.join(row)} |", flush=True)
+                all_are_met &= is_met
+    sys.exit(0 if all_are_met else 1)
+
+
+if __name__ == "__main__":
+    main()
