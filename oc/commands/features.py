@@ -43,14 +43,11 @@ def list_all(as_json: AsJson = False) -> None:
     features = ocdata.list_features(study)
     if as_json:
         return print_json(features)
-    rows = (
-        [
-            *(feature["name"], "frames" if feature["frames"] else "vector", feature["cached"]),
-            feature["description"]
-            + ("" if feature["installed"] else f" (needs {feature['extra']})"),
-        ]
-        for feature in features
-    )
+    rows = []
+    for feature in features:
+        kind = "frames" if feature.frames else "vector"
+        needs = "" if feature.installed else f" (needs {feature.extra})"
+        rows.append([feature.name, kind, feature.cached, feature.description + needs])
     return print_table(["name", "kind", "cached", "what"], rows)
 
 
@@ -82,9 +79,14 @@ def build(
         )
         print_table(["feature", "computed", "cached", "no speech", "failed"], rows)
     version.refuse_failures(built)
-    if not as_json:
-        chosen = f" --features {shlex.quote(','.join(built))}" * bool(features)
-        hint(training_command(version) + chosen if dataset else "dataset create NAME")
+    if as_json:
+        return
+    if not dataset:
+        hint("dataset create NAME")
+    elif features:
+        hint(f"{training_command(version)} --features {shlex.quote(','.join(built))}")
+    else:
+        hint(training_command(version))
 
 
 @app.command(epilog=example("features gc --dry-run"))

@@ -27,7 +27,13 @@ class Source(Protocol):
 
 
 class FeatureArrays:
-    """Plain numpy access, by a recording's position. Models use this."""
+    """One feature's arrays as plain numpy, by a recording's position in `Dataset.recordings`.
+
+    `Dataset.arrays` and `analyse_file` give these.
+
+    Attributes:
+        feature: The feature that they are of.
+    """
 
     def __init__(self, feature: Feature, places: Sequence[tuple[Source, str]]) -> None:
         self.feature = feature
@@ -38,38 +44,83 @@ class FeatureArrays:
 
     @cached_property
     def columns(self) -> Columns:
+        """The labels of the stored columns."""
         return self._places[0][0].columns()
 
     @cached_property
     def vector_columns(self) -> Columns:
-        has_frames = self.feature.has_frames
-        return pooled_columns(self.columns, VECTOR_STATISTICS) if has_frames else self.columns
+        """The labels of the columns of `vector` and `vectors`."""
+        if self.feature.has_frames:
+            return pooled_columns(self.columns, VECTOR_STATISTICS)
+        return self.columns
 
     def row_counts(self) -> Array:
+        """Count each recording's rows, without reading them.
+
+        Returns:
+            One count a recording: 0 where VAD left nothing.
+        """
         return np.array([len(shard.entries[entry]) for shard, entry in self._places])
 
     def rows(self, position: int) -> Rows:
+        """Read one recording whole.
+
+        Args:
+            position: The recording's position.
+
+        Returns:
+            Its values, with the time and the chunk of each row.
+        """
         shard, entry = self._places[position]
         return shard.read(entry)
 
     def values(self, position: int, part: slice = slice(None)) -> Float32:
+        """Read one recording's values.
+
+        Args:
+            position: The recording's position.
+            part: The rows to take, such as one of `chunk_slices`.
+
+        Returns:
+            A (row, column) matrix.
+        """
         shard, entry = self._places[position]
         return shard.array("values", shard.entries[entry][part])
 
     def chunk_slices(self, position: int) -> list[slice]:
-        """The rows of each chunk of a recording."""
+        """Find the chunks of one recording.
+
+        Args:
+            position: The recording's position.
+
+        Returns:
+            The rows of each chunk. A recording that is not cut into chunks is one.
+        """
         shard, entry = self._places[position]
         if self.feature.preprocessing.chunk_seconds is None:
             return [slice(0, len(shard.entries[entry]))] if shard.entries[entry] else []
         return run_slices(shard.array("chunk", shard.entries[entry]))
 
     def vector(self, position: int, part: slice = slice(None)) -> Float32:
-        """Frames pooled, or chunks averaged. NaN for a recording without speech."""
+        """Give one recording as a vector: its frames pooled, or its chunks averaged.
+
+        Args:
+            position: The recording's position.
+            part: The rows to take, such as one of `chunk_slices`.
+
+        Returns:
+            One value for each of `vector_columns`; NaN for a recording without speech.
+        """
         if len(values := self.values(position, part)):
             return as_vector(values, has_frames=self.feature.has_frames)
         return np.full(len(self.vector_columns["feature"]), np.nan, np.float32)
 
     def vectors(self) -> Float32:
+        """Give every recording's `vector`.
+
+        Returns:
+            A (recording, column) matrix.
+        """
         return np.stack([self.vector(position) for position in range(len(self))])
 
 
@@ -121,7 +172,15 @@ class Frames(Mapping[str, "xr.DataArray"]):
 
 
 def joined_columns(features: Sequence[FeatureArrays]) -> Columns:
-    """The labels of several features' vectors side by side, with the `source` of each."""
+    """Label the columns of several features' vectors, laid side by side.
+
+    Args:
+        features: The features' arrays, in the order in which they are joined.
+
+    Returns:
+        Every label of any of them, empty or NaN where a feature lacks it. With several features,
+        "source" names the feature of each column.
+    """
     parts = [arrays.vector_columns for arrays in features]
     if len(parts) == 1:
         return parts[0]

@@ -13,6 +13,7 @@ from ocdata.audio.sound import Span
 from ocdata.core.arguments import StrPath
 from ocdata.core.arrays import Array
 from ocdata.core.errors import OcError
+from ocdata.core.progress import ProgressCallback, reporting_progress
 from ocdata.features.arrays import FeatureArrays
 from ocdata.features.extractor import Columns, UnusableRecording
 from ocdata.features.feature import Feature, Rows
@@ -21,10 +22,19 @@ from ocdata.features.preprocessing import resample
 
 @dataclass(frozen=True)
 class AnalysedFile:
-    recording: str  # the ID that it would have in a study
+    """The features of a file that is not in a study.
+
+    Attributes:
+        recording: The ID that it would have in a study.
+        audio: The ID of the whole file's sound, with all its channels.
+        quality: Its quality measures, by name.
+        arrays: By each feature's name, the arrays of this one recording.
+    """
+
+    recording: str
     audio: str
     quality: dict[str, float]
-    arrays: dict[str, FeatureArrays]  # each of one recording
+    arrays: dict[str, FeatureArrays]
 
 
 def analyse_file(
@@ -32,28 +42,45 @@ def analyse_file(
     features: Sequence[Feature],
     channel: int | str | None = None,
     text: str | None = None,
+    *,
+    progress: ProgressCallback | None = None,
 ) -> AnalysedFile:
-    """Nothing is stored."""
+    """Compute a file's features exactly as a build would. Nothing is stored.
+
+    Args:
+        file: An audio file.
+        features: The features to compute.
+        channel: The microphone's channel, from 1, or "mix". Needed only where channels differ.
+        text: What the speaker was asked to say, for features that use it.
+        progress: Receives remarks, such as that a model is being downloaded.
+
+    Returns:
+        The file's IDs, quality measures and arrays.
+
+    Raises:
+        OcError: If the file cannot be read, or a feature cannot be computed for it. The message
+            is worded to follow the file's name.
+    """
     path, asked = Path(file).expanduser(), channel_option(channel)
+    if path.is_dir():
+        raise OcError("it is a folder. Name its files.")
     if not path.is_file():
-        raise OcError(
-            "it is a folder. Name its files." if path.is_dir() else "there is no such file."
-        )
+        raise OcError("there is no such file.")
     decoded = decode(path)
     sound = usable_cut(decoded.sound, Span(choose_channel(decoded, asked)))
     quality, arrays = measure(sound), {}
     for feature in features:
-        with threadpool_limits(1, "blas"):  # as in a build
+        with reporting_progress(progress), threadpool_limits(1, "blas"):  # as in a build
             rows = feature.compute(
                 resample(sound.mono(), sound.sample_rate, feature.preprocessing.rate), text
             )
         if not len(rows.values):
             raise UnusableRecording(f"VAD leaves nothing of it for {feature.name}.")
-        arrays[feature.name] = FeatureArrays(feature, [(_Held(feature, rows), "")])
+        arrays[feature.name] = FeatureArrays(feature, [(_InMemory(feature, rows), "")])
     return AnalysedFile(sound.recording_id, decoded.sound.audio_id, quality, arrays)
 
 
-class _Held:
+class _InMemory:
     """One recording's rows in memory, read as a shard's are."""
 
     def __init__(self, feature: Feature, rows: Rows) -> None:

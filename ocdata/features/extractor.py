@@ -2,8 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import ClassVar, Self
+from dataclasses import asdict, dataclass, fields
+from typing import Any, ClassVar, Self
 
 from ocdata.core.arrays import Float32
 from ocdata.core.errors import OcError
@@ -11,6 +11,9 @@ from ocdata.core.errors import OcError
 # Labels of an array's columns. "feature" (unique names) is required. Others are free; "hz"
 # (NaN where a column has no frequency), "unit", "statistic", "phone" and "layer" have a meaning.
 Columns = dict[str, Sequence[str] | Sequence[float]]
+
+# The metadata of a field that has no effect on the values, and so stays out of the cache key.
+NOT_A_SETTING = {"setting": False}
 
 
 class UnusableRecording(OcError):
@@ -22,39 +25,94 @@ class Extractor(ABC):
     """Turns a stretch of mono sound into one vector.
 
     Every dataclass field is a setting: it enters the cache key, and users can set it in a preset.
+
+    Attributes:
+        version: Raise it whenever the same settings would give other values.
+        extra: The extra of oc that it needs, such as "voice".
+        libraries: The distributions whose versions are recorded beside its arrays.
+        may_be_missing: Whether NaN is allowed, for "could not be measured".
+        uses_text: Whether the values depend on the stimulus's text.
     """
 
-    version: ClassVar[int] = 1  # raise it whenever the same settings would give other values
+    version: ClassVar[int] = 1
     extra: ClassVar[str | None] = None
-    libraries: ClassVar[tuple[str, ...]] = ()  # distributions whose versions a shard records
-    may_be_missing: ClassVar[bool] = False  # whether NaN is allowed, for "could not be measured"
-    uses_text: ClassVar[bool] = False  # whether values depend on the stimulus text
+    libraries: ClassVar[tuple[str, ...]] = ()
+    may_be_missing: ClassVar[bool] = False
+    uses_text: ClassVar[bool] = False
 
     @abstractmethod
     def extract(self, samples: Float32, sample_rate: int) -> Float32:
-        """Values for samples in -1..1, which must not be changed in place."""
+        """Compute the values of a recording, or of one chunk of it.
+
+        Args:
+            samples: Mono sound in -1..1, which must not be changed in place.
+            sample_rate: In Hz.
+
+        Returns:
+            One value a column; from a `FrameExtractor`, one such row a frame.
+
+        Raises:
+            UnusableRecording: If this recording cannot be measured. A build then goes on.
+        """
 
     @abstractmethod
-    def columns(self, sample_rate: int) -> Columns: ...
+    def columns(self, sample_rate: int) -> Columns:
+        """Label the columns.
+
+        Args:
+            sample_rate: That of the samples which `extract` will get, in Hz.
+
+        Returns:
+            Unique names under "feature", and any further lists with one label a column.
+        """
 
     def weights(self) -> str:
-        """A digest of any model's weights, for the cache key."""
+        """Identify any model's weights, for the cache key.
+
+        Returns:
+            A digest, or an empty text if there is no model.
+        """
         return ""
 
     def for_language(self, language: str | None) -> Self:
-        """This extractor, with the defaults that suit a study's language."""
+        """Fill in the defaults that depend on a study's language.
+
+        Args:
+            language: A code such as "nl", or None if the study names none.
+
+        Returns:
+            An extractor with those defaults.
+        """
         return self
 
     def for_text(self, text: str | None) -> Self:
-        """This extractor, for a recording of the given text. Called only if `uses_text`."""
+        """Prepare for one recording. This is called only if `uses_text` is set.
+
+        Args:
+            text: What the speaker was asked to say, if the study has it.
+
+        Returns:
+            An extractor that knows the text.
+        """
         return self
 
     def caveat(self, language: str | None) -> str | None:
-        """A sentence that users must see, such as that a model knows another language."""
+        """Say what users must know, such as that a model was trained on another language.
+
+        Args:
+            language: The study's language, or None if it names none.
+
+        Returns:
+            A sentence, or None if there is nothing to say.
+        """
         return None
 
     def most_workers(self) -> int | None:
-        """A cap on local worker processes, such as 1 for a model on a GPU."""
+        """Limit the worker processes on this machine, such as to 1 for a model on a GPU.
+
+        Returns:
+            The limit, or None for one worker a core.
+        """
         return None
 
 
@@ -64,4 +122,18 @@ class FrameExtractor(Extractor):
 
     @abstractmethod
     def timing(self, sample_rate: int) -> tuple[float, float]:
-        """The centre of the first frame and the step between frames, in seconds."""
+        """Place the frames in time.
+
+        Args:
+            sample_rate: That of the samples which `extract` will get, in Hz.
+
+        Returns:
+            The centre of the first frame and the step between frames, in seconds.
+        """
+
+
+def settings_of(part: Any) -> dict[str, Any]:
+    """The settings of an extractor or of a `Preprocessing`, by name."""
+    values = asdict(part)
+    names = [field.name for field in fields(part) if field.metadata != NOT_A_SETTING]
+    return {name: values[name] for name in names}

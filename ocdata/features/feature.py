@@ -1,6 +1,6 @@
 """A named feature: preprocessing, an extractor, and the key under which its arrays are cached."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -10,9 +10,16 @@ from ocdata.core.arrays import Array, Float32
 from ocdata.core.digests import value_digest
 from ocdata.core.errors import OcError
 from ocdata.core.extras import require_extra
-from ocdata.features.extractor import Columns, Extractor, FrameExtractor, UnusableRecording
+from ocdata.features.extractor import (
+    Columns,
+    Extractor,
+    FrameExtractor,
+    UnusableRecording,
+    settings_of,
+)
 from ocdata.features.pooling import pool, pooled_columns, with_delta_columns, with_deltas
 from ocdata.features.preprocessing import Preprocessing
+from ocdata.features.user_code import require_keyable, script_digest
 
 
 @dataclass(frozen=True)
@@ -26,60 +33,105 @@ class Rows:
 
 @dataclass(frozen=True)
 class Feature:
+    """An extractor with its preprocessing, under a name.
+
+    Attributes:
+        name: What users call it. The name is not part of the cache key.
+        description: One line, for listings and reports.
+        extractor: What computes the values.
+        preprocessing: What happens to a recording around the extractor.
+        base: For a preset, the registered feature that it starts from.
+
+    Raises:
+        UsageError: If the extractor has settings that could not enter the cache key.
+    """
+
     name: str
     description: str
     extractor: Extractor
     preprocessing: Preprocessing = field(default_factory=Preprocessing)
-    base: str | None = None  # the registered feature that a preset starts from
+    base: str | None = None
+
+    def __post_init__(self) -> None:
+        require_keyable(self.extractor)
 
     @property
     def has_frames(self) -> bool:
+        """Whether a recording gives a row a frame, and not one vector a chunk."""
         return isinstance(self.extractor, FrameExtractor) and not self.preprocessing.pool
 
     @property
     def recipe(self) -> dict[str, Any]:
         """A preset that gives this feature again, whatever oc.toml says by then."""
-        return (
-            {"from": self.base or self.name} | asdict(self.preprocessing) | asdict(self.extractor)
-        )
+        settings = settings_of(self.preprocessing) | settings_of(self.extractor)
+        return {"from": self.base or self.name} | settings
 
     @property
     def settings(self) -> dict[str, Any]:
+        """The part of `definition` that is known without a model's files."""
         kind = type(self.extractor)
         return {
             "extractor": f"{kind.__module__.partition('.')[0]}.{kind.__qualname__}",
             "version": [self.preprocessing.version, self.extractor.version],
-            "settings": asdict(self.extractor),
-            "preprocessing": asdict(self.preprocessing),
+            "settings": settings_of(self.extractor),
+            "preprocessing": settings_of(self.preprocessing),
         }
 
     @cached_property
     def definition(self) -> dict[str, Any]:
         """Everything but the audio that the values depend on. The name is not part of it."""
         require_extra(self.extractor.extra, f"The feature {self.name}")
-        return self.settings | {"weights": self.extractor.weights()}
+        definition = self.settings | {"weights": self.extractor.weights()}
+        if code := script_digest(self.extractor):
+            definition["code"] = code
+        return definition
 
     @cached_property
     def key(self) -> str:
+        """The name of its folder in the store, made from `definition`."""
         return f"{type(self.extractor).__name__.lower()}-{value_digest(self.definition)[:16]}"
 
     def entry(self, recording: str, text: str | None) -> str:
-        """The name of a recording's array. A recording's ID is a digest of its samples."""
-        if not self.extractor.uses_text:
-            return recording
-        return f"{recording}-{value_digest(text)[:12]}"
+        """Name a recording's array in the store.
+
+        Args:
+            recording: The recording's ID, which is a digest of its samples.
+            text: Its stimulus's text, which counts only if the extractor uses it.
+
+        Returns:
+            The name within this feature's folder.
+        """
+        return entry_with_text(recording, text) if self.extractor.uses_text else recording
 
     def columns(self) -> Columns:
+        """Label the columns, with those that deltas and pooling add.
+
+        Returns:
+            Unique names under "feature", and any further labels of the extractor's.
+        """
         columns = self.extractor.columns(self.preprocessing.rate)
         columns = with_delta_columns(columns, self.preprocessing.deltas)
         return pooled_columns(columns, ("mean", "sd")) if self.preprocessing.pool else columns
 
     @cached_property
     def width(self) -> int:
+        """The number of columns."""
         return len(self.columns()["feature"])
 
     def compute(self, samples: Float32, text: str | None = None) -> Rows:
-        """The rows for mono samples at the preprocessing's rate; none if VAD leaves nothing."""
+        """Compute one recording's values. Nothing is stored.
+
+        Args:
+            samples: Mono sound at the preprocessing's sample rate.
+            text: The stimulus's text, for an extractor that uses it.
+
+        Returns:
+            The rows with their times; no rows if VAD leaves nothing.
+
+        Raises:
+            UnusableRecording: If the extractor cannot take it, or gives values that are not finite.
+            OcError: If the extractor's values do not fit its labels.
+        """
         steps = self.preprocessing
         extractor = self.extractor.for_text(text) if self.extractor.uses_text else self.extractor
         values = [np.empty((0, self.width), np.float32)]
@@ -99,22 +151,25 @@ class Feature:
             chunks.append(np.full(len(rows), number, np.int32))
         joined = values[1] if len(values) == 2 else np.concatenate(values)  # no copy of an hour
         joined = joined.astype(np.float32, copy=False)
-        if (np.isinf(joined) if extractor.may_be_missing else ~np.isfinite(joined)).any():
+        is_invalid = np.isinf(joined) if extractor.may_be_missing else ~np.isfinite(joined)
+        if is_invalid.any():
             raise UnusableRecording("it gives values that are not finite. Exclude it.")
         return Rows(joined, np.concatenate(seconds), np.concatenate(chunks))
 
     def _frames(self, extractor: FrameExtractor, chunk: Float32) -> tuple[Float32, Array]:
         steps = self.preprocessing
         padded = steps.padded(chunk)
-        frames = with_deltas(extractor.extract(padded, steps.rate), steps.deltas)
+        frames = with_deltas(np.asarray(extractor.extract(padded, steps.rate)), steps.deltas)
         first, step = extractor.timing(steps.rate)
         times = first + step * np.arange(len(frames))
         if steps.vad != "off":
             kept = steps.wanted(padded, times)
             frames, times = frames[kept], times[kept]
-        if steps.pool and len(frames):
-            return pool(frames, ("mean", "sd"))[np.newaxis], np.zeros(1)
-        return (np.empty((0, self.width), np.float32) if steps.pool else frames), times
+        if not steps.pool:
+            return frames, times
+        if not len(frames):
+            return np.empty((0, self.width), np.float32), times
+        return pool(frames, ("mean", "sd"))[np.newaxis], np.zeros(1)
 
     def _vector(self, extractor: Extractor, chunk: Float32) -> tuple[Float32, Array]:
         steps = self.preprocessing
@@ -122,4 +177,9 @@ class Feature:
             chunk = chunk[steps.wanted(chunk, np.arange(len(chunk)) / steps.rate)]
         if not len(chunk):
             return np.empty((0, self.width), np.float32), np.empty(0)
-        return extractor.extract(steps.padded(chunk), steps.rate)[np.newaxis], np.zeros(1)
+        vector = np.atleast_1d(extractor.extract(steps.padded(chunk), steps.rate))
+        return vector[np.newaxis], np.zeros(1)
+
+
+def entry_with_text(recording: str, text: str | None) -> str:
+    return f"{recording}-{value_digest(text)[:12]}"

@@ -1,7 +1,7 @@
 """Features by name: ours, those of installed plug-ins, and a study's own presets."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, fields, replace
+from dataclasses import replace
 from functools import cache
 from importlib.metadata import entry_points
 from pkgutil import resolve_name
@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from pydantic import TypeAdapter, ValidationError
 
 from ocdata.core.errors import OcError, Problem, Refusal, listing, suggestion, unknown_name
-from ocdata.features.extractor import Extractor, FrameExtractor
+from ocdata.features.extractor import Extractor, FrameExtractor, settings_of
 from ocdata.features.feature import Feature
 from ocdata.features.preprocessing import Preprocessing
 from ocdata.storage.settings import Settings, validation_problems
@@ -42,6 +42,14 @@ Part = TypeVar("Part", Extractor, Preprocessing)
 
 
 def feature_names(settings: Settings) -> list[str]:
+    """Name every feature that a study can ask for.
+
+    Args:
+        settings: The study's settings, which hold its presets.
+
+    Returns:
+        The built-in features, then those of plug-ins, then the presets.
+    """
     return list(dict.fromkeys([*BUILT_IN, *_plug_ins(), *settings.features]))
 
 
@@ -61,21 +69,30 @@ def find_feature(name: str | Feature, settings: Settings) -> Feature:
 
 
 def derive_feature(name: str, preset: Mapping[str, Any], language: str | None = None) -> Feature:
-    """A preset's feature: `from` a registered one, with some settings changed."""
+    """Make a feature from a registered one, with some settings changed.
+
+    Args:
+        name: The new feature's name.
+        preset: The registered feature under "from", and the settings to change. A feature's
+            `recipe` is such a preset, and gives it as today's version computes it.
+        language: The study's language, which picks the default of a pretrained model.
+
+    Returns:
+        The feature.
+
+    Raises:
+        Refusal: If the registered feature, a setting or a value is not valid.
+    """
     changes, place = dict(preset), f"features.{name}"
     base_name = changes.pop("from", None)
-    if not isinstance(base_name, str) or (
-        base_name not in BUILT_IN and base_name not in _plug_ins()
-    ):
-        message = f'start it with from = "NAME", one of: {listing([*BUILT_IN, *_plug_ins()], 40)}.'
+    registered = [*BUILT_IN, *_plug_ins()]
+    if base_name not in registered:
+        message = f'start it with from = "NAME", one of: {listing(registered, 40)}.'
         raise Refusal([Problem("oc.toml", message, column=place)])
     base = _registered(base_name)
-    description = changes.pop(
-        "description", f"{base.description}{' (preset)' * (name != base_name)}"
-    )
-    allowed = [
-        field.name for part in (base.preprocessing, base.extractor) for field in fields(part)
-    ]
+    usual_description = base.description if name == base_name else f"{base.description} (preset)"
+    description = changes.pop("description", usual_description)
+    allowed = [*settings_of(base.preprocessing), *settings_of(base.extractor)]
     if strays := changes.keys() - set(allowed):
         raise Refusal(
             Problem(
@@ -95,7 +112,7 @@ def derive_feature(name: str, preset: Mapping[str, Any], language: str | None = 
 
 
 def _changed(part: Part, changes: Mapping[str, Any], place: str) -> Part:
-    values = {name: changes.get(name, value) for name, value in asdict(part).items()}
+    values = {name: changes.get(name, value) for name, value in settings_of(part).items()}
     try:
         return TypeAdapter(type(part)).validate_python(values)
     except ValidationError as error:

@@ -45,7 +45,8 @@ class Shard:
 
     def array(self, name: str, rows: range) -> Array:
         """Read directly: no handle stays open, and threads do not queue for HDF5's lock."""
-        width, kind = self.width if name == "values" else 1, np.dtype(TYPES[name])
+        width = self.width if name == "values" else 1
+        kind = np.dtype(TYPES[name])
         offset = self.positions[name] + rows.start * width * kind.itemsize
         flat = np.fromfile(self.path, kind, len(rows) * width, offset=offset)
         return flat.reshape(-1, width) if name == "values" else flat
@@ -62,8 +63,9 @@ class Shard:
                 ]
                 for name, labels in file["columns"].items()
             }
-            parsed = (json.loads(file.attrs[name]) for name in ("definition", "libraries"))
-            return About(file.attrs["feature"], next(parsed), next(parsed), columns)
+            definition = json.loads(file.attrs["definition"])
+            libraries = json.loads(file.attrs["libraries"])
+            return About(file.attrs["feature"], definition, libraries, columns)
 
 
 def write_shard(folder: Path, about: About, arrays: Mapping[str, Rows]) -> Path:
@@ -77,9 +79,8 @@ def write_shard(folder: Path, about: About, arrays: Mapping[str, Rows]) -> Path:
         file["offsets"] = np.cumsum([0, *(len(rows.values) for rows in arrays.values())])
         for name, kind in TYPES.items():
             parts = [getattr(rows, name) for rows in arrays.values()]
-            file[name] = (np.concatenate(parts) if len(parts) > 1 else parts[0]).astype(
-                kind, copy=False
-            )
+            joined = np.concatenate(parts) if len(parts) > 1 else parts[0]  # no copy of an hour
+            file[name] = joined.astype(kind, copy=False)
         for name, labels in about.columns.items():
             array = np.asarray(labels)
             file[f"columns/{name}"] = np.char.encode(array) if array.dtype.kind == "U" else array
@@ -88,6 +89,21 @@ def write_shard(folder: Path, about: About, arrays: Mapping[str, Rows]) -> Path:
     partial = path.with_suffix(f".{os.getpid()}")
     partial.write_bytes(buffer.getbuffer())
     return partial.replace(path)
+
+
+def feature_folders(root: Path) -> list[Path]:
+    """The folder of each key in a study's store."""
+    return sorted(root.glob(f"features/*-{'[0-9a-f]' * 16}/"))
+
+
+def shard_files(folder: Path) -> list[Path]:
+    """Without hidden files, such as the ._ copies that macOS leaves on other file systems."""
+    return sorted(folder.glob("[!.]*.h5"))
+
+
+def open_shards(folder: Path) -> list[Shard]:
+    """The undamaged shards of one key."""
+    return [shard for path in shard_files(folder) if (shard := open_shard(path))]
 
 
 def open_shard(path: Path) -> Shard | None:

@@ -1,28 +1,40 @@
 """A study's features/ folder: building what is missing, and finding what is there."""
 
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from ocdata.audio.store import StoredRecording
+from ocdata.core.errors import OcError, Problem, count, listing
 from ocdata.core.parallel import cores, in_processes
 from ocdata.core.progress import notify, progress_step
 from ocdata.features.feature import Feature
-from ocdata.features.shards import Shard, open_shard
-from ocdata.features.worker import Batch, Failure, run_batch
+from ocdata.features.shards import Shard, open_shard, open_shards, shard_files
+from ocdata.features.worker import Batch, run_batch
 from ocdata.storage.transactions import Storage
 
 # A batch is what a kill can cost, and what a worker holds in memory.
 BATCH_SECONDS = (20, 400)
 BATCHES_A_WORKER = 8
-WORTH_STARTING_WORKERS_SECONDS = 400  # of audio; for less, starting them takes longer
+# For less audio than this, starting workers takes longer than the work.
+MIN_SECONDS_FOR_WORKERS = 400
+MIN_SECONDS_FOR_WORKERS_WITH_EXTRA = 40  # Praat and pretrained models are slower
 
 Work = list[tuple[StoredRecording, list[Feature]]]
 
 
 @dataclass
 class Built:
-    """What a build did for one feature."""
+    """What a build did for one feature.
+
+    Attributes:
+        computed: The recordings whose arrays were computed now.
+        cached: The recordings whose arrays were there already.
+        damaged_shards: The damaged files that were removed, and their arrays built again.
+        no_speech: The IDs of the recordings of which VAD leaves nothing.
+        failed: The reason for each recording that the extractor could not take, by its ID.
+    """
 
     computed: int = 0
     cached: int = 0
@@ -39,8 +51,8 @@ class FeatureStore:
         return self._storage.root / "features" / feature.key
 
     def index(self, feature: Feature) -> dict[str, Shard]:
-        """The sound shard that holds each entry."""
-        shards = filter(None, map(open_shard, sorted(self.folder(feature).glob("*.h5"))))
+        """The undamaged shard that holds each entry."""
+        shards = open_shards(self.folder(feature))
         return {entry: shard for shard in shards for entry in shard.entries}
 
     def build(
@@ -65,21 +77,38 @@ class FeatureStore:
             ]
             if missing:
                 work.append((recording, missing))
-        key_of = {feature.name: feature.key for feature in distinct}
-        for failure in self._compute(work, distinct, jobs, scheduler) if work else ():
-            built[key_of[failure.feature]].failed[failure.recording] = failure.reason
+        if work:
+            self._require_writable(work)
+            for problem in self._compute(work, _workers(work, jobs), scheduler):
+                built[problem.file].failed[str(problem.column)] = problem.message
         for feature in distinct:
             report, index = built[feature.key], self.index(feature)
             for recording in recordings:
                 entry = feature.entry(recording.recording, recording.text)
-                report.cached += entry in present[feature.key]
-                report.computed += entry in index and entry not in present[feature.key]
+                if entry in present[feature.key]:
+                    report.cached += 1
+                elif entry in index:
+                    report.computed += 1
                 if entry in index and not index[entry].entries[entry]:
                     report.no_speech.append(recording.recording)
         return {feature.name: built[feature.key] for feature in features}
 
+    def _require_writable(self, work: Work) -> None:
+        root = self._storage.root
+        features = {feature.name: feature for _, missing in work for feature in missing}
+        for folder in (root, root / "features", *map(self.folder, features.values())):
+            if folder.exists() and not os.access(folder, os.W_OK):
+                raise OcError(
+                    f"The arrays of {listing(features)} are missing for "
+                    f"{count(len(work), 'recording')}, and cannot be stored: {folder} is "
+                    "read-only. Work on a copy of the study, or have its owner build them."
+                )
+
     def _drop_damaged(self, feature: Feature) -> int:
-        damaged = [path for path in self.folder(feature).glob("*.h5") if open_shard(path) is None]
+        folder = self.folder(feature)
+        if not os.access(folder, os.W_OK):
+            return 0
+        damaged = [path for path in shard_files(folder) if open_shard(path) is None]
         for path in damaged:
             notify(
                 f"The shard {path.name} of {feature.name} is damaged. Its arrays are built again."
@@ -87,14 +116,8 @@ class FeatureStore:
             path.unlink(missing_ok=True)
         return len(damaged)
 
-    def _compute(
-        self, work: Work, features: Sequence[Feature], jobs: int | None, scheduler: str | None
-    ) -> Iterator[Failure]:
+    def _compute(self, work: Work, workers: int, scheduler: str | None) -> Iterator[Problem]:
         seconds = sum(recording.seconds for recording, _ in work)
-        is_heavy = any(feature.extractor.extra for feature in features)
-        is_small = seconds < WORTH_STARTING_WORKERS_SECONDS / (10 if is_heavy else 1)
-        caps = filter(None, (feature.extractor.most_workers() for feature in features))
-        workers = jobs or (1 if is_small else min([cores(), *caps]))
         size = min(max(seconds / workers / BATCHES_A_WORKER, BATCH_SECONDS[0]), BATCH_SECONDS[1])
         # Workers write to the job's own folder: an orphaned one can then add nothing to the store.
         with self._storage.job() as scratch, progress_step("Building features", seconds) as advance:
@@ -105,7 +128,19 @@ class FeatureStore:
                     folder.mkdir(parents=True, exist_ok=True)
                     shard.replace(folder / shard.name)
                 advance(outcome.seconds)
-                yield from outcome.failures
+                yield from outcome.problems
+
+
+def _workers(work: Work, jobs: int | None) -> int:
+    if jobs:
+        return jobs
+    extractors = {f.key: f.extractor for _, missing in work for f in missing}.values()
+    seconds = sum(recording.seconds for recording, _ in work)
+    has_extra = any(extractor.extra for extractor in extractors)
+    if seconds < (MIN_SECONDS_FOR_WORKERS_WITH_EXTRA if has_extra else MIN_SECONDS_FOR_WORKERS):
+        return 1
+    limits = [extractor.most_workers() for extractor in extractors]
+    return min([cores(), *filter(None, limits)])
 
 
 def _batched(work: Work, seconds: float) -> Iterator[Work]:

@@ -6,23 +6,17 @@ from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, NamedTuple
 
 from threadpoolctl import threadpool_limits
 
 from ocdata.audio.sound import BadAudio
 from ocdata.audio.store import StoredRecording
-from ocdata.core.errors import OcError
+from ocdata.core.arrays import Float32
+from ocdata.core.errors import OcError, Problem
 from ocdata.features.extractor import UnusableRecording
 from ocdata.features.feature import Feature, Rows
 from ocdata.features.preprocessing import resample
 from ocdata.features.shards import About, write_shard
-
-
-class Failure(NamedTuple):
-    feature: str
-    recording: str
-    reason: str
 
 
 @dataclass(frozen=True)
@@ -36,7 +30,8 @@ class Batch:
 class Outcome:
     seconds: float
     shards: list[Path] = field(default_factory=list)
-    failures: list[Failure] = field(default_factory=list)
+    # Each has a feature's key as its `file`, and a recording's ID as its `column`.
+    problems: list[Problem] = field(default_factory=list)
 
 
 def run_batch(batch: Batch) -> Outcome:
@@ -50,38 +45,47 @@ def _run_batch(batch: Batch) -> Outcome:
     if not batch.scratch.is_dir():
         raise OcError(f"A worker cannot see {batch.root}. It needs the study at the same path.")
     outcome = Outcome(sum(recording.seconds for recording, _ in batch.work))
-    arrays: dict[Feature, dict[str, Rows]] = defaultdict(dict)
+    arrays: dict[str, dict[str, Rows]] = defaultdict(dict)
     for recording, features in batch.work:
         try:
-            sound = recording.read(batch.root)
+            samples = _samples_by_rate(recording, features, batch.root)
         except BadAudio as error:
-            outcome.failures += [Failure(f.name, recording.recording, str(error)) for f in features]
+            outcome.problems += [_problem(feature, recording, str(error)) for feature in features]
             continue
-        mono, rates = sound.mono(), {feature.preprocessing.rate for feature in features}
-        at_rate = {
-            sample_rate: resample(mono, sound.sample_rate, sample_rate) for sample_rate in rates
-        }
-        del sound, mono
         for feature in features:
             try:
-                rows = feature.compute(at_rate[feature.preprocessing.rate], recording.text)
+                rows = feature.compute(samples[feature.preprocessing.rate], recording.text)
             except UnusableRecording as error:
-                outcome.failures.append(Failure(feature.name, recording.recording, str(error)))
+                outcome.problems.append(_problem(feature, recording, str(error)))
             except (OcError, OSError, MemoryError):
                 raise
             except Exception as error:  # a fault in an extractor must not cost the others' work
                 reason = f"the extractor failed ({type(error).__name__}: {error})."
-                outcome.failures.append(Failure(feature.name, recording.recording, reason))
+                outcome.problems.append(_problem(feature, recording, reason))
             else:
-                arrays[feature][feature.entry(recording.recording, recording.text)] = rows
-    for feature, entries in arrays.items():
-        outcome.shards.append(write_shard(batch.scratch / feature.key, _about(feature), entries))
+                arrays[feature.key][feature.entry(recording.recording, recording.text)] = rows
+    by_key = {feature.key: feature for _, features in batch.work for feature in features}
+    for key, entries in arrays.items():
+        outcome.shards.append(write_shard(batch.scratch / key, _about(by_key[key]), entries))
     return outcome
+
+
+def _samples_by_rate(
+    recording: StoredRecording, features: Sequence[Feature], root: Path
+) -> dict[int, Float32]:
+    sound = recording.read(root)
+    mono = sound.mono()
+    sample_rates = {feature.preprocessing.rate for feature in features}
+    return {wanted: resample(mono, sound.sample_rate, wanted) for wanted in sample_rates}
+
+
+def _problem(feature: Feature, recording: StoredRecording, reason: str) -> Problem:
+    return Problem(feature.key, reason, column=recording.recording)
 
 
 def _about(feature: Feature) -> About:
     libraries = ("oc", "numpy", "scipy", "soxr", *feature.extractor.libraries)
-    versions: dict[str, Any] = {name: _version(name) for name in libraries}
+    versions = {name: _version(name) for name in libraries}
     return About(feature.name, feature.definition, versions, feature.columns())
 
 

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
 import numpy as np
@@ -42,10 +42,10 @@ class ErrorRates(SpeechExtractor):
 
     def for_language(self, language: str | None) -> Self:
         spoken = self.language or language or DETECT
-        return super().for_language(spoken).changed(language=spoken)
+        return replace(super().for_language(spoken), language=spoken)
 
     def for_text(self, text: str | None) -> Self:
-        return self.changed(text=text or self.text)
+        return replace(self, text=text or self.text)
 
     def caveat(self, language: str | None) -> str | None:
         if self.language in ("", DETECT) and super().caveat(language) is None and language != "en":

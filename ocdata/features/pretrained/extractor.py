@@ -1,14 +1,13 @@
 """What the extractors that run a pretrained model share."""
 
-from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 from ocdata.core.errors import UsageError
 from ocdata.core.extras import require_extra
-from ocdata.features.extractor import Extractor
+from ocdata.features.extractor import NOT_A_SETTING, Extractor
 from ocdata.features.feature import Feature
 from ocdata.features.pretrained.files import (
     ModelUnavailable,
@@ -30,18 +29,14 @@ class PretrainedExtractor(Extractor):
     needed_files: ClassVar[tuple[str, ...]] = ()
 
     model: str = ""  # a hub name or a folder; empty for the language's default
+    # Where a relative model folder is counted from. A study can be moved, and keeps its arrays.
+    study: Path | None = field(default=None, compare=False, kw_only=True, metadata=NOT_A_SETTING)
 
     def default_model(self, language: str | None) -> str:
         return self.tested_model
 
     def for_language(self, language: str | None) -> Self:
-        return self.changed(model=self.model or self.default_model(language))
-
-    def changed(self, **attributes: Any) -> Self:
-        """Unlike `replace`, this keeps the study, which is no setting: a study can be moved."""
-        twin = copy(self)
-        vars(twin).update(attributes)
-        return twin
+        return replace(self, model=self.model or self.default_model(language))
 
     @property
     def model_name(self) -> str:
@@ -49,7 +44,7 @@ class PretrainedExtractor(Extractor):
 
     def folder(self) -> Path:
         require_extra(self.extra, f"The feature {self.registered_as}")
-        study = vars(self).get("study") or _study_at_hand()
+        study = self.study or _current_study()
         try:
             return model_folder(self.model_name, study, self.needed_files)
         except ModelUnavailable as error:
@@ -78,14 +73,22 @@ class PretrainedExtractor(Extractor):
 
 
 def in_study(feature: Feature, root: Path) -> Feature:
-    """The feature, with a relative model folder counted from this study. Its key is the same."""
+    """Have a feature count a relative model folder, such as models/mine, from a study.
+
+    Args:
+        feature: Any feature. One without a pretrained model is returned as it is.
+        root: The study's folder.
+
+    Returns:
+        The same feature, with the same key.
+    """
     extractor = feature.extractor
-    if not isinstance(extractor, PretrainedExtractor) or vars(extractor).get("study") == root:
+    if not isinstance(extractor, PretrainedExtractor) or extractor.study == root:
         return feature
-    return replace(feature, extractor=extractor.changed(study=root))
+    return replace(feature, extractor=replace(extractor, study=root))
 
 
-def _study_at_hand() -> Path:
+def _current_study() -> Path:
     try:
         return find_root(None)
     except UsageError:

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from support import voice
 
 import ocdata
+from ocdata.features.extractor import settings_of
 from ocdata.features.registry import BUILT_IN, find_feature
 from ocdata.storage.settings import Settings
 
@@ -40,20 +41,18 @@ def test_shape_coordinates_finiteness_and_determinism(feature):
 
 def test_every_setting_and_version_enters_the_key(feature, monkeypatch):
     def other(value):
-        return (
-            not value
-            if isinstance(value, bool)
-            else "x"
-            if value is None or isinstance(value, str)
-            else value + value or 1
-        )
+        if isinstance(value, bool):
+            return not value
+        if value is None or isinstance(value, str):
+            return "x"
+        return value + value or 1
 
     keys = [feature.key]
     weights = feature.definition["weights"]
     monkeypatch.setattr(type(feature.extractor), "weights", lambda self: weights)
-    for field in fields(feature.extractor):
+    for name, value in settings_of(feature.extractor).items():
         changed = replace(feature.extractor)
-        object.__setattr__(changed, field.name, other(getattr(changed, field.name)))
+        object.__setattr__(changed, name, other(value))
         keys.append(replace(feature, extractor=changed).key)
     keys.append(replace(feature, preprocessing=replace(feature.preprocessing, rate=8000)).key)
     assert replace(feature, name="another").key == feature.key
