@@ -1,3 +1,4 @@
+from .audio.speech_type import is_sustained_vowel
 from .core.arguments import StrPath, listed, names_in
 from .core.arrays import Array, Float32, run_slices, run_starts
 from .core.digests import file_digest, value_digest
@@ -44,6 +45,8 @@ from .features.registry import DEFAULT_FEATURES, derive_feature, feature_names
 from .ingest.ingest import ingest_files
 from .ingest.request import IngestReport
 from .maintenance.gc import collect_garbage
+from .maintenance.removal import Removal, plan_removal, remove
+from .maintenance.renaming import Renaming, plan_rename, rename
 from .maintenance.verification import verify
 from .maintenance.withdrawal import BEYOND_REACH, plan_withdrawal, withdraw
 from .manifest.completeness import validate
@@ -51,10 +54,13 @@ from .manifest.corrections import exclude, impute, undo_exclusion
 from .manifest.folder import StudyFolder
 from .manifest.overview import group_summary, shi_scores, status
 from .manifest.quality import quality_report
+from .manifest.visit_order import UnknownVisitOrder, order_visits
 from .storage.provenance import Provenance
-from .storage.transactions import write_whole
+from .storage.settings import Settings
+from .storage.transactions import Transaction, write_whole
 from .study import Study, create_study, open_study
 from .tables.headers import Headers
+from .tables.numbers import parse_number
 from .tables.reader import read_table
 from .tables.text import is_unknown, keyword, natural_order
 from .tables.writer import cell_text, csv_text, read_own_csv
@@ -83,9 +89,14 @@ __all__ = [
     "ProgressCallback",
     "Provenance",
     "Refusal",
+    "Removal",
+    "Renaming",
+    "Settings",
     "StrPath",
     "Study",
     "StudyFolder",
+    "Transaction",
+    "UnknownVisitOrder",
     "UnusableRecording",
     "UsageError",
     "analyse_file",
@@ -115,6 +126,7 @@ __all__ = [
     "in_study",
     "in_threads",
     "ingest_files",
+    "is_sustained_vowel",
     "is_unknown",
     "joined_columns",
     "keyword",
@@ -125,11 +137,17 @@ __all__ = [
     "natural_order",
     "notify",
     "open_study",
+    "order_visits",
+    "parse_number",
+    "plan_removal",
+    "plan_rename",
     "plan_withdrawal",
     "progress_step",
     "quality_report",
     "read_own_csv",
     "read_table",
+    "remove",
+    "rename",
     "reporting_progress",
     "require_extra",
     "run_slices",
