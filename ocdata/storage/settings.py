@@ -7,7 +7,7 @@ from datetime import date
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from ocdata.core.arguments import listed
 from ocdata.core.errors import OcError, Problem, Refusal
@@ -32,6 +32,15 @@ CONTROL_GROUPS = (
 DEFAULT_WORDS = {"con", "hc", "control", "healthy", "controls", "controle", "gezond"}
 
 
+class DetectableChange(BaseModel):
+    """A published smallest detectable change of one measure between two days, at 95 %."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True)
+
+    value: float = Field(gt=0, allow_inf_nan=False)  # in the measure's own unit
+    source: str = Field(min_length=1)
+
+
 class Settings(BaseModel):
     """A study's oc.toml. docs/formats.md describes each setting."""
 
@@ -48,6 +57,7 @@ class Settings(BaseModel):
     severity_cutoffs: tuple[float, ...] | None = None
     questionnaires: dict[str, Questionnaire] = {}
     features: dict[str, dict[str, Any]] = {}
+    detectable_change: dict[str, DetectableChange] = {}
 
     @field_validator("severity_cutoffs", mode="before")
     @classmethod
