@@ -116,6 +116,13 @@ def export(
     features: Annotated[
         list[str] | None, features_option(help="Built first if they are missing.")
     ] = None,
+    columns: Annotated[
+        list[str] | None,
+        typer.Option(metavar="A,B", help="Include these columns, whatever they hold."),
+    ] = None,
+    with_codes: Annotated[
+        bool, typer.Option("--with-codes", help="Write every ID as it is, and use no aliases.")
+    ] = False,
     with_names: Annotated[
         bool, typer.Option("--with-names", help="Include the original file names.")
     ] = False,
@@ -135,6 +142,8 @@ def export(
         format,
         out,
         features=names(features),
+        columns=names(columns),
+        with_codes=with_codes,
         with_names=with_names,
         with_dates=with_dates,
         relative_paths=relative_paths,
@@ -145,6 +154,6 @@ def export(
         print_json(report)
         return
     size = f"{count(report.recordings, 'recording')} of {count(report.speakers, 'speaker')}"
-    print(f"Wrote {size} to {out}. A later withdrawal does not reach this copy.")
+    print(f"Wrote {size} to {out}. A later withdrawal does not erase this copy.")
     places = {"path": str(out), "quoted": shlex.quote(str(out)), "cuts": f"{out}/cuts.jsonl.gz"}
     suggest(HOW_TO_LOAD[format].format(**places))

@@ -42,7 +42,8 @@ def write_audformat(contents: Contents, folder: Path) -> None:
     tables = {"files": {"type": "filewise", "columns": {c: {"scheme_id": c} for c in schemes}}}
     for name, arrays in contents.features.items():
         table = f"features.{name}"
-        headers = write_table(folder / f"db.{table}.csv", files, [arrays])
+        headers = contents.vector_headers(name)
+        write_table(folder / f"db.{table}.csv", files, headers, [contents.vectors(name)])
         schemes[table] = {"dtype": "float", "description": arrays.feature.description}
         tables[table] = {"type": "filewise", "columns": {h: {"scheme_id": table} for h in headers}}
     header = {

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from ocdata.audio.sound import BadAudio, Sound
-from ocdata.audio.store import write_audio
+from ocdata.audio.store import StoredRecording, write_audio
+from ocdata.core.arrays import Float32
 from ocdata.core.errors import OcError
 from ocdata.core.progress import with_progress
 from ocdata.datasets.dataset import Dataset
@@ -19,7 +20,8 @@ from ocdata.tables.writer import cell_text, csv_lines
 @dataclass
 class Contents:
     dataset: Dataset
-    table: pd.DataFrame  # in the order of the arrays
+    table: pd.DataFrame  # in the order of the export
+    positions: list[int]  # of the table's rows among the dataset's recordings, and in its arrays
     features: dict[str, FeatureArrays]
     destination: Path | None  # where the folder will lie, or None for paths relative to it
     notices: list[str] = field(default_factory=list)
@@ -28,10 +30,22 @@ class Contents:
         """How the export's lists name one of its files."""
         return (self.destination / relative).as_posix() if self.destination else relative
 
+    @property
+    def stored(self) -> list[StoredRecording]:
+        return [self.dataset.stored[position] for position in self.positions]
+
+    def vectors(self, name: str) -> Float32:
+        """One vector of a feature for each row of the table."""
+        return self.features[name].vectors()[self.positions]
+
+    def vector_headers(self, name: str) -> list[str]:
+        arrays = self.features[name]
+        return [f"{arrays.feature.name}:{label}" for label in arrays.vector_columns["feature"]]
+
     def write_audio(self, folder: Path) -> Iterator[tuple[str, Sound]]:
         """Write each recording's own samples, and none of what lay around them in their file."""
         (folder / "audio").mkdir()
-        for stored in with_progress(self.dataset.stored, "Writing audio", len(self.table)):
+        for stored in with_progress(self.stored, "Writing audio", len(self.table)):
             try:
                 sound = stored.read(self.dataset.study.root)
             except BadAudio as error:
@@ -42,18 +56,15 @@ class Contents:
 
 
 def write_table(
-    path: Path, table: pd.DataFrame, features: Sequence[FeatureArrays] = ()
-) -> list[str]:
-    """A CSV file of the table and each feature's vectors. Returns the features' headers."""
-    headers = [
-        f"{arrays.feature.name}:{label}"
-        for arrays in features
-        for label in arrays.vector_columns["feature"]
-    ]
-    vectors = np.hstack([np.empty((len(table), 0), np.float32), *(a.vectors() for a in features)])
+    path: Path,
+    table: pd.DataFrame,
+    headers: Sequence[str] = (),
+    vectors: Sequence[Float32] = (),
+) -> None:
+    """A CSV file of the table, and beside it each feature's vectors under their headers."""
+    values = np.hstack([np.empty((len(table), 0), np.float32), *vectors])
     with path.open("w", encoding="utf-8", newline="") as file:
         file.write(csv_lines([[*table.columns, *headers]]))
-        for cells, vector in zip(table.to_numpy(dtype=object).tolist(), vectors, strict=True):
+        for cells, vector in zip(table.to_numpy(dtype=object).tolist(), values, strict=True):
             numbers = np.where(np.isnan(vector), "", vector.astype(str)).tolist()
             file.write(csv_lines([[*map(cell_text, cells), *numbers]]))
-    return headers

@@ -6,4 +6,5 @@ from ocdata.exchange.contents import Contents, write_table
 
 
 def write_csv(contents: Contents, path: Path) -> None:
-    write_table(path, contents.table, list(contents.features.values()))
+    headers = [header for name in contents.features for header in contents.vector_headers(name)]
+    write_table(path, contents.table, headers, list(map(contents.vectors, contents.features)))

@@ -1,5 +1,7 @@
 """Exporting a dataset version: whole or not at all, and never over something else."""
 
+import errno
+import os
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -8,6 +10,7 @@ from pathlib import Path
 
 from ocdata.core.arguments import StrPath, names_in
 from ocdata.core.errors import OcError, UsageError, unknown_name
+from ocdata.core.progress import ProgressCallback, reporting_progress
 from ocdata.datasets.dataset import Dataset
 from ocdata.exchange.audformat import write_audformat
 from ocdata.exchange.contents import Contents
@@ -15,7 +18,7 @@ from ocdata.exchange.csv_table import write_csv
 from ocdata.exchange.kaldi_export import write_kaldi
 from ocdata.exchange.lhotse import write_lhotse
 from ocdata.exchange.netcdf import write_netcdf
-from ocdata.exchange.shareable import shareable_table
+from ocdata.exchange.shareable import shareable
 from ocdata.manifest.creation import OWN_NAMES
 from ocdata.manifest.folder import StudyFolder
 from ocdata.storage.transactions import remove
@@ -31,10 +34,24 @@ WRITERS: dict[str, Callable[[Contents, Path], None]] = {
     "csv": write_csv,
 }
 SINGLE_FILES = ("netcdf", "csv")
+DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 @dataclass(frozen=True)
 class ExportReport:
+    """What an export wrote.
+
+    Attributes:
+        format: Its format, such as "kaldi".
+        path: The absolute path of its file or folder.
+        dataset: The version's name.
+        fingerprint: The version's fingerprint.
+        speakers: The number of speakers.
+        recordings: The number of recordings.
+        features: The names of the features in it.
+        notices: Sentences on what was held back or changed.
+    """
+
     format: str
     path: str
     dataset: str
@@ -52,11 +69,35 @@ def export_dataset(
     out: StrPath,
     *,
     features: Sequence[str] = (),
+    columns: Sequence[str] = (),
+    with_codes: bool = False,
     with_names: bool = False,
     with_dates: bool = False,
     relative_paths: bool = False,
+    progress: ProgressCallback | None = None,
 ) -> ExportReport:
-    """Write a version in another tool's format. The options are `oc export`'s."""
+    """Write a dataset version in another tool's format, with only what may leave the study.
+
+    Args:
+        study: The study.
+        name: The version's name, such as "v2".
+        format: "kaldi", "lhotse", "audformat", "netcdf" or "csv".
+        out: A new folder, or for "netcdf" and "csv" a new file.
+        features: The features to include. Missing arrays are built first.
+        columns: Columns to include whatever they hold.
+        with_codes: Write every ID as it is, and use no aliases.
+        with_names: Include the original file names.
+        with_dates: Include the dates of visits, and other dates.
+        relative_paths: In Kaldi's and Lhotse's lists, name files relative to `out`.
+        progress: Called with the progress of building features and writing audio.
+
+    Returns:
+        What was written, and what was held back.
+
+    Raises:
+        UsageError: If the format, the version, a feature or a column is unknown.
+        OcError: If `out` exists or cannot be written, or the version is revoked or damaged.
+    """
     if format not in WRITERS:
         raise unknown_name("export format", format, list(WRITERS))
     target = Path(out).expanduser().resolve()
@@ -66,15 +107,29 @@ def export_dataset(
         raise UsageError(f"{out} would not be a workbook. Name a .csv file; spreadsheets open it.")
     _require_free(target, format)
     dataset = Dataset.open(study, name)
-    table, notices = shareable_table(dataset, with_names=with_names, with_dates=with_dates)
     wanted = [dataset.feature(feature) for feature in names_in(features)]
     if len({slug(feature.name) for feature in wanted}) < len(wanted):
         raise UsageError("Two of these features would get one name. Export them separately.")
-    arrays = {slug(feature.name): dataset.arrays(feature) for feature in wanted}
-    contents = Contents(dataset, table, arrays, None if relative_paths else target, notices)
-    with _landing(target, format) as partial:
-        WRITERS[format](contents, partial)
-        Dataset.open(study, name)  # refuses if a withdrawal has revoked it meanwhile
+    with reporting_progress(progress):
+        shared = shareable(
+            dataset,
+            columns=columns,
+            with_codes=with_codes,
+            with_names=with_names,
+            with_dates=with_dates,
+        )
+        table = shared.recordings
+        contents = Contents(
+            dataset,
+            table.reset_index(drop=True),
+            positions=table.index.tolist(),
+            features={slug(feature.name): dataset.arrays(feature) for feature in wanted},
+            destination=None if relative_paths else target,
+            notices=shared.notices,
+        )
+        with _landing(target, format) as partial:
+            WRITERS[format](contents, partial)
+            Dataset.open(study, name)  # refuses if a withdrawal has revoked it meanwhile
     return ExportReport(
         format=format,
         path=str(target),
@@ -89,17 +144,24 @@ def export_dataset(
 
 @contextmanager
 def _landing(target: Path, format: str) -> Iterator[Path]:
-    target.parent.mkdir(parents=True, exist_ok=True)
     # Not hidden: if a kill leaves it behind, it holds patients' data that somebody must see.
     partial = target.with_name(f"{target.name}.{uuid.uuid4().hex[:8]}.partial")
     try:
+        target.parent.mkdir(parents=True, exist_ok=True)
         yield partial
         _require_free(target, format)
         if target.exists():
             target.rmdir()
         partial.rename(target)
+    except OSError as error:
+        remedy = "Free some space, or name" if error.errno in DISK_FULL else "Name"
+        raise OcError(
+            f"{target} could not be written: {error.strerror or error}. Nothing was exported. "
+            f"{remedy} another place."
+        ) from None
     finally:
-        remove(partial)
+        if os.path.lexists(partial):
+            remove(partial)
 
 
 def _require_free(target: Path, format: str) -> None:

@@ -30,7 +30,7 @@ def write_kaldi(contents: Contents, folder: Path) -> None:
     folder.mkdir()
     table = contents.table
     speakers = [kaldi_speaker(speaker) for speaker in table["speaker"]]
-    utterances = _utterance_ids(speakers, table["recording"].tolist())
+    utterances = utterance_ids(speakers, table["recording"].tolist())
     channels = _write_audio(contents, folder, utterances)
     write_table(folder / OWN_TABLE, table.assign(channel=channels, utterance=utterances))
 
@@ -56,12 +56,21 @@ def write_kaldi(contents: Contents, folder: Path) -> None:
         shutil.copyfile(folder / f"feats_{first}.scp", folder / "feats.scp")
 
 
-def _utterance_ids(speakers: Sequence[str], recordings: Sequence[str]) -> list[str]:
-    """Kaldi needs utterances to sort as their speakers do. With P1 and P1-b, a dash fails that."""
-    distinct = sorted(set(speakers))
-    dashed = [f"{speaker}-r" for speaker in distinct]
+def utterance_ids(speakers: Sequence[str], recordings: Sequence[str]) -> list[str]:
+    """Kaldi needs utterances to sort as their speakers do.
+
+    The usual dash fails that for speakers such as P1 and P1-retest. A # never does, since it sorts
+    before every character of a percent-encoded speaker.
+
+    >>> utterance_ids(["P1", "P2"], ["rf0", "r0a"])
+    ['P1-rf0', 'P2-r0a']
+    >>> utterance_ids(["P1", "P1-retest"], ["rf0", "r0a"])
+    ['P1#rf0', 'P1-retest#r0a']
+    """
+    pairs = list(zip(speakers, recordings, strict=True))
+    dashed = ["-".join(pair) for pair in sorted(pairs)]
     joint = "-" if dashed == sorted(dashed) else "#"
-    return [joint.join(pair) for pair in zip(speakers, recordings, strict=True)]
+    return [joint.join(pair) for pair in pairs]
 
 
 def _write_audio(contents: Contents, folder: Path, utterances: Sequence[str]) -> list[str]:
@@ -91,10 +100,10 @@ def _write_features(contents: Contents, folder: Path, name: str, utterances: Seq
     """Kaldi's binary archive of float matrices, and its index."""
     arrays, archive, places = contents.features[name], f"feats_{name}.ark", {}
     with (folder / archive).open("wb") as file:
-        for position in sorted(range(len(arrays)), key=utterances.__getitem__):
+        for utterance, position in sorted(zip(utterances, contents.positions, strict=True)):
             if len(values := arrays.values(position)):
-                file.write(f"{utterances[position]} ".encode())
-                places[utterances[position]] = f"{contents.address(archive)}:{file.tell()}"
+                file.write(f"{utterance} ".encode())
+                places[utterance] = f"{contents.address(archive)}:{file.tell()}"
                 file.write(b"\0BFM " + struct.pack("<bibi", 4, len(values), 4, values.shape[1]))
                 file.write(values.astype("<f4").tobytes())
     _write_list(folder / f"feats_{name}.scp", places, places.values())

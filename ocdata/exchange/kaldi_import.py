@@ -172,7 +172,9 @@ class _Directory:
 def _read_own_table(path: Path) -> dict[str, Row]:
     if not path.is_file():
         return {}
-    table = read_table(path, [["utterance"], ["speaker"]], Headers(own=slug), screen=False)
+    table = read_table(
+        path, [["utterance"], ["speaker"]], Headers(own=slug), encoding="utf-8", verbatim=True
+    )
     return {row["utterance"]: row for row in table.rows}
 
 

@@ -67,7 +67,7 @@ def _write_arrays(contents: Contents, folder: Path, name: str) -> Iterator[Item]
     arrays, relative = contents.features[name], f"features/{name}"
     (folder / relative).mkdir(parents=True)
     step = _frame_step(arrays, [stored.seconds for stored in contents.dataset.stored])
-    for position, recording in enumerate(contents.table["recording"]):
+    for position, recording in zip(contents.positions, contents.table["recording"], strict=True):
         values = arrays.values(position)
         np.save(folder / relative / f"{recording}.npy", values)
         array = {

@@ -8,19 +8,22 @@ import pandas as pd
 
 from ocdata.core.arrays import Array
 from ocdata.exchange.contents import Contents
+from ocdata.exchange.guarded_file import GuardedFile
 from ocdata.features.arrays import FeatureArrays
 
 
 def write_netcdf(contents: Contents, path: Path) -> None:
     import h5netcdf
 
-    with h5netcdf.File(path, "w", locking=False) as file:
+    with GuardedFile(path) as guarded, h5netcdf.File(guarded, "w") as file:
         file.attrs["dataset"] = contents.dataset.name
         file.attrs["fingerprint"] = contents.dataset.fingerprint
         file.dimensions["recording"] = len(contents.table)
         for name, arrays in contents.features.items():
-            is_ragged = arrays.feature.has_frames or arrays.feature.preprocessing.chunk_seconds
-            variable = (_add_rows if is_ragged else _add_vectors)(file, name, arrays)
+            if arrays.feature.has_frames or arrays.feature.preprocessing.chunk_seconds:
+                variable = _add_rows(file, name, contents, guarded)
+            else:
+                variable = _add_vectors(file, name, contents)
             variable.attrs["description"] = arrays.feature.description
             variable.attrs["key"] = arrays.feature.key
         labels = []
@@ -31,23 +34,25 @@ def write_netcdf(contents: Contents, path: Path) -> None:
         file.attrs["coordinates"] = " ".join(labels)
 
 
-def _add_vectors(file: Any, name: str, arrays: FeatureArrays) -> Any:
-    features, labels = _add_columns(file, name, arrays)
-    variable = _add(file, name, ("recording", features), arrays.vectors())
+def _add_vectors(file: Any, name: str, contents: Contents) -> Any:
+    features, labels = _add_columns(file, name, contents.features[name])
+    variable = _add(file, name, ("recording", features), contents.vectors(name))
     variable.attrs["coordinates"] = " ".join(labels)
     return variable
 
 
-def _add_rows(file: Any, name: str, arrays: FeatureArrays) -> Any:
+def _add_rows(file: Any, name: str, contents: Contents, guarded: GuardedFile) -> Any:
     """Frames or chunks, written one recording at a time."""
+    arrays = contents.features[name]
     features, labels = _add_columns(file, name, arrays)
-    along, counts = f"{name}_row", arrays.row_counts()
+    along, counts = f"{name}_row", arrays.row_counts()[contents.positions]
     file.dimensions[along] = int(counts.sum())
     _add(file, f"{name}_count", ("recording",), counts).attrs["sample_dimension"] = along
     variable = file.create_variable(name, (along, features), "float32")
     times = file.create_variable(f"{name}_time", (along,), "float64")
     times.attrs["long_name"] = "seconds from the start of the recording"
-    for position, end in enumerate(counts.cumsum().tolist()):
+    for position, end in zip(contents.positions, counts.cumsum().tolist(), strict=True):
+        guarded.raise_any_error()
         rows = arrays.rows(position)
         if len(rows.values):
             part = slice(end - len(rows.values), end)

@@ -1,113 +1,238 @@
-"""A version's table without what could identify a person: file names and dates."""
+"""What may leave the study of a dataset version, in an export or on a page."""
 
 import re
-from pathlib import PurePosixPath
-from typing import Any
+from collections.abc import Sequence
+from functools import cached_property
 
 import pandas as pd
 
-from oc.schemas.tables import COLUMNS
-from ocdata.audio.decode import DECODED_SUFFIXES
-from ocdata.core.errors import listing
+from ocdata.core.arguments import names_in
+from ocdata.core.errors import OcError, UsageError, count, listing
+from ocdata.datasets.conditions import Condition, find_column
 from ocdata.datasets.dataset import Dataset
-from ocdata.manifest.labels import is_label_column
-from ocdata.tables.dates import evident_order, parse_date
-from ocdata.tables.text import natural_order
+from ocdata.exchange.shared_columns import Withheld, withheld_columns
+from ocdata.exchange.shared_ids import SharedIds, personal_stimuli, shared_ids
+from ocdata.manifest.labels import joined
+from ocdata.storage.aliases import ALIASES
+from ocdata.tables.codes import IdKind, holds_date_or_long_number, is_ordinary_code
+from ocdata.tables.header_words import is_clinical
+from ocdata.tables.numbers import parse_number
+from ocdata.tables.text import is_unknown, keyword, natural_order
 from ocdata.tables.writer import cell_text
 
-# These describe the file that a recording was cut from, which no export holds.
-STORAGE_COLUMNS = ["audio", "channel", "start", "end", "file_hash"]
-EXCLUSION_COLUMNS = ("own_excluded", "exclude", "uitgesloten", "exclusie")
-IDS_AND_TEXT = ("recording", "speaker", "visit", "stimulus", "text")
-FILE_HEADER = re.compile(r"(^|_)(file|filename|basename|path|folder|bestand\w*|textgrid)s?($|_)")
-FILE_SUFFIXES = DECODED_SUFFIXES | {".textgrid", ".eaf", ".lab", ".txt", ".json", ".pdf", ".docx"}
-DATE_HEADER = re.compile(r"(^|_)dates?($|_)|datum")
-_DAY, _MONTH, _YEAR = r"(0[1-9]|[12]\d|3[01])", r"(0[1-9]|1[0-2])", r"(19|20)\d\d"
-_NAMED_MONTH = (
-    r"(?<![a-z])((jan|feb)(r?uar[yi]?)?|mar(ch)?|maart|mrt|märz|apr(il)?|ma[yi]|mei|jun[ei]?|jul[yi]?"
-    r"|aug(ust(us)?)?|sept?(ember)?|o[ck]t(ober)?|(nov|de[cz])(ember)?)"
-)
-DATE_FORMS = (
-    rf"{_YEAR}(?P<iso>[-/._]?){_MONTH}(?P=iso){_DAY}",
-    r"\d\d?(?P<local>[-/._])\d\d?(?P=local)(\d\d){1,2}",
-    rf"\d\d{_MONTH}{_DAY}|{_DAY}{_MONTH}(\d\d){{1,2}}",
-    rf"{_YEAR}[-/_]{_MONTH}|{_MONTH}[-/_]{_YEAR}",
-    rf"(\d\d?\w{{0,2}}\W*)?{_NAMED_MONTH}\W*(\d\d?\w{{0,2}}\W+)?(\d\d){{1,2}}",
-    rf"\d\d?\W[a-z]{{3,9}}\W{_YEAR}",  # between a day and a year, a month in any language
-)
-DATE = re.compile(rf"(?<![\d.])({'|'.join(DATE_FORMS)})(?!\d|\.\d)", re.IGNORECASE)
+WITHHELD = "[withheld]"
+ID_KINDS: tuple[IdKind, ...] = ("speaker", "stimulus", "visit")
+ALWAYS_PRESENT = ("recording", *ID_KINDS, "text")
+# Left out of a version or not, their values name nobody.
+GENERAL_COLUMNS = ("recording", "group", "sex", "surgery", "reconstruction", "source", "format")
 
 
-def shareable_table(
-    dataset: Dataset, *, with_names: bool, with_dates: bool
-) -> tuple[pd.DataFrame, list[str]]:
-    """The version's recordings, and remarks on what was left out."""
-    recordings = dataset.recordings
-    table = recordings.drop(columns=[*STORAGE_COLUMNS, *EXCLUSION_COLUMNS], errors="ignore")
-    table = table[[c for c in table if c in IDS_AND_TEXT or table[c].notna().any()]]
-    further = [c for c in table.columns if c not in COLUMNS and not is_label_column(c)]
-    names = [
-        c
-        for c in table.columns
-        if c == "original" or (c in further and _names_files(recordings, c))
-    ]
-    dates = [
-        column
-        for column in table.columns
-        if column not in (*IDS_AND_TEXT, *names)
-        and (DATE_HEADER.search(column) or _holds_dates(table[column]))
-    ]
-    notices = []
-    for columns, is_asked, what in ((names, with_names, "names"), (dates, with_dates, "dates")):
-        if columns and not is_asked:
-            table = table.drop(columns=columns)
-            notices.append(f"Not exported without --with-{what}: {listing(columns)}.")
-    if not with_dates and _holds_dates(table["visit"]):
-        table["visit"], is_by_date = _numbered_visits(recordings)
-        order = "in order of date" if is_by_date else "by name where their dates are unclear"
-        notices.append(f"Visits are named by date, so they were numbered, {order}.")
-    return table, notices
+class Shareable:
+    """What may be shown of a dataset version outside its study. Get one from `shareable`.
 
-
-def _names_files(recordings: pd.DataFrame, column: str) -> bool:
-    """By its header, by a file's ending, or by repeating a recording's own file name."""
-    known = recordings[recordings[column].notna()]
-    cells, originals = (map(PurePosixPath, known[c].map(cell_text)) for c in (column, "original"))
-    return bool(FILE_HEADER.search(column)) or any(
-        cell.suffix.lower() in FILE_SUFFIXES or (cell.name == file.stem and len(file.stem) > 2)
-        for cell, file in zip(cells, originals, strict=True)
-    )
-
-
-def _holds_dates(cells: "pd.Series[Any]") -> bool:
+    Attributes:
+        recordings: One row a recording, with the IDs to show and only the columns that may be
+            shown. It is sorted by those IDs, since the order of hidden names would reveal them.
+            Its index gives each row's position in `Dataset.recordings`.
+        aliases: For "speaker", "stimulus" and "visit", the alias of each ID that is hidden.
+        notices: Sentences for the user on what was held back, and how to include it.
     """
-    >>> [_holds_dates(pd.Series([cell])) for cell in ("7mrt2021", "210310", "maand 12", "T12")]
-    [True, True, False, False]
-    """
-    found = [bool(DATE.search(cell_text(cell))) for cell in cells.dropna().unique()]
-    # A few large numbers can look like dates by chance.
-    is_numeric = pd.api.types.is_numeric_dtype(cells)
-    return all(found) and cells.name not in COLUMNS if is_numeric else any(found)
 
+    def __init__(
+        self, table: pd.DataFrame, ids: SharedIds, withheld: dict[str, Withheld], with_codes: bool
+    ) -> None:
+        self._ids, self._withheld, self._with_codes = ids, withheld, with_codes
+        self._table = table
+        self.aliases = ids.aliases
+        self.recordings = self._shown_table()
+        self.notices = _notices(table, ids, withheld)
 
-def _numbered_visits(recordings: pd.DataFrame) -> tuple["pd.Series[str]", bool]:
-    """Each speaker's visits counted from 1, and whether dates settled the order for all."""
-    visits = recordings[["speaker", "visit", "date"]].drop_duplicates().set_index("visit")
-    order = evident_order(visits.index)
+    def speaker(self, code: str) -> str:
+        """The ID to show for a speaker.
 
-    def day_of(visit: str) -> str | None:
+        Args:
+            code: The speaker's code in the study.
+
+        Returns:
+            An ordinary code as it is, and otherwise its alias. A speaker who needs an alias and
+            is not in this version is "[withheld]".
+        """
+        return self._ids.speakers.get(code) or self._outsider(code, "speaker")
+
+    def stimulus(self, code: str) -> str:
+        """The ID to show for a stimulus, as `speaker` gives it for a speaker.
+
+        Args:
+            code: The stimulus's ID in the study.
+        """
+        return self._ids.stimuli.get(code) or self._outsider(code, "stimulus")
+
+    def visit(self, speaker: str, visit: str) -> str:
+        """The name to show for a visit: its own, its number in time, or an alias.
+
+        Args:
+            speaker: The speaker's code in the study.
+            visit: The visit's name in the study.
+        """
+        return self._ids.visits.get((speaker, visit)) or self._outsider(visit, "visit")
+
+    def shows(self, column: str) -> bool:
+        """Whether a column's values may be shown. Its name always may.
+
+        Args:
+            column: A column of `Dataset.recordings`.
+        """
+        return column in self._table and column not in self._withheld
+
+    def condition(self, text: str) -> str:
+        """A selection's condition, without the values that may not be shown.
+
+        Args:
+            text: A condition such as "speaker!=Jansen".
+
+        Returns:
+            Such as "speaker!=[withheld]".
+        """
         try:
-            return parse_date(found[0] if (found := DATE.search(visit)) else "", order).isoformat()
-        except ValueError:
-            return None
+            condition = Condition.parse(text)
+        except UsageError:
+            return WITHHELD
+        try:
+            column = find_column(condition.column, self._table)
+        except OcError:
+            column = condition.column  # only the recordings that were left out had it
+        values = [self._value(column, value.strip()) for value in condition.value.split(",")]
+        return f"{condition.column}{condition.comparison}{','.join(values)}"
 
-    numbers: dict[tuple[object, str], str] = {}
-    is_by_date = True
-    for speaker, own in visits.groupby("speaker"):
-        days = {str(v): day if pd.notna(day) else day_of(str(v)) for v, day in own["date"].items()}
-        is_dated = all(days.values())
-        is_by_date &= is_dated or len(days) == 1
-        ordered = sorted(days, key=lambda v: (days[v] if is_dated else "", natural_order(v)))
-        numbers |= {(speaker, visit): str(place) for place, visit in enumerate(ordered, start=1)}
-    keys = zip(recordings["speaker"], recordings["visit"], strict=True)
-    return pd.Series([numbers[key] for key in keys], recordings.index, str), is_by_date
+    def text(self, text: str) -> str:
+        """Free text, with each of this version's hidden IDs replaced.
+
+        Args:
+            text: Such as a finding that names speakers.
+        """
+        if not self._replacements:
+            return text
+        return self._hidden_ids.sub(lambda found: self._replacements[found[0]], text)
+
+    def _outsider(self, code: str, kind: IdKind) -> str:
+        is_asked_for = self._with_codes and kind != "visit"
+        return code if is_asked_for or is_ordinary_code(code, kind) else WITHHELD
+
+    def _value(self, column: str, value: str) -> str:
+        if is_unknown(value):
+            return value
+        if column in ID_KINDS:
+            return self._id_in_condition(column, value)
+        if column in self._withheld:
+            return WITHHELD
+        if column in GENERAL_COLUMNS:
+            return value
+        if holds_date_or_long_number(value.partition(".")[0]):
+            return WITHHELD
+        if is_clinical(column):
+            return value
+        if not self.shows(column):
+            return WITHHELD
+        held = {keyword(cell_text(cell)) for cell in self._table[column].dropna().tolist()}
+        is_harmless = parse_number(value) is not None or keyword(value) in {*held, "yes", "no"}
+        return value if is_harmless or is_ordinary_code(value, "stimulus") else WITHHELD
+
+    def _id_in_condition(self, kind: IdKind, value: str) -> str:
+        """A condition may spell an ID in another case."""
+        if kind == "visit":
+            pairs = [(visit, shown) for (_, visit), shown in self._ids.visits.items()]
+        else:
+            pairs = list((self._ids.speakers if kind == "speaker" else self._ids.stimuli).items())
+        names = {shown for code, shown in pairs if keyword(code) == keyword(value)}
+        return names.pop() if len(names) == 1 else self._outsider(value, kind)
+
+    @cached_property
+    def _replacements(self) -> dict[str, str]:
+        dated = {visit for _, visit in self._ids.numbered_visits}
+        replacements = {v: WITHHELD for v in dated if not is_ordinary_code(v, "visit")}
+        for kind in reversed(ID_KINDS):
+            replacements |= self.aliases[kind]
+        return replacements
+
+    @cached_property
+    def _hidden_ids(self) -> re.Pattern[str]:
+        longest_first = sorted(self._replacements, key=len, reverse=True)
+        return re.compile(rf"(?<![^\W_])({'|'.join(map(re.escape, longest_first))})(?![^\W_])")
+
+    def _shown_table(self) -> pd.DataFrame:
+        table = self._table
+        shown = table[
+            [c for c in table if c in ALWAYS_PRESENT or (self.shows(c) and table[c].notna().any())]
+        ].copy()
+        visits = zip(table["speaker"], table["visit"], strict=True)
+        shown["visit"] = pd.Series([self._ids.visits[key] for key in visits], table.index, str)
+        shown["speaker"] = table["speaker"].map(self._ids.speakers).astype(str)
+        shown["stimulus"] = table["stimulus"].map(self._ids.stimuli).astype(table["stimulus"].dtype)
+        return shown.sort_values(
+            ["speaker", "visit", "stimulus", "recording"],
+            key=lambda ids: ids.fillna("").map(natural_order),
+        )
+
+
+def shareable(
+    dataset: Dataset,
+    *,
+    columns: Sequence[str] = (),
+    with_codes: bool = False,
+    with_names: bool = False,
+    with_dates: bool = False,
+) -> Shareable:
+    """Choose what may be shown of a dataset version outside its study.
+
+    IDs that are not ordinary codes get aliases, whose key is written to the study's aliases.json.
+    Of the further columns, only measurements, shared categories and known clinical ones are shown.
+
+    Args:
+        dataset: The version.
+        columns: Columns to show whatever they hold.
+        with_codes: Show every ID as it is.
+        with_names: Show the original file names, and other columns of file names.
+        with_dates: Show the dates of visits, and other columns of dates.
+
+    Returns:
+        The table to show, and what to show for each ID and condition.
+
+    Raises:
+        UsageError: If the version lacks one of the columns.
+        OcError: If an alias is needed and the study cannot be written.
+    """
+    # The whole version is judged, so that a view of some recordings shows what the version does.
+    whole = joined(dataset.manifest, dataset.frozen.labels)
+    asked = [find_column(column, whole) for column in names_in(columns)]
+    allowed = {Withheld.FILE_NAMES: with_names, Withheld.DATES: with_dates}
+    withheld = {
+        column: reason
+        for column, reason in withheld_columns(dataset, whole, personal_stimuli(whole)).items()
+        if column not in asked and not allowed.get(reason)
+    }
+    ids = shared_ids(dataset, whole, with_codes=with_codes, with_dates=with_dates)
+    return Shareable(dataset.recordings, ids, withheld, with_codes)
+
+
+def _notices(table: pd.DataFrame, ids: SharedIds, withheld: dict[str, Withheld]) -> list[str]:
+    def held_back(reason: Withheld) -> list[str]:
+        return [c for c, why in withheld.items() if why is reason and table[c].notna().any()]
+
+    notices = []
+    if names := held_back(Withheld.FILE_NAMES):
+        notices.append(f"Not exported without `with_names=True`: {listing(names)}.")
+    if dates := held_back(Withheld.DATES):
+        notices.append(f"Not exported without `with_dates=True`: {listing(dates)}.")
+    if others := held_back(Withheld.IDENTIFYING):
+        notices.append(
+            f"Not exported, because it may identify a person: {listing(others, 30)}. To add a "
+            "column, name it with `columns`."
+        )
+    if ids.numbered_visits:
+        notices.append("Visits that are named by date were numbered, in order of time.")
+    if hidden := [count(len(ids.aliases[k]), f"{k} ID") for k in ID_KINDS if ids.aliases[k]]:
+        notices.append(
+            f"IDs that could identify a person were replaced by aliases: {listing(hidden)}. The "
+            f"key stays in the study's {ALIASES}. To show the IDs, use `with_codes=True`."
+        )
+    return notices

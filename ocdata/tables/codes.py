@@ -7,19 +7,29 @@ nothing shows that it is not one.
 import re
 from typing import Literal
 
+from ocdata.tables.text import is_unknown
+
 IdKind = Literal["speaker", "stimulus", "visit"]
 
 MAX_DIGITS = 5  # hospital numbers and dates have six or more
 MAX_PREFIX_LETTERS = 3
 MAX_SINGLE_LETTERS = 2
 
-SPEAKER_WORDS = """
+
+def word_set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+SPEAKER_WORDS = word_set(
+    """
     speaker spreker sprecher spk spkr talker participant deelnemer subject subj sub proefpersoon
     proband person persoon pp ppn patient patiënt pat pt case casus client cliënt control controle
     kontrolle ctrl ctl con hc healthy gezond normal oc id nr no code study studie site voice
     volunteer male female child adult pilot demo test retest train dev eval
-"""
-VISIT_WORDS = """
+    """
+)
+VISIT_WORDS = word_set(
+    """
     visit bezoek session sessie sitzung ses meting meetmoment timepoint time tp event arm wave
     round ronde baseline bl nulmeting screening intake start end eind final first second third last
     eerste tweede derde laatste pre post voor na vor nach before after during tijdens mid follow
@@ -28,8 +38,10 @@ VISIT_WORDS = """
     radiotherapy discharge ontslag day days dag dagen tag tage week weeks weken woche wochen wk wks
     month months maand maanden monat monate mo mos mnd year years jaar jahr jahre yr yrs
     one two three six nine twelve een twee drie zes negen twaalf half
-"""
-STIMULUS_WORDS = """
+    """
+)
+STIMULUS_WORDS = word_set(
+    """
     stimulus stim item prompt task taak trial take rep part deel list lijst set block recording
     opname rec audio sample clip segment seg utterance utt sentence sentences sent zin zinnen satz
     phrase word words woord woorden wort text tekst passage story verhaal paragraph reading read
@@ -38,11 +50,12 @@ STIMULUS_WORDS = """
     sustained held phonation glide high low loud soft mpt ddk pa ta ka pataka aa aaa ah ee eh ie
     ii oe oh oo uu eu iau rainbow grandfather caterpillar north wind sun noordenwind zon nordwind
     sonne and en und the de papa marloes
-"""
+    """
+)
 KNOWN_WORDS: dict[IdKind, frozenset[str]] = {
-    "speaker": frozenset((SPEAKER_WORDS + VISIT_WORDS).split()),
-    "visit": frozenset((SPEAKER_WORDS + VISIT_WORDS).split()),
-    "stimulus": frozenset((SPEAKER_WORDS + VISIT_WORDS + STIMULUS_WORDS).split()),
+    "speaker": SPEAKER_WORDS | VISIT_WORDS,
+    "visit": SPEAKER_WORDS | VISIT_WORDS,
+    "stimulus": SPEAKER_WORDS | VISIT_WORDS | STIMULUS_WORDS,
 }
 
 _DAY, _MONTH, _YEAR = r"(0[1-9]|[12]\d|3[01])", r"(0[1-9]|1[0-2])", r"(19|20)\d\d"
@@ -78,6 +91,8 @@ def is_ordinary_code(code: str, kind: IdKind = "speaker") -> bool:
     >>> [is_ordinary_code(code, "stimulus") for code in ("vowel-a", "Bos_1951-03-13_zin1")]
     [True, False]
     """
+    if is_unknown(code):  # such as NA
+        return True
     if not CODE_CHARACTERS.fullmatch(code) or holds_date_or_long_number(code):
         return False
     if kind == "visit" and DAY_AND_MONTH.fullmatch(code):
@@ -96,7 +111,7 @@ def is_ordinary_code(code: str, kind: IdKind = "speaker") -> bool:
     if kind == "speaker" and not re.search(r"\d", code):
         # Without a number, only a label such as "A" or "patient B". Two letters are initials.
         words = [word.casefold() for word, _ in WORD_AND_NUMBER.findall(code) if len(word) > 1]
-        return len(letters) == 1 and all(word in SPEAKER_WORDS.split() for word in words)
+        return len(letters) == 1 and all(word in SPEAKER_WORDS for word in words)
     return True
 
 

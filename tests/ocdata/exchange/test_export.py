@@ -51,7 +51,8 @@ def version(awkward):
 def export(awkward, tmp_path):
     def write(format, features=FEATURES, **options):
         out = tmp_path / f"as {format}"
-        ocdata.export_dataset(awkward, "v1", format, out, features=features, **options)
+        options = {"features": features, "with_codes": True} | options
+        ocdata.export_dataset(awkward, "v1", format, out, **options)
         return out
 
     return write
@@ -269,7 +270,7 @@ def test_dates_and_file_names_are_known_in_any_column_and_nothing_else_is_held_b
         "stem": ["jansen_0", "jansen_1", "jansen_2"],
         "labels": ["j.TextGrid", "", ""],
     }
-    harmless = {"note": ["marker 12", "T2N0", "3.5"], "cells": [210310, 999999, 5]}
+    harmless = {"stage": ["marker 12", "T2N0", "3.5"], "cell_count": [210310, 999999, 5]}
     table = exported(study, tmp_path, visit=["maand 12", "maand 24", "T3"], **private, **harmless)
     assert {*private, *harmless} & set(table) == set(harmless)
     assert table["visit"].tolist() == ["maand 12", "maand 24", "T3"]
