@@ -1,5 +1,8 @@
 """oc qc."""
 
+import math
+from typing import Any
+
 import typer
 
 import ocdata
@@ -19,13 +22,38 @@ app = typer.Typer()
 
 @app.command(epilog=example("qc", "dataset create clean --where 'clipping<0.001'"))
 def qc(show_all: ShowAll = False, as_json: AsJson = False) -> None:
-    """Show the recordings whose quality deserves a listen."""
+    """Show the recordings whose quality should be checked by ear."""
     report = ocdata.quality_report(current_study().recordings())
     if as_json:
         return print_json(report)
+    report = report.round({"duration": 2, "clipping": 4})
     flagged = report[report["flags"].map(bool)]
-    shown = (report if show_all else flagged).round({"duration": 2, "clipping": 4})
-    if len(shown):
-        print_table(list(shown.columns), shown.to_numpy(object).tolist())
+    if show_all and len(report):
+        print_table(list(report.columns), report.to_numpy(object).tolist())
+    elif len(flagged):
+        print_table(
+            ["recording", "speaker", "visit", "stimulus", "file", "time", "flags"],
+            map(_flagged_row, flagged.to_dict("records")),
+        )
     print(f"{len(flagged):,} of {count(len(report), 'recording')} flagged.")
     return hint("exclude recording ID --reason TEXT" if len(flagged) else "dataset create NAME")
+
+
+def _flagged_row(row: dict[Any, Any]) -> list[object]:
+    from ocdata.manifest.quality import FLAG_COLUMNS
+
+    start = 0 if math.isnan(row["start"]) else row["start"]
+    time = f"{_clock(start)}-{_clock(start + row['duration'])}"
+    flags = [f"{flag} ({FLAG_COLUMNS[flag]} {row[FLAG_COLUMNS[flag]]:g})" for flag in row["flags"]]
+    names = [row[column] for column in ("recording", "speaker", "visit", "stimulus", "original")]
+    return [*names, time, flags]
+
+
+def _clock(seconds: float) -> str:
+    """Minutes and seconds, as an audio player shows them.
+
+    >>> _clock(754.26), _clock(59.99)
+    ('12:34.3', '1:00.0')
+    """
+    minutes, rest = divmod(round(seconds, 1), 60)
+    return f"{minutes:.0f}:{rest:04.1f}"

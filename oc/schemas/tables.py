@@ -90,7 +90,10 @@ RECORDINGS = _table(
     duration=_number(0, 86400, "the duration in seconds"),
     clipping=_number(0, 1, "the share of clipped samples"),
     level=_number(-400, 400, "the speech level in dBFS"),
-    noise_floor=_number(-400, 400, "the level of the pauses in dBFS"),
+    noise_floor=_number(-400, 400, "the level of the background noise in dBFS"),
+    snr=_number(-400, 400, "the signal-to-noise ratio in dB"),
+    hum=_number(-400, 400, "the level of the mains hum against the speech, in dB"),
+    dc_offset=_number(0, 2, "the DC offset as a share of full scale"),
     silence=_number(0, 1, "the share of silence"),
     bandwidth=_number(0, 192000, "the bandwidth in Hz"),
     excluded=_text(),
@@ -117,5 +120,15 @@ NUMBER_COLUMNS = {
     for name, column in COLUMNS.items()
     if str(column.dtype) in ("Int64", "float64")
 }
-QUALITY_COLUMNS = ("duration", "clipping", "level", "noise_floor", "silence", "bandwidth")
+QUALITY_COLUMNS = (
+    "duration",
+    "clipping",
+    "level",
+    "noise_floor",
+    "snr",
+    "hum",
+    "dc_offset",
+    "silence",
+    "bandwidth",
+)
 FORMAT_COLUMNS = ("format", "rate", "channels")

@@ -10,7 +10,7 @@ from ocdata.core.errors import UsageError
 
 SAME_SOUND_CORRELATION = 0.8
 COMPARED_FRAMES = 10_000
-SHORTEST_SECONDS = 0.1
+MIN_SECONDS = 0.1
 
 
 def choose_channel(decoded: Decoded, asked: str | None) -> str:
@@ -34,8 +34,8 @@ def choose_channel(decoded: Decoded, asked: str | None) -> str:
         return MIX
     raise BadAudio(
         f"its channels carry different signals (correlation {correlation:.2f}), such as a "
-        "microphone and an electroglottograph, or an inverted copy. Choose with --channel N, "
-        "or average them with --channel mix."
+        "microphone and an electroglottograph, or an inverted copy. Choose one with `channel`, "
+        'or average them with `channel="mix"`.'
     )
 
 
@@ -48,10 +48,10 @@ def usable_cut(sound: Sound, span: Span) -> Sound:
             f"{sound.seconds:.3f} s. Give start and end in seconds."
         )
     cut = sound.cut(span)
-    if cut.seconds < SHORTEST_SECONDS:
+    if cut.seconds < MIN_SECONDS:
         raise BadAudio(
             f"it lasts {cut.seconds * 1000:.0f} ms, and a recording needs "
-            f"{SHORTEST_SECONDS * 1000:.0f} ms. Leave it out."
+            f"{MIN_SECONDS * 1000:.0f} ms. Leave it out."
         )
     return cut
 
@@ -59,5 +59,5 @@ def usable_cut(sound: Sound, span: Span) -> Sound:
 def channel_option(asked: int | str | None) -> str | None:
     channel = "" if asked is None else str(asked).lower()
     if channel and not re.fullmatch(r"mix|[1-9]\d?", channel):
-        raise UsageError(f'--channel is "{channel}". Use a number from 1, or mix.')
+        raise UsageError(f'`channel` is "{channel}". Use a number from 1, or mix.')
     return channel or None

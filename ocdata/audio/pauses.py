@@ -1,4 +1,4 @@
-"""Real pauses: stretches well under the speech, too long to be the closure of a plosive."""
+"""The level of each frame, and clear pauses: well under the speech, and longer than a closure."""
 
 import numpy as np
 
@@ -7,38 +7,66 @@ from ocdata.core.arrays import Array, Float32, true_runs
 FRAME_SECONDS = 0.02
 UNDER_SPEECH_DB = 20.0
 ABOVE_FLOOR_DB = 6.0
-SHORTEST_PAUSE_FRAMES = 8
+MIN_PAUSE_FRAMES = 8
 SILENT_DB = -120.0
+BLOCK_FRAMES = 256
 
 
-def frames_of(mono: Float32, sample_rate: int) -> Float32:
-    length = round(FRAME_SECONDS * sample_rate)
-    return mono[: len(mono) // length * length].reshape(-1, length)
+def frame_length(sample_rate: int) -> int:
+    return round(FRAME_SECONDS * sample_rate)
 
 
 def frame_levels(mono: Float32, sample_rate: int) -> Array:
-    """The level of each frame in dBFS, without any constant offset."""
-    frames = frames_of(mono - mono.mean(), sample_rate)
-    power = np.vecdot(frames, frames).astype(np.float64) / frames.shape[1]
+    """The level of each frame in dBFS, without its offset. Digital silence has SILENT_DB."""
+    length = frame_length(sample_rate)
+    frames = mono[: len(mono) // length * length].reshape(-1, length)
+    weights = np.full(length, 1 / length, mono.dtype)
+    power = np.empty(len(frames))
+    for first in range(0, len(frames), BLOCK_FRAMES):
+        block = frames[first : first + BLOCK_FRAMES]
+        centred = block - np.vecdot(block, weights)[:, np.newaxis]
+        power[first : first + BLOCK_FRAMES] = np.vecdot(centred, centred) / length
     levels: Array = 10 * np.log10(np.maximum(power, 10 ** (SILENT_DB / 10)))
     return levels
 
 
+def mean_level(levels: Array) -> float:
+    """The mean power of these frames, in dBFS."""
+    return float(10 * np.log10(np.mean(10 ** (levels / 10))))
+
+
 def speech_level(levels: Array) -> float:
     """The mean power of the frames near the loud ones, in dBFS."""
-    loud = levels[levels >= np.sort(levels)[int(0.95 * len(levels))] - UNDER_SPEECH_DB]
-    return float(10 * np.log10(np.mean(10 ** (loud / 10))))
+    loud = np.sort(levels)[int(0.95 * len(levels))]
+    return mean_level(levels[levels >= loud - UNDER_SPEECH_DB])
 
 
 def pause_frames(levels: Array) -> Array:
-    """Whether each frame lies in a pause."""
+    """Whether each frame lies in a clear pause. noise.py also finds those of a noisy room."""
     quiet = levels < speech_level(levels) - UNDER_SPEECH_DB
     audible = levels[quiet & (levels > SILENT_DB)]
     if len(audible):
         # Weak fricatives are quiet too, but they stand out from the room.
         quiet &= levels < np.sort(audible)[len(audible) // 4] + ABOVE_FLOOR_DB
+    return long_runs(quiet)
+
+
+def long_runs(quiet: Array) -> Array:
+    """The quiet frames that lie in a run as long as a pause."""
     edges = true_runs(quiet)
-    pauses = np.zeros(len(levels), bool)
-    for first, last in edges[edges[:, 1] - edges[:, 0] >= SHORTEST_PAUSE_FRAMES]:
+    pauses = np.zeros(len(quiet), bool)
+    for first, last in edges[edges[:, 1] - edges[:, 0] >= MIN_PAUSE_FRAMES]:
         pauses[first:last] = True
     return pauses
+
+
+def smoothed(levels: Array, frames: int) -> Array:
+    """The mean level of an odd number of frames around each one."""
+    power = np.pad(10 ** (levels / 10), frames // 2, mode="edge")
+    means: Array = 10 * np.log10(np.convolve(power, np.full(frames, 1 / frames), "valid"))
+    return means
+
+
+def spread_sample(values: Array, size: int) -> Array:
+    """At most `size` of the values, evenly spaced."""
+    return values[:: -(-len(values) // size) or 1]

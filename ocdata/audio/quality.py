@@ -4,7 +4,8 @@ from functools import cache
 
 import numpy as np
 
-from ocdata.audio.pauses import frame_levels, pause_frames, speech_level
+from ocdata.audio.hum import find_hum
+from ocdata.audio.noise import estimate_noise
 from ocdata.audio.sound import FULL_SCALE, BadAudio, Sound
 from ocdata.core.arrays import Array, Float32
 
@@ -18,19 +19,23 @@ EMPTY_BAND_DB = 55.0  # how far under the spectrum's peak everything above a cli
 
 
 def measure(sound: Sound) -> dict[str, float]:
+    """The value of each quality column. What is unknown is NaN."""
     mono = sound.mono()
     if (mono[:: len(mono) // SILENCE_PROBES + 1] == mono[0]).all() and mono.min() == mono.max():
         raise BadAudio(
-            "it is digital silence. Leave it out, or choose another channel with --channel."
+            "it is digital silence. Leave it out, or choose another channel with `channel`."
         )
-    levels = frame_levels(mono, sound.sample_rate)
-    pauses = pause_frames(levels)
+    noise = estimate_noise(mono, sound.sample_rate)
+    hum = find_hum(mono, sound.sample_rate, noise)
     return {
         "duration": round(sound.seconds, 6),
         "clipping": round(_clipped_share(sound.samples), 6),
-        "level": round(speech_level(levels), 1),
-        "noise_floor": round(float(np.median(levels[pauses])), 1) if pauses.any() else np.nan,
-        "silence": round(float(pauses.mean()), 3),
+        "level": round(noise.level, 1),
+        "noise_floor": round(noise.floor, 1),
+        "snr": round(noise.snr, 1),
+        "hum": round(hum.level - noise.level, 1) if hum else np.nan,
+        "dc_offset": round(abs(float(mono.mean())), 4),
+        "silence": round(float(noise.pauses.mean()), 3),
         "bandwidth": _bandwidth(mono, sound.sample_rate),
     }
 

@@ -117,8 +117,8 @@ def test_a_file_cut_short_is_refused(tmp_path, name):
         (np.append(voice(1), np.nan), "NaN"),
         (voice(1, 0.05), "50 ms"),
         (np.zeros(RATE), "digital silence"),
-        (np.column_stack([voice(1), -voice(1)]), "--channel"),
-        (np.column_stack([voice(1), np.sin(np.arange(9600) / 20) / 2]), "--channel"),
+        (np.column_stack([voice(1), -voice(1)]), "`channel`"),
+        (np.column_stack([voice(1), np.sin(np.arange(9600) / 20) / 2]), "`channel`"),
     ],
 )
 def test_unusable_sound_is_refused_by_name(study, tmp_path, samples, message):
@@ -181,10 +181,14 @@ def test_quality_measures_recover_what_was_planted():
             "clipping": 0,
             "level": -20,
             "noise_floor": -60,
+            "snr": 40,
+            "hum": np.nan,
+            "dc_offset": 0,
             "silence": 0.5,
             "bandwidth": 8000,
         },
         abs=0.2,
+        nan_ok=True,
     )
     clipped = (tone * 10).clip(-1, 1)
     assert measure(Sound.canonical(clipped[:, None], RATE))["clipping"] == pytest.approx(

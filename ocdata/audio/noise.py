@@ -1,0 +1,107 @@
+"""The background noise of a recording: its level, the SNR, and where nothing else sounds.
+
+Connected speech falls to the noise in every closure, so its quietest frames show the noise even
+where it has no pause (minimum statistics). A vowel shows it only before or after the voice.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ocdata.audio.pauses import (
+    ABOVE_FLOOR_DB,
+    MIN_PAUSE_FRAMES,
+    SILENT_DB,
+    UNDER_SPEECH_DB,
+    frame_levels,
+    long_runs,
+    mean_level,
+    pause_frames,
+    smoothed,
+    speech_level,
+)
+from ocdata.audio.speech_type import has_steady_spectrum, voice_stops
+from ocdata.core.arrays import Array, Float32
+
+QUIETEST_SHARE = 0.05
+MIN_QUIETEST_FRAMES = 3
+MAX_QUIETEST_FRAMES = 50
+LEAD_IN_DB = 50.0  # under the speech: a codec's priming samples, or the start of a fade
+SMOOTHING_FRAMES = 5
+MIN_SPEECH_ABOVE_NOISE_DB = 1.0
+SPEECH_RANGE_DB = 25.0
+MIN_SNR_DB = -10.0
+
+
+@dataclass(frozen=True)
+class Noise:
+    level: float  # of the speech with its noise, in dBFS
+    floor: float  # in dBFS. NaN for a bare vowel, where breath cannot be told from the room
+    snr: float  # in dB. NaN when `floor` is
+    pauses: Array  # whether each frame lies in a pause
+    audible: Array  # whether each frame holds sound, and not digital silence
+
+
+def estimate_noise(mono: Float32, sample_rate: int) -> Noise:
+    """The noise of at least one frame of sound."""
+    levels = frame_levels(mono, sample_rate)
+    level, pauses = speech_level(levels), pause_frames(levels)
+    audible = _audible_frames(levels, level)
+    has_clear_pause = np.count_nonzero(pauses & audible) >= MIN_PAUSE_FRAMES // 2
+    if not has_clear_pause and _is_bare_vowel(mono, sample_rate, levels, audible):
+        return Noise(level, np.nan, np.nan, pauses, audible)
+    quietest = _quietest_level(levels[audible])
+    if quietest + ABOVE_FLOOR_DB > level - UNDER_SPEECH_DB:
+        pauses = pauses | _pauses_in_noise(mono, sample_rate, levels, audible)
+    floor = quietest
+    if (pauses & audible).any():
+        # The quietest frames understate noise that fluctuates, and a pause may hold a breath.
+        floor = min(mean_level(levels[pauses & audible]), quietest + ABOVE_FLOOR_DB)
+    return Noise(level, floor, _snr(levels[~pauses], level, floor), pauses, audible)
+
+
+def _audible_frames(levels: Array, level: float) -> Array:
+    """Padding and dropouts say nothing of the room, and nor do the frames that they end in."""
+    silent = levels <= SILENT_DB
+    sounding = np.flatnonzero(levels > level - LEAD_IN_DB)
+    if sounding[0] < MIN_PAUSE_FRAMES:
+        silent[: sounding[0]] = True
+    if sounding[-1] >= len(levels) - MIN_PAUSE_FRAMES:
+        silent[sounding[-1] + 1 :] = True
+    audible = ~silent
+    audible[1:] &= ~silent[:-1]
+    audible[:-1] &= ~silent[1:]
+    return audible
+
+
+def _is_bare_vowel(mono: Float32, sample_rate: int, levels: Array, audible: Array) -> bool:
+    if np.count_nonzero(audible) < MIN_PAUSE_FRAMES:
+        return True
+    if voice_stops(mono, sample_rate, levels, audible):
+        return False
+    return has_steady_spectrum(mono, sample_rate, levels)
+
+
+def _quietest_level(levels: Array) -> float:
+    number = int(np.clip(QUIETEST_SHARE * len(levels), MIN_QUIETEST_FRAMES, MAX_QUIETEST_FRAMES))
+    return mean_level(np.sort(levels)[:number])
+
+
+def _pauses_in_noise(mono: Float32, sample_rate: int, levels: Array, audible: Array) -> Array:
+    """Stretches that stay near the floor, also after pre-emphasis, which shows up fricatives."""
+    quiet = audible.copy()
+    emphasised = frame_levels(np.diff(mono, prepend=mono[:1]), sample_rate)
+    for track in (levels, emphasised):
+        smooth = smoothed(track, SMOOTHING_FRAMES)
+        floor = _quietest_level(smooth[audible])
+        halfway = (speech_level(track) - floor) / 2
+        quiet &= smooth < floor + np.clip(halfway, MIN_SPEECH_ABOVE_NOISE_DB, ABOVE_FLOOR_DB)
+    return long_runs(quiet)
+
+
+def _snr(levels: Array, level: float, floor: float) -> float:
+    """The power of the active speech, less the noise in it, against the noise."""
+    active = levels[levels > max(level - SPEECH_RANGE_DB, floor + MIN_SPEECH_ABOVE_NOISE_DB)]
+    if not len(active):
+        return MIN_SNR_DB
+    return float(10 * np.log10(10 ** ((mean_level(active) - floor) / 10) - 1))

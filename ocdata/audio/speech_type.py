@@ -1,0 +1,140 @@
+"""Whether a recording is a sustained vowel or connected speech, and whether its voice ever stops.
+
+Both look at a bounded number of frames, so a long recording costs little more than a short one.
+"""
+
+from functools import cache
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from ocdata.audio.pauses import (
+    FRAME_SECONDS,
+    MIN_PAUSE_FRAMES,
+    frame_length,
+    frame_levels,
+    smoothed,
+    spread_sample,
+)
+from ocdata.core.arrays import Array, Float32
+
+WINDOW_FRAMES = 3
+BAND_EDGES_HZ = np.array([50, 150, 300, 450, 600, 800, 1000, 1300, 1600, 2000, 2500, 3100, 3900])
+EMPTY_BAND_DB = 60.0  # under the strongest band; what lies lower is leakage and rounding
+ACTIVE_RANGE_DB = 15.0
+CHANGE_FRAMES = 5  # about the length of a phone
+MAX_COMPARISONS = 40
+MAX_VOWEL_CHANGE_DB = 4.6
+F0_RANGE_HZ = (60, 600)
+# A voice that fades by less than this is still a voice. Aperiodic sound need fall less.
+PERIODIC_FALL_DB = 20.0
+APERIODIC_FALL_DB = 10.0
+MIN_PERIODICITY_LOSS = 0.15
+MIN_FALL_DB = 4.0  # steady noise fluctuates by this much
+
+
+def is_sustained_vowel(samples: Float32, sample_rate: int) -> bool:
+    """Decide from the audio alone whether a recording is a held sound, and not connected speech.
+
+    The spectrum of connected speech changes from one phone to the next, and that of a vowel does
+    not, however hoarse it is. Pauses are left out. Steady noise counts as a held sound.
+
+    Args:
+        samples: Mono samples, with full scale at 1.
+        sample_rate: Their sampling rate in Hz.
+
+    Returns:
+        False for connected speech, and True otherwise.
+    """
+    return has_steady_spectrum(samples, sample_rate, frame_levels(samples, sample_rate))
+
+
+def has_steady_spectrum(mono: Float32, sample_rate: int, levels: Array) -> bool:
+    if len(levels) < CHANGE_FRAMES + WINDOW_FRAMES:
+        return True
+    levels = smoothed(levels, WINDOW_FRAMES)
+    # A short vowel may lie in a long pause, so the loudest 200 ms set the level.
+    loud = np.sort(levels)[-min(len(levels) // 10 + 1, 10)]
+    active = np.flatnonzero(levels > loud - ACTIVE_RANGE_DB)
+    if len(active) <= CHANGE_FRAMES:
+        return True
+    firsts = spread_sample(np.arange(len(active) - CHANGE_FRAMES), MAX_COMPARISONS)
+    frames, places = np.unique(active[[firsts, firsts + CHANGE_FRAMES]], return_inverse=True)
+    bands = _band_powers(_spectra(mono, sample_rate, frames))
+    floor = bands.max() * 10 ** (-EMPTY_BAND_DB / 10)
+    before, after = 10 * np.log10(np.maximum(bands, floor))[places]
+    return bool(np.median(np.abs(after - before).mean(axis=1)) <= MAX_VOWEL_CHANGE_DB)
+
+
+def voice_stops(mono: Float32, sample_rate: int, levels: Array, audible: Array) -> bool:
+    """Whether the quietest of the `audible` frames hold the room alone, and not a softer voice.
+
+    In loud noise the level hardly falls when the voice stops. But the bands that carry the voice
+    do, and the sound ceases to be periodic.
+    """
+    candidates = np.flatnonzero(audible)
+    if len(candidates) < 2 * MIN_PAUSE_FRAMES:
+        return False
+    by_level = candidates[np.argsort(smoothed(levels, WINDOW_FRAMES)[candidates])]
+    loudest = by_level[-max(MIN_PAUSE_FRAMES, len(by_level) // 4) :]
+    quiet = _spectra(mono, sample_rate, by_level[:MIN_PAUSE_FRAMES])
+    loud = _spectra(mono, sample_rate, spread_sample(loudest, 2 * MIN_PAUSE_FRAMES))
+    quiet_bands, loud_bands = _band_powers(quiet).mean(axis=0), _band_powers(loud).mean(axis=0)
+    voice_bands = np.maximum(loud_bands - quiet_bands, np.finfo(float).tiny)
+    fall_db = np.average(10 * np.log10(loud_bands / quiet_bands), weights=voice_bands)
+    periodicity = _periodicity(quiet)
+    if fall_db < max(MIN_FALL_DB, PERIODIC_FALL_DB * periodicity):
+        return False
+    if fall_db >= APERIODIC_FALL_DB:
+        return True
+    return _periodicity(loud) - periodicity >= MIN_PERIODICITY_LOSS
+
+
+@cache
+def hann(length: int) -> Float32:
+    """A periodic Hann window."""
+    return np.hanning(length + 1)[:-1].astype(np.float32)
+
+
+def power_spectra(mono: Float32, starts: Array, length: int, bins: int) -> Array:
+    """The first bins of the power spectrum of the window at each start."""
+    spectra: Array = np.abs(complex_spectra(mono, starts, length, bins)) ** 2
+    return spectra
+
+
+def complex_spectra(mono: Float32, starts: Array, length: int, bins: int) -> Array:
+    """As `power_spectra`, with phases. Bins past half the sampling rate are 0."""
+    windows = sliding_window_view(mono, length)[starts]
+    windows -= windows.mean(axis=1, keepdims=True)
+    windows *= hann(length)
+    spectra = np.zeros((len(starts), bins), complex)
+    spectra[:, : length // 2 + 1] = np.fft.rfft(windows)[:, :bins]
+    return spectra
+
+
+_BIN_HZ = 1 / (WINDOW_FRAMES * FRAME_SECONDS)
+_BINS = round(4000 / _BIN_HZ) + 1
+_BAND_STARTS = np.rint(BAND_EDGES_HZ / _BIN_HZ).astype(int)
+
+
+def _spectra(mono: Float32, sample_rate: int, frames: Array) -> Array:
+    """Power spectra up to 4 kHz, of windows centred on these frames."""
+    step = frame_length(sample_rate)
+    length = WINDOW_FRAMES * step
+    starts = ((frames - WINDOW_FRAMES // 2) * step).clip(0, len(mono) - length)
+    return power_spectra(mono, starts, length, _BINS) + 1e-20
+
+
+def _band_powers(spectra: Array) -> Array:
+    return np.add.reduceat(spectra, _BAND_STARTS, axis=1)[:, :-1]
+
+
+def _periodicity(spectra: Array) -> float:
+    """The median height of the autocorrelation's peak, corrected for the window (Boersma 1993)."""
+    correlations = np.fft.irfft(spectra)
+    length = correlations.shape[1]
+    of_window = np.fft.irfft(np.abs(np.fft.rfft(hann(length))) ** 2)
+    lowest_hz, highest_hz = F0_RANGE_HZ
+    lags = slice(round(length * _BIN_HZ / highest_hz), round(length * _BIN_HZ / lowest_hz) + 1)
+    heights = correlations[:, lags] / correlations[:, :1] * of_window[0] / of_window[lags]
+    return min(1.0, float(np.median(heights.max(axis=1))))
