@@ -1,6 +1,8 @@
 """The IDs by which a dataset version's speakers, stimuli and visits are known outside the study."""
 
 import os
+import re
+from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
@@ -11,8 +13,10 @@ from ocdata.datasets.dataset import Dataset
 from ocdata.manifest.visit_order import UnknownVisitOrder, order_visits
 from ocdata.storage.aliases import ALIAS_FORM, ALIASES, AliasKey
 from ocdata.tables.codes import DATE, IdKind, holds_date_or_long_number, is_ordinary_code
+from ocdata.tables.text import slug
 
-MIN_READERS = 3  # a stimulus that this many speakers read is a prompt, and not one person's
+MIN_SPEAKERS_IN_COMMON = 3  # what so many call a stimulus or a visit is not about one of them
+NAME = re.compile(r"[^\W\d_]{3,}")
 
 
 @dataclass
@@ -33,18 +37,14 @@ def shared_ids(
     visits = set(zip(recordings["speaker"], recordings["visit"], strict=True))
     speakers, stimuli = set(recordings["speaker"]), set(recordings["stimulus"].dropna())
     numbers = {} if with_dates else _visit_numbers(dataset, recordings)
-    hidden: dict[IdKind, set[str]] = {
-        "speaker": set(),
-        "stimulus": set(),
-        "visit": {
-            visit
-            for _, visit in visits - numbers.keys()
-            if not _may_show_visit(visit, with_codes=with_codes, with_dates=with_dates)
-        },
-    }
+    unnumbered = {visit for _, visit in visits - numbers.keys()}
+    hidden: dict[IdKind, set[str]] = {"speaker": set(), "stimulus": set(), "visit": set()}
+    if not with_dates:
+        hidden["visit"] = set(filter(DATE.search, unnumbered))
     if not with_codes:
         hidden["speaker"] = {speaker for speaker in speakers if not is_ordinary_code(speaker)}
         hidden["stimulus"] = personal_stimuli(recordings)
+        hidden["visit"] |= unnumbered & _personal_visits(recordings)
     aliases = _aliases(dataset, hidden)
     return SharedIds(
         speakers={code: aliases["speaker"].get(code, code) for code in speakers},
@@ -57,21 +57,58 @@ def shared_ids(
 
 def personal_stimuli(recordings: pd.DataFrame) -> set[str]:
     """The stimuli whose IDs could be about their speaker, as a file's name often is."""
-    readers = recordings.groupby("stimulus")["speaker"].nunique()
-    enough = max(2, min(MIN_READERS, recordings["speaker"].nunique()))
+    texts = dict(zip(recordings["stimulus"], recordings["text"].fillna(""), strict=True))
+    return {
+        stimulus
+        for stimulus in _personal(recordings["stimulus"], recordings["speaker"], "stimulus")
+        if not _repeats_its_text(stimulus, texts[stimulus])
+    }
+
+
+def _personal_visits(recordings: pd.DataFrame) -> set[str]:
+    """The visits whose names could be about their speaker, apart from any date in them."""
+    undated = {visit: DATE.sub(" ", visit).strip(" _-") for visit in recordings["visit"].unique()}
+    personal = _personal(recordings["visit"].map(undated), recordings["speaker"], "visit")
+    return {visit for visit, rest in undated.items() if rest in personal}
+
+
+def _personal(names: "pd.Series[str]", speakers: "pd.Series[str]", kind: IdKind) -> set[str]:
+    """The names that are neither ordinary codes nor words that several speakers have in common."""
+    holders: dict[str, set[str]] = defaultdict(set)
+    for name, speaker in set(zip(names.fillna(""), speakers, strict=True)):
+        holders[_without_digits(name)].add(speaker)
+    codes = set(speakers)
+    enough = max(2, min(MIN_SPEAKERS_IN_COMMON, len(codes)))
+    speakers_names = {
+        word
+        for code in codes
+        if not is_ordinary_code(code)
+        for word in NAME.findall(code.casefold())
+    }
     personal = set()
-    for stimulus, speakers in zip(readers.index, readers.tolist(), strict=True):
-        is_prompt = speakers >= enough and not holds_date_or_long_number(stimulus)
-        if ALIAS_FORM.match(stimulus) or not (is_prompt or is_ordinary_code(stimulus, "stimulus")):
-            personal.add(stimulus)
+    for name in names.dropna().unique():
+        is_common = (
+            len(holders[_without_digits(name)]) >= enough
+            and not holds_date_or_long_number(name)
+            and speakers_names.isdisjoint(NAME.findall(name.casefold()))
+        )
+        if ALIAS_FORM.match(name) or not (is_common or is_ordinary_code(name, kind)):
+            personal.add(name)
     return personal
 
 
-def _may_show_visit(visit: str, *, with_codes: bool, with_dates: bool) -> bool:
-    if DATE.search(visit) and not with_dates:
-        return False
-    rest = DATE.sub(" ", visit).strip(" _-")
-    return with_codes or not rest or is_ordinary_code(rest, "visit")
+def _without_digits(name: str) -> str:
+    return re.sub(r"\d", "", name)
+
+
+def _repeats_its_text(stimulus: str, text: str) -> bool:
+    """Such an ID adds nothing to the text, which is shared. The Kaldi import adds a checksum.
+
+    >>> _repeats_its_text("good_morning-1f0c2a77", "Good morning!"), _repeats_its_text("Bos", "")
+    (True, False)
+    """
+    opening = slug(re.sub(r"-(?=\d*[a-f])[0-9a-f]{8}$", "", stimulus))
+    return bool(opening) and slug(text).startswith(opening)
 
 
 def _visit_numbers(dataset: Dataset, recordings: pd.DataFrame) -> dict[tuple[str, str], str]:

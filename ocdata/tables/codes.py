@@ -38,6 +38,7 @@ VISIT_WORDS = word_set(
     radiotherapy discharge ontslag day days dag dagen tag tage week weeks weken woche wochen wk wks
     month months maand maanden monat monate mo mos mnd year years jaar jahr jahre yr yrs
     one two three six nine twelve een twee drie zes negen twaalf half
+    voormeting nameting tussenmeting eindmeting vervolg controle morning evening ochtend avond
     """
 )
 STIMULUS_WORDS = word_set(
@@ -49,7 +50,7 @@ STIMULUS_WORDS = word_set(
     picture description counting tellen digit digits vowel vowels klinker vokal consonant syllable
     sustained held phonation glide high low loud soft mpt ddk pa ta ka pataka aa aaa ah ee eh ie
     ii oe oh oo uu eu iau rainbow grandfather caterpillar north wind sun noordenwind zon nordwind
-    sonne and en und the de papa marloes
+    sonne and en und the de
     """
 )
 KNOWN_WORDS: dict[IdKind, frozenset[str]] = {

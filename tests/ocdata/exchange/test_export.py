@@ -1,15 +1,20 @@
 import gzip
 import shutil
+import signal
+from contextlib import contextmanager
 
 import numpy as np
 import pandas as pd
 import pytest
 import soundfile
 import xarray as xr
+from hypothesis import example, given
+from hypothesis import strategies as st
 from support import snapshot, voice, write_audio, write_text
 
 import ocdata
 from ocdata.exchange.export import WRITERS
+from ocdata.exchange.kaldi_export import kaldi_speaker, utterance_ids
 
 SPEAKERS = ["001", "=Zoë 2", "NA", "NA", "P1", "P1-b"]
 FEATURES = ["kaldi-mfcc", "ltas"]
@@ -115,6 +120,26 @@ def test_kaldiio_loads_the_audio_and_the_features(export, version):
         np.testing.assert_array_equal(frames[utterance], version.frames("kaldi-mfcc")[recording])
         ltas = version.features("ltas").sel(recording=recording)
         np.testing.assert_array_equal(vectors[utterance][0], ltas)
+
+
+@given(
+    st.lists(
+        st.tuples(
+            st.text("P1-r.#_ %é0f", min_size=1, max_size=5),
+            st.text("09af", min_size=4, max_size=4).map("r{}".format),
+        ),
+        min_size=2,
+        unique_by=lambda pair: pair[1],
+    )
+)
+@example([("P1", "r0000"), ("P1", "rf000"), ("P1-retest", "r9000")])
+@example([("P1", "r0000"), ("P1", "rf000"), ("P1-r9", "r9000")])
+def test_kaldis_utterances_sort_as_their_speakers_do(recordings):
+    speakers = [kaldi_speaker(speaker) for speaker, _ in recordings]
+    utterances = utterance_ids(speakers, [recording for _, recording in recordings])
+    # What Kaldi's validate_data_dir.sh asks of utt2spk, in the C locale.
+    lines = sorted(f"{u} {s}".encode() for u, s in zip(utterances, speakers, strict=True))
+    assert lines == sorted(lines, key=lambda line: (line.split()[1], line))
 
 
 def test_lhotse_loads_and_validates_the_manifests(export, version, monkeypatch):
@@ -225,6 +250,30 @@ def test_an_export_that_fails_leaves_nothing(oc, filled, tmp_path):
     assert list((tmp_path / "exports").iterdir()) == []
 
 
+@contextmanager
+def files_of_at_most(size):
+    """As on a full disk, a write past this size fails."""
+    resource = pytest.importorskip("resource")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    handler = signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        signal.signal(signal.SIGXFSZ, handler)
+
+
+@pytest.mark.parametrize("format", WRITERS)
+def test_a_full_disk_gives_a_clear_error_and_leaves_nothing(export, format, tmp_path):
+    whole = export(format).rename(tmp_path / "whole")
+    largest = max(path.stat().st_size for path in (whole, *whole.rglob("*")) if path.is_file())
+    for size in (100, largest // 10, largest // 2, largest - 1):
+        with pytest.raises(ocdata.OcError, match="Nothing was exported"), files_of_at_most(size):
+            export(format)
+        assert list(tmp_path.iterdir()) == [whole]
+
+
 def test_a_revoked_version_is_refused(oc, filled, tmp_path):
     oc("withdraw", "PT1", "--yes")
     result = oc("export", "csv", "--dataset", "v1", tmp_path / "v1.csv")
@@ -258,6 +307,11 @@ def exported(study, tmp_path, **columns):
 )
 def test_numbered_visits_keep_their_order_in_time(study, tmp_path, columns):
     assert exported(study, tmp_path, **columns)["visit"].tolist() == [1, 2, 3]
+
+
+def test_visits_whose_dates_give_no_order_get_aliases_and_no_numbers(study, tmp_path):
+    table = exported(study, tmp_path, visit=["na 4 mars 2021", "voor 17 juin 2020", "T3"])
+    assert sorted(table["visit"]) == ["T3", "alias-visit-001", "alias-visit-002"]
 
 
 def test_dates_and_file_names_are_known_in_any_column_and_nothing_else_is_held_back(
