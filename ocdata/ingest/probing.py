@@ -44,6 +44,7 @@ class Prober:
         self._root, self._gone, self._channel = root, withdrawn, channel
         self._manifest, self._transaction = manifest, transaction
         self._one_large_file = threading.Lock()
+        self._max_overshoot = END_TOLERANCE_SECONDS
         self._by_file: dict[tuple[str, ...], list[Values]] = defaultdict(list)
         self._channels: dict[tuple[str, str], set[str]] = defaultdict(set)
         for stored in manifest.rows("recordings"):
@@ -51,7 +52,10 @@ class Prober:
             self._by_file[stored.get("file_hash", ""), *span].append(stored)
             self._channels[stored["audio"], stored["speaker"]].add(stored["channel"])
 
-    def probe(self, rows: Sequence[Row], paths: Mapping[Row, Path]) -> None:
+    def probe(
+        self, rows: Sequence[Row], paths: Mapping[Row, Path], max_overshoot_seconds: float = 0
+    ) -> None:
+        self._max_overshoot = max(max_overshoot_seconds, END_TOLERANCE_SECONDS)
         by_path: dict[Path, list[Row]] = defaultdict(list)
         for row in rows:
             if row in paths:
@@ -153,7 +157,7 @@ class Prober:
         used = self._channels.get((sound.audio_id, row["speaker"]), set())
         asked = row["channel"] or self._channel or (min(used) if len(used) == 1 else None)
         start, end = float(row["start"] or 0), float(row["end"] or sound.seconds)
-        if sound.seconds <= end <= sound.seconds + END_TOLERANCE_SECONDS:
+        if sound.seconds <= end <= sound.seconds + self._max_overshoot:
             end = float(number_text(sound.seconds))
         span = Span(choose_channel(decoded, asked), start, end)
         is_whole = span.frames(sound.sample_rate) == slice(0, len(sound.samples))
