@@ -14,7 +14,6 @@ from .core.errors import (
 )
 from .core.extras import has_extra, require_extra
 from .core.json_values import to_json
-from .core.parallel import in_processes, in_threads
 from .core.progress import (
     Progress,
     ProgressCallback,
@@ -25,6 +24,7 @@ from .core.progress import (
     with_progress,
 )
 from .datasets.conditions import find_column
+from .datasets.copies import find_copies
 from .datasets.creation import create_dataset, draft_dataset
 from .datasets.dataset import Dataset
 from .datasets.differences import diff_datasets
@@ -37,11 +37,13 @@ from .features.arrays import FeatureArrays, Frames, joined_columns
 from .features.external_file import AnalysedFile, analyse_file
 from .features.extractor import Columns, Extractor, FrameExtractor, UnusableRecording
 from .features.feature import Feature
-from .features.listing import list_features
+from .features.listing import FeatureSummary, list_features
 from .features.preprocessing import Preprocessing
 from .features.pretrained.extractor import in_study
 from .features.pretrained.files import ModelUnavailable
 from .features.registry import DEFAULT_FEATURES, derive_feature, feature_names
+from .features.store import Built
+from .features.stored import stored_feature
 from .ingest.ingest import ingest_files
 from .ingest.request import IngestReport
 from .maintenance.gc import collect_garbage
@@ -70,12 +72,14 @@ __all__ = [
     "DEFAULT_FEATURES",
     "AnalysedFile",
     "Array",
+    "Built",
     "Columns",
     "Dataset",
     "ExportReport",
     "Extractor",
     "Feature",
     "FeatureArrays",
+    "FeatureSummary",
     "Float32",
     "FrameExtractor",
     "Frames",
@@ -116,15 +120,14 @@ __all__ = [
     "feature_names",
     "file_digest",
     "find_column",
+    "find_copies",
     "format_duration",
     "group_summary",
     "has_extra",
     "import_kaldi",
     "import_voiced",
     "impute",
-    "in_processes",
     "in_study",
-    "in_threads",
     "ingest_files",
     "is_sustained_vowel",
     "is_unknown",
@@ -154,6 +157,7 @@ __all__ = [
     "run_starts",
     "shi_scores",
     "status",
+    "stored_feature",
     "suggestion",
     "to_json",
     "undo_exclusion",
