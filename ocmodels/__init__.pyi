@@ -2,8 +2,9 @@ from .analysis.audit import audit
 from .analysis.comparison import compare
 from .explain.explaining import explain_run, write_explanation
 from .interop import speaker_folds
-from .measures.scoring import score_clarity
-from .measures.tracking import track_speaker
+from .measures.changes import Change, Series
+from .measures.scoring import Scores, VisitScore, score_clarity
+from .measures.tracking import Track, track_speaker
 from .metrics.intervals import Estimate
 from .papers.reproducing import reproduce_paper
 from .prediction.predicting import predict
@@ -15,22 +16,27 @@ from .training.run import Run, list_runs, open_run
 from .training.train import train
 
 __all__ = [
+    "Change",
+    "Estimate",
+    "Prediction",
+    "Run",
+    "Scores",
+    "Series",
+    "Track",
+    "VisitScore",
     "audit",
     "compare",
     "explain_run",
-    "write_explanation",
-    "speaker_folds",
-    "score_clarity",
-    "track_speaker",
-    "Estimate",
-    "reproduce_paper",
-    "predict",
-    "Prediction",
-    "write_card",
-    "write_report",
-    "plot_track",
-    "Run",
     "list_runs",
     "open_run",
+    "plot_track",
+    "predict",
+    "reproduce_paper",
+    "score_clarity",
+    "speaker_folds",
+    "track_speaker",
     "train",
+    "write_card",
+    "write_explanation",
+    "write_report",
 ]

@@ -30,7 +30,7 @@ COMMANDS = {
     "write_explanation": "explain",
     "write_report": "report",
 }
-COMMA_SEPARATED = ("classes", "columns", "features", "match", "only")
+COMMA_SEPARATED = ("baseline", "classes", "columns", "features", "match", "only")
 
 _apps: list[typer.Typer] = []
 

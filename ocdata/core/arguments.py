@@ -8,7 +8,10 @@ StrPath = str | os.PathLike[str]
 
 
 def listed(given: Any) -> list[Any]:
-    """One value or several, so that a name is never taken for a list of letters.
+    """A list, so that a name is never taken for a list of letters.
+
+    Args:
+        given: One value or several.
 
     >>> listed("ltas"), listed(("mfcc", "ltas"))
     (['ltas'], ['mfcc', 'ltas'])
@@ -19,6 +22,9 @@ def listed(given: Any) -> list[Any]:
 
 def names_in(given: Any) -> list[Any]:
     """As `listed`, but one text may hold several names, as on the command line.
+
+    Args:
+        given: One value, several, or names between commas.
 
     >>> names_in("sex, age"), names_in(["a,b"])
     (['sex', 'age'], ['a,b'])

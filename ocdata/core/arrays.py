@@ -11,7 +11,10 @@ Float32 = NDArray[np.float32]
 
 
 def run_starts(numbers: Array) -> Array:
-    """Where each run of equal numbers starts. No number is negative.
+    """Where each run of equal numbers starts.
+
+    Args:
+        numbers: Whole numbers, none negative.
 
     >>> run_starts(np.array([4, 4, 0, 7])).tolist()
     [0, 2, 3]
@@ -20,6 +23,11 @@ def run_starts(numbers: Array) -> Array:
 
 
 def run_slices(numbers: Array) -> list[slice]:
+    """The slice of each run of equal numbers.
+
+    Args:
+        numbers: Whole numbers, none negative.
+    """
     return [slice(*ends) for ends in pairwise([*run_starts(numbers).tolist(), len(numbers)])]
 
 

@@ -19,7 +19,18 @@ class UsageError(OcError):
 
 @dataclass(frozen=True)
 class Problem:
-    """One fault in the input: where it is, and a message with the value and the remedy."""
+    """One fault in the input or in a study's files.
+
+    Attributes:
+        file: The file, or the feature, that it is in.
+        message: What is wrong, with the value, and usually what to do.
+        row: The row or line, counted from 1.
+        column: The column.
+        speaker: The speaker whom it concerns.
+        code: A stable name for this kind of problem.
+        counted_in: Whether `row` is a "row" or a "line".
+        remedy: What to do, where the message does not say.
+    """
 
     file: str
     message: str
@@ -27,22 +38,29 @@ class Problem:
     column: str | None = None
     speaker: str | None = None
     code: str = "invalid"
-    counted_in: str = "row"  # or "line"
+    counted_in: str = "row"
+    remedy: str = ""
 
     def describe(self) -> str:
-        place = ", ".join(
-            filter(None, [f"{self.counted_in} {self.row}" if self.row else "", self.column])
-        )
+        """The problem in one line, without its file."""
+        row = f"{self.counted_in} {self.row}" if self.row else None
+        place = ", ".join(filter(None, [row, self.column]))
         if self.speaker and self.column != "speaker":
             place = f"{place} ({self.speaker})".strip()
-        return f"{place}: {self.message}" if place else self.message
+        text = f"{self.message} {self.remedy}".strip()
+        return f"{place}: {text}" if place else text
 
     def __str__(self) -> str:
         return f"{self.file}: {self.describe()}"
 
 
 class Refusal(OcError):
-    """Input that was turned down whole, with every problem in it."""
+    """Input that was turned down whole, with every problem in it.
+
+    Args:
+        problems: What is wrong. They are kept, sorted, in the attribute of that name.
+        outcome: What became of the request.
+    """
 
     def __init__(self, problems: Iterable[Problem], outcome: str = "nothing was changed") -> None:
         self.problems = sorted(dict.fromkeys(problems), key=lambda p: (p.file, p.row or 0))
@@ -64,7 +82,12 @@ class Refusal(OcError):
 
 
 def count(number: int, noun: str) -> str:
-    """
+    """Write a number with its noun.
+
+    Args:
+        number: How many there are.
+        noun: The singular.
+
     >>> count(1, "speaker"), count(2500, "recording")
     ('1 speaker', '2,500 recordings')
     """
@@ -72,7 +95,12 @@ def count(number: int, noun: str) -> str:
 
 
 def listing(names: Iterable[object], most: int = 8) -> str:
-    """
+    """Join names with commas, cutting a long list short.
+
+    Args:
+        names: What to list.
+        most: How many are named.
+
     >>> listing("abcde", most=3)
     'a, b, c and 2 more'
     """
@@ -82,13 +110,25 @@ def listing(names: Iterable[object], most: int = 8) -> str:
 
 
 def suggestion(value: str, known: Iterable[str], cutoff: float = 0.6) -> str:
-    """A sentence that names the nearest known value, or nothing if none is near."""
+    """A sentence that names the nearest known value, or nothing if none is near.
+
+    Args:
+        value: What the user wrote.
+        known: What they may have meant.
+        cutoff: The least similarity that counts as near, from 0 to 1.
+    """
     by_folded = {name.casefold(): name for name in known}
     nearest = difflib.get_close_matches(value.casefold(), by_folded, n=1, cutoff=cutoff)
     return f" Did you mean {by_folded[nearest[0]]}?" if nearest else ""
 
 
 def unknown_name(kind: str, value: str, known: Sequence[str]) -> UsageError:
-    """The error for a name that is not among the allowed ones."""
+    """The error for a name that is not among the allowed ones.
+
+    Args:
+        kind: What the name is of, such as "feature".
+        value: What the user wrote.
+        known: The allowed names.
+    """
     choices = f"Choose from: {listing(known, 40)}." if known else "There is none yet."
     return UsageError(f'There is no {kind} "{value}".{suggestion(value, known)} {choices}')

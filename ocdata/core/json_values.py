@@ -7,9 +7,15 @@ from typing import Any
 
 
 def to_json(value: Any) -> Any:
-    """A value as strict JSON can hold it."""
+    """A value as strict JSON can hold it.
+
+    Args:
+        value: A result of oc's, or any dataclass, table or array.
+    """
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         value = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    elif hasattr(value, "model_dump"):
+        value = value.model_dump()
     elif hasattr(value, "_asdict"):
         value = value._asdict()
     elif hasattr(value, "to_dict"):
