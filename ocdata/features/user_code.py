@@ -6,6 +6,9 @@ from collections.abc import Iterator
 from types import CodeType, FunctionType
 from typing import Any
 
+import numpy as np
+import xxhash
+
 from ocdata.core.digests import value_digest
 from ocdata.core.errors import UsageError
 from ocdata.features.extractor import Extractor, settings_of
@@ -21,9 +24,8 @@ def require_keyable(extractor: Extractor) -> None:
             f"and {extractor!r} is not one."
         )
     kind = type(extractor)
-    if any(
-        "__init__" in vars(c) and "__dataclass_fields__" not in vars(c) for c in kind.mro()[:-1]
-    ):
+    own_classes = [vars(base) for base in kind.mro() if issubclass(base, Extractor)]
+    if any("__init__" in own and "__dataclass_fields__" not in own for own in own_classes):
         raise UsageError(
             f"What {kind.__name__}.__init__ stores would not enter the cache key. Decorate the "
             "class with @dataclass(frozen=True), and make each setting a field."
@@ -55,9 +57,13 @@ def _described(value: Any, seen: set[int]) -> Any:
     match value:
         case None | bool() | int() | float() | str() | bytes():
             return repr(value)
-        case tuple():
+        case tuple() | list():
             return [_described(inner, seen) for inner in value]
-        case frozenset():
+        case dict():
+            return _described(list(value.items()), seen)
+        case np.ndarray() | np.generic():
+            return [value.shape, xxhash.xxh3_128_hexdigest(value.tobytes())]
+        case set() | frozenset():
             return sorted(map(repr, value))
         case staticmethod() | classmethod():
             return _described(value.__func__, seen)
