@@ -20,20 +20,24 @@ from ocdata.features.pretrained.speech import (
 
 @dataclass(frozen=True)
 class Embedding(SpeechExtractor):
-    """Layer by layer, the mean and then the SD of each unit over time.
+    """Layer by layer, the mean and then the SD of each unit over the frames of speech.
 
     The default is the English model in every language. A probe is trained on these values, it can
-    pick an early layer that knows no words, and on German Whisper's encoder did no better.
+    favour early layers that know no words, and on German Whisper's encoder did no better.
     """
 
+    version: ClassVar[int] = 2
     registered_as: ClassVar[str] = "embedding"
     multilingual_model: ClassVar[str] = ENGLISH_LETTERS
+
+    with_pauses: bool = False  # they describe the room, and how the recording was trimmed
 
     def extract(self, samples: Float32, sample_rate: int) -> Float32:
         result = self.run(self.encoder(), samples, sample_rate)
         if result is None:
             raise UnusableRecording("it is shorter than one frame of the model. Exclude it.")
-        return np.hstack([result.mean, result.sd], dtype=np.float32).ravel()
+        moments = result.speech + result.pauses if self.with_pauses else result.speech
+        return np.hstack(moments.mean_and_sd(), dtype=np.float32).ravel()
 
     def columns(self, sample_rate: int) -> Columns:
         encoder = self.encoder()

@@ -33,7 +33,7 @@ class ErrorRates(SpeechExtractor):
     may_be_missing: ClassVar[bool] = True
     uses_text: ClassVar[bool] = True
 
-    language: str = ""  # that Whisper is told: "auto" lets it guess; empty for the study's
+    language: str = ""  # that Whisper is given: "auto" lets it guess; empty for the study's
     text: str = ""  # stands in where a stimulus has none
 
     def default_model(self, language: str | None) -> str:
@@ -80,18 +80,18 @@ class ErrorRates(SpeechExtractor):
         is_long = seconds > WHISPER_SECONDS
         options: dict[str, object] = {"do_sample": False, "num_beams": 1}
         if not is_long:
-            most = network.config.max_target_positions - SPARE_TOKENS
-            options["max_new_tokens"] = min(round(seconds * TOKENS_A_SECOND) + SPARE_TOKENS, most)
+            limit = network.config.max_target_positions - SPARE_TOKENS
+            options["max_new_tokens"] = min(round(seconds * TOKENS_A_SECOND) + SPARE_TOKENS, limit)
         if getattr(network.generation_config, "is_multilingual", False):
-            told = None if self.language in ("", DETECT) else self.language
-            if told and f"<|{told}|>" not in network.generation_config.lang_to_id:
+            language = None if self.language in ("", DETECT) else self.language
+            if language and f"<|{language}|>" not in network.generation_config.lang_to_id:
                 raise OcError(
-                    f'{self.model_name} does not know the language "{told}". Use a two-letter '
+                    f'{self.model_name} does not know the language "{language}". Use a two-letter '
                     "code such as nl in oc.toml, or another model."
                 )
-            options |= {"task": "transcribe", "language": told}
+            options |= {"task": "transcribe", "language": language}
         with quietly():
-            heard = load_part("AutoFeatureExtractor", encoder.folder)(
+            inputs = load_part("AutoFeatureExtractor", encoder.folder)(
                 samples,
                 sampling_rate=encoder.sample_rate,
                 padding="longest" if is_long else "max_length",
@@ -100,7 +100,7 @@ class ErrorRates(SpeechExtractor):
                 return_tensors="pt",
             )
             tokens = network.generate(
-                **heard.to(device()),
+                **inputs.to(device()),
                 return_timestamps=is_long,
                 condition_on_prev_tokens=False,
                 **options,
@@ -122,9 +122,10 @@ def error_rates(text: str, transcript: str) -> tuple[float, float]:
     """By word and by character, spaces included. Letter case and punctuation do not count."""
     from rapidfuzz.distance.Levenshtein import distance
 
-    read, heard = words_of(text), words_of(transcript)
-    spelled = " ".join(read)
-    return distance(read, heard) / len(read), distance(spelled, " ".join(heard)) / len(spelled)
+    reference, hypothesis = words_of(text), words_of(transcript)
+    spelled = " ".join(reference)
+    word_rate = distance(reference, hypothesis) / len(reference)
+    return word_rate, distance(spelled, " ".join(hypothesis)) / len(spelled)
 
 
 WER = Feature(

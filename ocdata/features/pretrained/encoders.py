@@ -1,5 +1,8 @@
 """Speech encoders: their shape, read from their configuration, and one batch through them."""
 
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from math import prod
 from pathlib import Path
@@ -7,10 +10,12 @@ from typing import Any
 
 from ocdata.core.arrays import Float32
 from ocdata.core.errors import OcError
-from ocdata.features.pretrained.files import read_json
+from ocdata.features.pretrained.files import read_front_end, read_json
 from ocdata.features.pretrained.networks import device, has_ctc_head, load_network, load_part
 
 Tensor = Any
+
+_hooks_lock = threading.Lock()  # a hook would also record another thread's batch
 
 
 @dataclass(frozen=True)
@@ -27,10 +32,10 @@ class Encoder:
     @classmethod
     def read(cls, folder: Path) -> "Encoder":
         config = read_json(folder / "config.json")
-        front_end = read_json(folder / "preprocessor_config.json")
+        front_end = read_front_end(folder)
         is_whisper = config.get("model_type") == "whisper"
-        has_own_pace = config.get("add_adapter") or config.get("squeeze_factor", 1) > 1
-        if has_own_pace or not (is_whisper or "conv_stride" in config):
+        changes_frame_rate = config.get("add_adapter") or "squeeze_factor" in config
+        if changes_frame_rate or not (is_whisper or "conv_stride" in config):
             raise OcError(
                 f'The model in {folder} is of a kind ("{config.get("model_type")}") that oc cannot '
                 "run on speech. Use Whisper, or a wav2vec2-family model without an adapter."
@@ -55,10 +60,8 @@ class Encoder:
         return max(0, 1 + (samples - self.span) // self.hop)
 
     def timing(self) -> tuple[float, float]:
-        return (
-            0 if self.is_whisper else self.span / 2 / self.sample_rate,
-            self.hop / self.sample_rate,
-        )
+        first_centre = 0 if self.is_whisper else self.span / 2  # Whisper centres its frames
+        return first_centre / self.sample_rate, self.hop / self.sample_rate
 
     def run(self, windows: list[Float32]) -> tuple[list[Tensor], Tensor | None]:
         """Each layer's (window, frame, unit) values and any CTC logits. All are equally long."""
@@ -70,11 +73,33 @@ class Encoder:
             windows, sampling_rate=self.sample_rate, padding="longest", return_tensors="pt"
         )
         if self.is_whisper:
-            return _whisper_layers(
-                network.model.encoder, prepared.input_features.to(device())
-            ), None
-        output = network(prepared.input_values.to(device()), output_hidden_states=True)
-        return list(output.hidden_states), output.logits if self.has_ctc_head else None
+            mels = prepared.input_features.to(device())
+            return _whisper_layers(network.model.encoder, mels), None
+        with _recorded_layers(network.base_model.encoder) as layers:
+            output = network(prepared.input_values.to(device()))
+        return layers, output.logits if self.has_ctc_head else None
+
+
+@contextmanager
+def _recorded_layers(encoder: Any) -> Iterator[list[Tensor]]:
+    """What enters each transformer block, and then what leaves the encoder.
+
+    Not `output_hidden_states`: where a model ends in a layer norm, its last entry is taken after
+    that norm in some releases of transformers, and before it in others.
+    """
+    layers: list[Tensor] = []
+
+    def record_input(_block: Any, inputs: tuple[Tensor, ...]) -> None:
+        layers.append(inputs[0])
+
+    def record_output(_encoder: Any, _inputs: Any, output: Any) -> None:
+        layers.append(output[0])
+
+    with _hooks_lock, ExitStack() as hooks:
+        for block in encoder.layers:
+            hooks.enter_context(block.register_forward_pre_hook(record_input))
+        hooks.enter_context(encoder.register_forward_hook(record_output))
+        yield layers
 
 
 def _whisper_layers(encoder: Any, mels: Tensor) -> list[Tensor]:

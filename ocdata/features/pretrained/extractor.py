@@ -26,7 +26,6 @@ class PretrainedExtractor(Extractor):
     libraries: ClassVar[tuple[str, ...]] = ("torch", "transformers")
     registered_as: ClassVar[str]
     tested_model: ClassVar[str]  # the default, unless the language has another
-    needed_files: ClassVar[tuple[str, ...]] = ()
 
     model: str = ""  # a hub name or a folder; empty for the language's default
     # Where a relative model folder is counted from. A study can be moved, and keeps its arrays.
@@ -46,9 +45,9 @@ class PretrainedExtractor(Extractor):
         require_extra(self.extra, f"The feature {self.registered_as}")
         study = self.study or _current_study()
         try:
-            return model_folder(self.model_name, study, self.needed_files)
+            return model_folder(self.model_name, study)
         except ModelUnavailable as error:
-            other = self.tested_model if self.tested_model != self.model_name else "models/mine"
+            other = "models/mine" if self.model_name == self.tested_model else self.tested_model
             raise ModelUnavailable(
                 error.reason,
                 "To use another model, by hub name or as a folder in the study, add this "

@@ -1,10 +1,7 @@
 """A model's files: where they lie, and their digest. Nothing here imports torch."""
 
 import json
-import logging
 import re
-import sys
-from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -15,29 +12,35 @@ from ocdata.core.progress import notify
 
 HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 DESCRIPTIONS = ("*.json", "merges.txt")
-NEEDED = ("config.json", "preprocessor_config.json")
+CONFIG = "config.json"
+# How sound is prepared for the model. transformers 5 saves that inside the processor's file.
+FRONT_END, PROCESSOR = "preprocessor_config.json", "processor_config.json"
+PROCESSOR_SECTIONS = ("feature_extractor", "audio_processor", "image_processor")
 # In order of preference: the file of all weights, and the pattern that also covers it in parts.
 WEIGHTS = {"model.safetensors": "model*.safetensors", "pytorch_model.bin": "pytorch_model*.bin"}
 
 
 class ModelUnavailable(OcError):
-    """A model that is not on disk, and cannot be downloaded."""
+    """A model that is not on disk, and cannot be downloaded.
+
+    Attributes:
+        reason: The message without its remedy, for a caller that has another to offer.
+    """
 
     def __init__(self, reason: str, remedy: str = "") -> None:
         super().__init__(f"{reason} {remedy}".strip())
         self.reason = reason
 
 
-def model_folder(model: str, study: Path, needed: Sequence[str] = ()) -> Path:
+def model_folder(model: str, study: Path) -> Path:
     """A folder, counted from the study, or a hub name. The hub is asked only as a last resort."""
-    needed = (*NEEDED, *needed)
     folder = study / Path(model).expanduser()
     if not folder.is_dir():
         # "models/mine" is a mistyped folder if models/ exists, and no name to send to the hub.
         if not HUB_NAME.fullmatch(model) or folder.parent.is_dir():
             raise ModelUnavailable(f'There is no model folder "{folder}".')
-        folder = _cached(model, needed) or _download(model)
-    if lacking := _lacking(folder, needed):
+        folder = _cached(model) or _download(model)
+    if lacking := _lacking(folder):
         raise ModelUnavailable(f'The model "{model}" lacks {listing(lacking)}.')
     return folder
 
@@ -63,6 +66,16 @@ def model_digest(folder: Path) -> str:
     return value_digest(digests)
 
 
+def read_front_end(folder: Path) -> dict[str, Any]:
+    """The settings of a model's feature extractor, from where transformers would take them."""
+    if (folder / PROCESSOR).is_file():
+        processor = read_json(folder / PROCESSOR)
+        for section in PROCESSOR_SECTIONS:
+            if isinstance(processor.get(section), dict):
+                return dict(processor[section])
+    return read_json(folder / FRONT_END) if (folder / FRONT_END).is_file() else {}
+
+
 def read_json(path: Path) -> dict[str, Any]:
     try:
         content = json.loads(path.read_text(encoding="utf-8"))
@@ -78,37 +91,37 @@ def _digest(file: Path, *_state_of_file: int) -> str:
     return file_digest(file)
 
 
-def _lacking(folder: Path, needed: Sequence[str]) -> list[str]:
-    lacking = [name for name in needed if not (folder / name).is_file()]
-    return lacking if weight_files(folder) else [*lacking, next(iter(WEIGHTS))]
+def _lacking(folder: Path) -> list[str]:
+    is_present = {
+        CONFIG: (folder / CONFIG).is_file(),
+        FRONT_END: bool(read_front_end(folder)),
+        "model.safetensors": bool(weight_files(folder)),
+    }
+    return [name for name, present in is_present.items() if not present]
 
 
-def _cached(model: str, needed: Sequence[str]) -> Path | None:
+def _cached(model: str) -> Path | None:
     from huggingface_hub import try_to_load_from_cache
 
     try:
-        config = try_to_load_from_cache(model, NEEDED[0])
+        config = try_to_load_from_cache(model, CONFIG)
     except ValueError:
         raise ModelUnavailable(f'"{model}" is neither a folder nor a hub name.') from None
-    if not isinstance(config, str) or _lacking(Path(config).parent, needed):
+    if not isinstance(config, str) or _lacking(Path(config).parent):
         return None
     return Path(config).parent
 
 
 def _download(model: str) -> Path:
-    from huggingface_hub import snapshot_download
-    from huggingface_hub.utils import disable_progress_bars
+    from ocdata.features.pretrained.download import download
 
     notify(f"Downloading the model {model} from huggingface.co. No data of yours is sent.")
-    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
-    if not sys.stderr.isatty():
-        disable_progress_bars()
     try:
         # The weights come last, so that a download that was cut short never looks complete.
-        folder = Path(snapshot_download(model, allow_patterns=list(DESCRIPTIONS)))
+        folder = download(model, DESCRIPTIONS, "settings")
         for pattern in WEIGHTS.values():
             if not weight_files(folder):
-                folder = Path(snapshot_download(model, allow_patterns=[pattern]))
+                folder = download(model, [pattern], "weights")
     except Exception as error:  # the hub's client has many kinds, which differ between versions
         raise ModelUnavailable(
             f'The model "{model}" is not a folder, and could not be downloaded '

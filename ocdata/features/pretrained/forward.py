@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
+from math import ceil
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,15 +13,43 @@ import xxhash
 from ocdata.core.arrays import Array, Float32
 from ocdata.features.pretrained.encoders import Encoder
 from ocdata.features.pretrained.networks import device, identity, quietly
+from ocdata.features.pretrained.speech_frames import speech_frames
 
 WINDOWS_A_BATCH = {"cpu": 1, "cuda": 8, "mps": 2}  # one window already keeps a core busy
 PROJECTED_WIDTH = 128
 
 
+@dataclass
+class Moments:
+    """Running sums over frames, so that a long recording's layers need not be kept."""
+
+    frames: int
+    sums: Array  # (layer, unit)
+    squares: Array
+
+    @classmethod
+    def empty(cls, encoder: Encoder) -> "Moments":
+        return cls(0, *np.zeros((2, encoder.layers, encoder.width)))
+
+    def add(self, layers: list[Float32]) -> None:
+        self.frames += len(layers[0])
+        for number, values in enumerate(layers):
+            self.sums[number] += values.sum(axis=0, dtype=np.float64)
+            self.squares[number] += np.einsum("tu,tu->u", values, values, dtype=np.float64)
+
+    def __add__(self, other: "Moments") -> "Moments":
+        frames = self.frames + other.frames
+        return Moments(frames, self.sums + other.sums, self.squares + other.squares)
+
+    def mean_and_sd(self) -> tuple[Array, Array]:
+        mean = self.sums / self.frames
+        return mean, np.sqrt(np.maximum(self.squares / self.frames - mean**2, 0))
+
+
 @dataclass(frozen=True)
 class Pass:
-    mean: Array  # (layer, unit)
-    sd: Array
+    speech: Moments
+    pauses: Moments
     middle: Float32  # (frame, PROJECTED_WIDTH): the middle layer
     posteriors: Float32  # (frame, symbol), with the blank; no columns without a CTC head
 
@@ -28,6 +57,7 @@ class Pass:
 class Window(NamedTuple):
     samples: slice
     kept: slice  # of its own frames
+    frames: slice  # the same frames, counted in the recording
 
 
 _latest: dict[Path, tuple[object, Pass]] = {}
@@ -50,39 +80,40 @@ def windows(
     encoder: Encoder, samples: int, seconds: float, context_seconds: float
 ) -> Iterator[Window]:
     """Overlapping windows that keep each frame once. Being equally long, they need no padding."""
-    frames, most = encoder.frames(samples), round(seconds * encoder.sample_rate / encoder.hop)
-    if frames <= most:
-        yield Window(slice(0, samples), slice(0, frames))
+    frames = encoder.frames(samples)
+    max_frames = round(seconds * encoder.sample_rate / encoder.hop)
+    if frames <= max_frames:
+        yield Window(slice(0, samples), slice(0, frames), slice(0, frames))
         return
     context = round(context_seconds * encoder.sample_rate / encoder.hop)
-    count = -(-frames // (most - 2 * context))
-    length = -(-frames // count) + 2 * context
+    count = ceil(frames / (max_frames - 2 * context))
+    length = ceil(frames / count) + 2 * context
     for number in range(count):
         start, stop = frames * number // count, frames * (number + 1) // count
         first = min(max(start - context, 0), frames - length)
         covered = slice(first * encoder.hop, (first + length - 1) * encoder.hop + encoder.span)
-        yield Window(covered, slice(start - first, stop - first))
+        yield Window(covered, slice(start - first, stop - first), slice(start, stop))
 
 
 def _run(encoder: Encoder, samples: Float32, plan: list[Window]) -> Pass:
-    total, squares = np.zeros((2, encoder.layers, encoder.width))
+    is_speech = speech_frames(
+        samples, encoder.sample_rate, encoder.hop, encoder.frames(len(samples))
+    )
+    speech, pauses = Moments.empty(encoder), Moments.empty(encoder)
     middle, posteriors = [], []
     size = WINDOWS_A_BATCH[device()]
-    for batch in (plan[first : first + size] for first in range(0, len(plan), size)):
+    for first in range(0, len(plan), size):
+        batch = plan[first : first + size]
         layers, logits = encoder.run([samples[window.samples] for window in batch])
-        for row, (_, kept) in enumerate(batch):
-            for number, layer in enumerate(layers):
-                frames = layer[row, kept].cpu().numpy()
-                total[number] += frames.sum(axis=0, dtype=np.float64)
-                squares[number] += np.einsum("tu,tu->u", frames, frames, dtype=np.float64)
-            halfway = layers[encoder.layers // 2][row, kept]
+        for row, window in enumerate(batch):
+            kept = [layer[row, window.kept].cpu().numpy() for layer in layers]
+            speech.add([values[is_speech[window.frames]] for values in kept])
+            pauses.add([values[~is_speech[window.frames]] for values in kept])
+            halfway = layers[encoder.layers // 2][row, window.kept]
             middle.append((halfway @ halfway.new_tensor(_projection(encoder.width))).cpu().numpy())
-            symbols = halfway[:, :0] if logits is None else logits[row, kept].softmax(dim=-1)
+            symbols = halfway[:, :0] if logits is None else logits[row, window.kept].softmax(dim=-1)
             posteriors.append(symbols.cpu().numpy())
-    count = encoder.frames(len(samples))
-    mean = total / count
-    sd = np.sqrt(np.maximum(squares / count - mean**2, 0))
-    return Pass(mean, sd, np.concatenate(middle), np.concatenate(posteriors))
+    return Pass(speech, pauses, np.concatenate(middle), np.concatenate(posteriors))
 
 
 @cache

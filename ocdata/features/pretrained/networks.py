@@ -68,9 +68,12 @@ def quietly() -> Iterator[None]:
 @lru_cache(maxsize=4)
 def _load(folder: Path, _state_of_files: object) -> Network:
     config = read_json(folder / "config.json")
-    kind = "AutoModelForCTC" if has_ctc_head(config) else "AutoModel"
     if config.get("model_type") == "whisper":
         kind = "AutoModelForSpeechSeq2Seq"
+    elif has_ctc_head(config):
+        kind = "AutoModelForCTC"
+    else:
+        kind = "AutoModel"
     with quietly():
         network, report = _from_folder(
             kind, folder, dtype="float32", weights_only=True, output_loading_info=True
@@ -78,7 +81,7 @@ def _load(folder: Path, _state_of_files: object) -> Network:
         # transformers fills absent weights with random numbers, and goes on.
         if absent := sorted(k for k in report["missing_keys"] if not k.endswith(TRAINING_ONLY)):
             raise OcError(f"The model in {folder} lacks weights: {listing(absent, 3)}.")
-        return tune(network.eval().requires_grad_(False).to(device()), on_cpu=device() == "cpu")
+        return tune(network.eval().requires_grad_(False).to(device()))
 
 
 @lru_cache(maxsize=8)

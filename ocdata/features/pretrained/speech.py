@@ -26,8 +26,8 @@ class SpeechExtractor(PretrainedExtractor):
     tested_model: ClassVar[str] = ENGLISH_LETTERS
     multilingual_model: ClassVar[str]
 
-    window_seconds: float = 20.0  # the most that the model hears at once
-    context_seconds: float = 1.0  # of that, heard on both sides of a cut and discarded
+    window_seconds: float = 20.0  # the most that the model takes at once
+    context_seconds: float = 1.0  # of that, on each side of a cut, to be discarded
 
     def __post_init__(self) -> None:
         if not 1 <= self.window_seconds <= 30:
@@ -54,7 +54,7 @@ class SpeechExtractor(PretrainedExtractor):
             )
         return (
             f'The model {model} knows only English, and is not validated for "{language}": '
-            "it hears foreign sounds as unclear English ones. Compare only within this study."
+            "it takes foreign sounds for unclear English ones. Compare only within this study."
         )
 
     def encoder(self) -> Encoder:

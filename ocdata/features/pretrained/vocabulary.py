@@ -9,6 +9,7 @@ from ocdata.features.pretrained.encoders import Encoder
 from ocdata.features.pretrained.files import read_json
 
 WORD_BREAKS = ("|", " ")
+SPECIAL_TOKEN_STARTS = ("<", "[")  # as in <unk> and [PAD]
 
 
 @dataclass(frozen=True)
@@ -40,5 +41,6 @@ class Vocabulary:
     def transcript(self, posteriors: Float32) -> str:
         """The best symbol of each frame, with repeats merged and blanks dropped."""
         best = (number for number, _ in groupby(posteriors.argmax(axis=1)) if number != self.blank)
-        heard = (self.symbols[number] for number in best)
-        return "".join(" " if s in WORD_BREAKS else s for s in heard if s[0] not in "<[")
+        symbols = (self.symbols[number] for number in best)
+        spelled = (symbol for symbol in symbols if not symbol.startswith(SPECIAL_TOKEN_STARTS))
+        return "".join(" " if symbol in WORD_BREAKS else symbol for symbol in spelled)

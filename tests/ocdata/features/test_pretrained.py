@@ -2,6 +2,7 @@ import json
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ import ocdata
 from ocdata.features.extractors.wer import error_rates
 from ocdata.features.pretrained.encoders import Encoder
 from ocdata.features.pretrained.forward import WINDOWS_A_BATCH, windows
+from ocdata.features.pretrained.speech_frames import speech_frames
 from ocdata.features.pretrained.vocabulary import Vocabulary
 
 torch = pytest.importorskip("torch")
@@ -52,10 +54,13 @@ def no_hub(monkeypatch):
 
 
 def plain_output(folder, samples):
+    """Each layer's (frame, unit) values, with the encoder's output on top, and the logits."""
     standard = torch.tensor((samples - samples.mean()) / samples.std())
     with torch.no_grad():
         model = transformers.AutoModelForCTC.from_pretrained(folder)
-        return model(standard[None], output_hidden_states=True)
+        output = model.base_model(standard[None], output_hidden_states=True)
+        layers = torch.cat([*output.hidden_states[:-1], output.last_hidden_state])
+        return layers, model(standard[None]).logits[0]
 
 
 def pooled(layers):
@@ -69,15 +74,85 @@ def pooled(layers):
         ("Wav2Vec2", {"feat_extract_norm": "layer", "do_stable_layer_norm": True}),
         ("Hubert", {}),
         ("WavLM", {}),
+        ("WavLM", {"feat_extract_norm": "layer", "do_stable_layer_norm": True}),
+        ("Wav2Vec2Conformer", {}),
     ],
 )
 def test_values_are_those_of_a_plain_call(tmp_path, family, settings):
     folder, samples = save_wav2vec2(tmp_path, family=family, **settings), voice(1)
-    plain = plain_output(folder, samples)
+    layers, logits = plain_output(folder, samples)
     (embedding,) = feature("embedding", folder).compute(samples).values
-    np.testing.assert_allclose(embedding, pooled(torch.cat(plain.hidden_states)), atol=1e-3)
+    np.testing.assert_allclose(embedding, pooled(layers), atol=1e-3)
     posteriors = feature("posteriors", folder).compute(samples).values
-    np.testing.assert_allclose(posteriors, plain.logits[0].softmax(-1)[:, 1:], atol=1e-3)
+    np.testing.assert_allclose(posteriors, logits.softmax(-1)[:, 1:], atol=1e-3)
+
+
+@pytest.mark.parametrize("after_the_norm", [True, False])
+def test_the_top_layer_is_what_the_ctc_head_reads_in_any_release(tmp_path, after_the_norm):
+    """The setting makes transformers report its hidden states as one release or another does."""
+    stable = {"feat_extract_norm": "layer", "do_stable_layer_norm": True}
+    folder = save_wav2vec2(tmp_path, tie_last_hidden_states=after_the_norm, **stable)
+    (values,) = feature("embedding", folder).compute(voice(1)).values
+    head = transformers.AutoModelForCTC.from_pretrained(folder).lm_head.requires_grad_(False)
+    _, logits = plain_output(folder, voice(1))
+    np.testing.assert_allclose(head(torch.tensor(values[-64:-32])), logits.mean(0), atol=1e-3)
+
+
+def test_a_folder_saved_with_a_processor(tiny, tmp_path):
+    tokenizer = transformers.Wav2Vec2CTCTokenizer(tiny / "vocab.json")
+    front_end = transformers.Wav2Vec2FeatureExtractor()
+    transformers.Wav2Vec2Processor(front_end, tokenizer).save_pretrained(tmp_path)
+    transformers.AutoModelForCTC.from_pretrained(tiny).save_pretrained(tmp_path)
+    assert not (tmp_path / "preprocessor_config.json").exists()
+    for name in ("embedding", "posteriors"):
+        saved, original = (feature(name, f).compute(voice(1)).values for f in (tmp_path, tiny))
+        np.testing.assert_allclose(saved, original, atol=1e-5)
+
+    # A file left from an earlier save loses to the processor's, as it does in transformers.
+    transformers.Wav2Vec2FeatureExtractor(sampling_rate=8000).save_pretrained(tmp_path)
+    assert Encoder.read(tmp_path).sample_rate == 16000
+    (tmp_path / "preprocessor_config.json").unlink()
+    (tmp_path / "processor_config.json").write_text("{}")
+    with pytest.raises(ocdata.ModelUnavailable, match="lacks preprocessor_config"):
+        feature("embedding", tmp_path).columns()
+
+
+@pytest.mark.parametrize("noise", [0, 1e-4, 0.02])
+def test_pauses_are_found_in_a_quiet_or_a_noisy_room(noise):
+    tone = 0.2 * np.sin(np.arange(16000) / 8)
+    samples = np.r_[np.zeros(8000), tone, np.zeros(1600), tone, np.zeros(8000)]
+    samples += noise * np.random.default_rng(0).normal(size=len(samples))
+    # 25 frames of pause on each side, less a margin of 5. The gap of 0.1 s is a closure.
+    expected = [False] * 20 + [True] * 115 + [False] * 20
+    assert speech_frames(samples, 16000, 320, 155).tolist() == expected
+
+
+def test_a_steady_sound_or_silence_is_kept_whole():
+    for samples in (voice(1, 1), np.zeros(16000, np.float32)):
+        assert speech_frames(samples, 16000, 320, 49).all()
+
+
+def test_only_speech_is_pooled_unless_a_preset_asks(tiny):
+    pause = np.random.default_rng(0).normal(0, 1e-3, 8000).astype(np.float32)
+    samples = np.r_[pause, voice(1, 1)]
+    layers, _ = plain_output(tiny, samples)
+    for settings, first in (({}, 20), ({"with_pauses": True}, 0)):
+        (values,) = feature("embedding", tiny, **settings).compute(samples).values
+        np.testing.assert_allclose(values, pooled(layers[:, first:]), atol=1e-3)
+
+
+def test_a_download_reports_to_the_callback_and_prints_nothing(tiny, monkeypatch, capsys):
+    def hub(name, allow_patterns, tqdm_class):
+        with tqdm_class(total=100, unit="B", mininterval=0) as bar, ThreadPoolExecutor(1) as pool:
+            pool.submit(bar.update, 40).result()
+        return tiny
+
+    monkeypatch.setattr("huggingface_hub.snapshot_download", hub)
+    reports = []
+    with ocdata.reporting_progress(reports.append):
+        feature("embedding", "lab/absent").extractor.weights()
+    assert [report.done for report in reports if report.total] == [0, 0.4, 1]
+    assert capsys.readouterr().err == ""
 
 
 def test_labels(tiny):
@@ -91,7 +166,7 @@ def test_labels(tiny):
     )
 
 
-def test_whisper_hears_no_padding(tmp_path):
+def test_whisper_gets_no_padding(tmp_path):
     """The reference is Whisper's own encoder, cut to the length of the recording."""
     folder, samples = save_whisper(tmp_path), voice(2, seconds=1)
     (values,) = feature("embedding", folder, normalise="off").compute(samples).values
@@ -123,7 +198,7 @@ def test_long_audio_is_joined_from_windows_whatever_the_batch(tiny, batches, mon
     samples = voice(3, seconds=3.005)  # 150 frames: windows of 70 from frames 0, 40 and 80
     parts = [(0, slice(0, 50)), (40, slice(10, 60)), (80, slice(20, 70))]
     outputs = [(plain_output(tiny, samples[320 * f : 320 * f + 22480]), k) for f, k in parts]
-    layers = torch.cat([torch.cat(output.hidden_states)[:, k] for output, k in outputs], dim=1)
+    layers = torch.cat([layers[:, k] for (layers, _), k in outputs], dim=1)
     for size, seconds in ((1, 1.5), (2, 1.6)):
         monkeypatch.setitem(WINDOWS_A_BATCH, "cpu", size)
         windowed = feature("embedding", tiny, window_seconds=seconds, context_seconds=0.2)
@@ -270,7 +345,7 @@ def test_no_text_gives_no_rate(tiny, text):
 
 
 @needs_real_data
-def test_whisper_hears_the_german_sentence():
+def test_whisper_transcribes_the_german_sentence():
     from ocdata.features.preprocessing import resample
 
     samples = resample(
