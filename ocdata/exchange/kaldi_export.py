@@ -75,18 +75,19 @@ def utterance_ids(speakers: Sequence[str], recordings: Sequence[str]) -> list[st
 
 def _write_audio(contents: Contents, folder: Path, utterances: Sequence[str]) -> list[str]:
     """Returns the channel that gives each recording back."""
-    paths, durations, channels, deep = [], [], [], 0
+    paths, durations, channels, over_16_bits = [], [], [], 0
     for relative, sound in contents.write_audio(folder):
         paths.append(contents.address(relative))
         durations.append(number_text(sound.seconds))
         channels.append(MIX if sound.samples.shape[1] > 1 else "")
-        deep += sound.samples.dtype != "int16"
+        if sound.samples.dtype != "int16":
+            over_16_bits += 1
     _write_list(folder / "wav.scp", utterances, paths)
     _write_list(folder / "utt2dur", utterances, durations)
-    if deep:
+    if over_16_bits:
         contents.notices.append(
-            f"Kaldi's programs read only 16-bit audio, and {count(deep, 'recording')} kept more "
-            "bits. Convert those with sox before you use them there."
+            f"Kaldi's programs read only 16-bit audio, and {count(over_16_bits, 'recording')} "
+            "kept more bits. Convert those with sox before you use them there."
         )
     if mixed := channels.count(MIX):
         contents.notices.append(

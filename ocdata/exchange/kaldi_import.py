@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 from ocdata.core.arguments import StrPath
 from ocdata.core.digests import value_digest
 from ocdata.core.errors import OcError, UsageError, count, listing
+from ocdata.core.progress import ProgressCallback, reporting_progress
 from ocdata.exchange.kaldi_export import OWN_TABLE, kaldi_speaker
 from ocdata.exchange.kaldi_lists import parse_audio, parse_segment, read_list
 from ocdata.exchange.kaldi_paths import AudioFinder
@@ -43,8 +44,30 @@ def import_kaldi(
     dry_run: bool = False,
     skip_bad: bool = False,
     replace: bool = False,
+    progress: ProgressCallback | None = None,
 ) -> IngestReport:
-    """Add a Kaldi data directory to a study. The options are `oc import kaldi`'s."""
+    """Add a Kaldi data directory to a study, whole or not at all. No command in it is run.
+
+    Args:
+        study: The study.
+        folder: The directory with wav.scp.
+        audio_root: Where the audio lies, if wav.scp was written on another machine.
+        pattern: What the end of each path says, such as "{speaker}/*".
+        fixed: Values for every utterance, such as {"group": "OC"}.
+        channel: The channel to take from files with different ones: a number from 1, or "mix".
+        dry_run: Check everything and store nothing.
+        skip_bad: Leave out the utterances that have a problem, and add the others.
+        replace: Accept values and audio that differ from what the study holds.
+        progress: Called with the progress of reading the audio.
+
+    Returns:
+        What was added, and what was left out.
+
+    Raises:
+        UsageError: If nothing names the speakers.
+        Refusal: With every problem in the lists and the audio, by file and line.
+        OcError: If the directory has no wav.scp.
+    """
     root = Path(folder).expanduser()
     root = root.parent if root.name == "wav.scp" else root
     finder = AudioFinder(root, Path(audio_root).expanduser() if audio_root else None)
@@ -52,18 +75,19 @@ def import_kaldi(
     if not directory.names_speakers and "speaker" not in (fixed or {}):
         raise UsageError(
             f"{root} has no utt2spk. Take the speaker from the paths, as in "
-            "--pattern '{speaker}/*', or give one with --set speaker=CODE."
+            '`pattern="{speaker}/*"`, or give one with `fixed={"speaker": "CODE"}`.'
         )
-    return ingest_sheets(
-        study,
-        "import kaldi",
-        directory.sources,
-        fixed=fixed,
-        channel=channel,
-        dry_run=dry_run,
-        skip_bad=skip_bad,
-        replace=replace,
-    )
+    with reporting_progress(progress):
+        return ingest_sheets(
+            study,
+            "import kaldi",
+            directory.sources,
+            fixed=fixed,
+            channel=channel,
+            dry_run=dry_run,
+            skip_bad=skip_bad,
+            replace=replace,
+        )
 
 
 class _Directory:
@@ -94,7 +118,7 @@ class _Directory:
                 row.refuse("file", strays[written], "missing-file")
                 del self._paths[row]
         _name_stimuli(rows, before)
-        sheet = sheet_of(self._leading, [*rows])
+        sheet = sheet_of(self._leading, list(rows))
         sheet.notices += [
             f"{name}: no utterance in {self._leading} uses {count(len(keys), 'line')}: "
             f"{listing(sorted(keys, key=natural_order), 5)}."
@@ -164,7 +188,7 @@ class _Directory:
             return
         shorter, longer = (values.get("speaker", "") for values in readings)
         if shorter != longer and not re.search(r"\d", shorter):
-            row.refuse("file", f'the speaker could be "{shorter}" or "{longer}". Mend --pattern.')
+            row.refuse("file", f'the speaker could be "{shorter}" or "{longer}". Mend `pattern`.')
         for column, value in readings[0].items():
             row.values[column], row.origins[column] = value, row.origins["file"]
 

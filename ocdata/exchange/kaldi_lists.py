@@ -66,12 +66,12 @@ def parse_audio(entry: str) -> AudioFile:
 
 def _converted_file(command: str) -> AudioFile:
     try:
-        program, *arguments = [""] if SHELL_SYNTAX.search(command) else shlex.split(command)
+        program, *arguments = shlex.split(command)
     except ValueError:  # an unclosed quote, or no words
         program, arguments = "", []
     words = "\0".join([PurePosixPath(program).name, *arguments])
     for conversion in CONVERSIONS:
-        if match := conversion.fullmatch(words):
+        if (match := conversion.fullmatch(words)) and not SHELL_SYNTAX.search(command):
             return AudioFile(match["file"], match.groupdict().get("channel") or "")
     raise OcError(
         f'"{command.strip()} |" is a command that may change the samples, and oc runs none. '

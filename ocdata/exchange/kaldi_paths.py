@@ -23,9 +23,10 @@ class AudioFinder:
                 # Path.is_file raises where another user's folder is closed to us.
                 if os.path.isfile(path):  # noqa: PTH113
                     self._require_one_name(path, PurePosixPath(written))
-                    self._dropped |= {written: dropped} if dropped else {}
+                    if dropped:
+                        self._dropped[written] = dropped
                     return path
-        remedy = "If the audio lies elsewhere, name its folder with --audio-root."
+        remedy = "If the audio lies elsewhere, name its folder with `audio_root`."
         if self._root:
             remedy = f"No ending of that path exists in {self._root}."
         raise OcError(f'there is no file "{written}". {remedy}')
@@ -49,16 +50,17 @@ class AudioFinder:
             for base in (self._folder, Path.cwd(), *self._folder.parents[:2]):
                 yield base / os.path.expanduser(written), None  # noqa: PTH111
         parts = [part for part in written.split("/") if part not in ("", ".", "..")]
+        anchor = "/" if written.startswith("/") else ""
         for first in range(len(parts)):
-            dropped = PurePosixPath("/" * written.startswith("/"), *parts[:first])
+            dropped = PurePosixPath(anchor, *parts[:first])
             yield (self._root or self._folder).joinpath(*parts[first:]), dropped
 
     def _require_one_name(self, path: Path, written: PurePosixPath) -> None:
         other = self._written_as.setdefault(path, written)
         if other != written:
             raise OcError(
-                f'"{written}" and "{other}" both lead to {path}. With --audio-root, name a folder '
-                "that tells them apart."
+                f'"{written}" and "{other}" both lead to {path}. With `audio_root`, name a folder '
+                "in which they differ."
             )
 
 

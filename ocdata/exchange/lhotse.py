@@ -47,7 +47,8 @@ def _cut(row: Item, address: str, sound: Sound, language: str | None) -> Item:
         "channel": 0 if is_mono else channels,
     }
     standard = {theirs: row.pop(ours) for ours, theirs in STANDARD_FIELDS.items() if ours in row}
-    standard |= {"language": language} if language else {}
+    if language:
+        standard["language"] = language
     recording = {
         "id": name,
         "sources": [{"type": "file", "channels": channels, "source": address}],

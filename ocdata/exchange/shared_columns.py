@@ -1,7 +1,8 @@
 """Which columns of a dataset version may leave the study."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
+from datetime import date, timedelta
 from enum import Enum
 from pathlib import PurePosixPath
 
@@ -12,6 +13,7 @@ from ocdata.audio.decode import DECODED_SUFFIXES
 from ocdata.datasets.dataset import Dataset
 from ocdata.manifest.labels import LABEL_COLUMNS
 from ocdata.tables.codes import DATE
+from ocdata.tables.dates import evident_order, parse_date
 from ocdata.tables.header_words import is_identifying
 from ocdata.tables.screening import reason_to_leave_out
 from ocdata.tables.writer import cell_text
@@ -27,6 +29,7 @@ EXCLUSION_COLUMNS = frozenset({"own_excluded", "exclude", "uitgesloten", "exclus
 FILE_HEADER = re.compile(r"(^|_)(file|filename|basename|path|folder|bestand\w*|textgrid)s?($|_)")
 FILE_SUFFIXES = DECODED_SUFFIXES | {".textgrid", ".eaf", ".lab", ".txt", ".json", ".pdf", ".docx"}
 DATE_HEADER = re.compile(r"(^|_)dates?($|_)|datum")
+ADULT_AGE = 18  # stands in for an unknown age
 TIME_OF_DAY = re.compile(r"[ T]\d\d?:\d\d[\d:.]*$")
 
 
@@ -72,6 +75,8 @@ def _judge(recordings: pd.DataFrame, name: str, *, of_stimuli: bool) -> Withheld
         return None
     cells = [cell_text(cell) for cell in known[name].tolist()]
     distinct = set(cells)
+    if name == "date":
+        return Withheld.DATES
     if name == "original" or _names_files(name, cells, known["original"].fillna("")):
         return Withheld.FILE_NAMES
     pairs = zip(known["speaker"], cells, strict=True)
@@ -84,9 +89,35 @@ def _judge(recordings: pd.DataFrame, name: str, *, of_stimuli: bool) -> Withheld
         is_dates = False
     else:
         is_dates = all(map(_is_date, distinct)) or (is_allowed and any(map(DATE.search, distinct)))
-    if is_dates and not is_identifying(name):
+    if is_allowed:
+        return Withheld.DATES if is_dates else None
+    if is_dates and not is_identifying(name) and not _could_be_births(cells, known):
         return Withheld.DATES
-    return None if is_allowed else Withheld.IDENTIFYING
+    return Withheld.IDENTIFYING
+
+
+def _could_be_births(dates: Sequence[str], recordings: pd.DataFrame) -> bool:
+    """Whether most speakers could have been born on these dates, and be their age by now."""
+    ages = recordings["age"].fillna(ADULT_AGE).tolist()
+    years = {cell: _year(cell) for cell in set(dates)}
+    last_year = date.today().year + 1
+    fitting = sum(years[cell] + age <= last_year for cell, age in zip(dates, ages, strict=True))
+    return 2 * fitting > len(dates)
+
+
+def _year(cell: str) -> int:
+    """0 where it cannot be read.
+
+    >>> [_year(cell) for cell in ("17 juin 2020", "13-03-51", "18700")]
+    [2020, 1951, 1951]
+    """
+    if re.fullmatch(r"\d{5}", cell):  # a spreadsheet's day number
+        return (date(1899, 12, 30) + timedelta(days=int(cell))).year
+    try:
+        return parse_date(cell, evident_order([cell]) or "dmy").year
+    except ValueError:
+        year = re.search(r"(19|20)\d\d", cell)
+        return int(year[0]) if year else 0
 
 
 def _is_date(cell: str) -> bool:

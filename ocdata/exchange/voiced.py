@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ocdata.core.arguments import StrPath
 from ocdata.core.errors import OcError
+from ocdata.core.progress import ProgressCallback, reporting_progress
 from ocdata.exchange.lines import GatheredRow, Line, numbered_lines, sheet_of
 from ocdata.ingest.ingest import ingest_sheets
 from ocdata.ingest.request import IngestReport
@@ -52,24 +53,43 @@ def import_voiced(
     dry_run: bool = False,
     skip_bad: bool = False,
     replace: bool = False,
+    progress: ProgressCallback | None = None,
 ) -> IngestReport:
-    """Add VOICED to a study, without the two records that contradict themselves as published."""
+    """Add VOICED to a study, without the two records that contradict themselves as published.
+
+    Args:
+        study: The study. An empty one takes the VHI as its questionnaire.
+        folder: The unpacked download, with voice001.hea.
+        fixed: Values for every record, such as {"site": "Naples"}.
+        dry_run: Check everything and store nothing.
+        skip_bad: Leave out the records that have a problem, and add the others.
+        replace: Accept values and audio that differ from what the study holds.
+        progress: Called with the progress of reading the audio.
+
+    Returns:
+        What was added, and what was left out.
+
+    Raises:
+        Refusal: With every problem in the records, by file and line.
+        OcError: If the folder holds no records.
+    """
     root = Path(folder).expanduser()
     rows = [_record(root, name) for name in _record_names(root)]
     mixed_up = [row for row in rows if (row["speaker"], row["id"]) in PUBLISHED_MIX_UPS]
     sources = _sources(root, [row for row in rows if row not in mixed_up])
     reads_vhi = study.settings.form().name in (QUESTIONNAIRE, f"{QUESTIONNAIRE}-numbered")
     adopts_vhi = not reads_vhi and _is_fresh(study)
-    report = ingest_sheets(
-        study,
-        "import voiced",
-        lambda _: sources,
-        questionnaire=None if reads_vhi else QUESTIONNAIRE,
-        fixed={"stimulus": STIMULUS, **(fixed or {})},
-        dry_run=dry_run,
-        skip_bad=skip_bad,
-        replace=replace,
-    )
+    with reporting_progress(progress):
+        report = ingest_sheets(
+            study,
+            "import voiced",
+            lambda _: sources,
+            questionnaire=None if reads_vhi else QUESTIONNAIRE,
+            fixed={"stimulus": STIMULUS, **(fixed or {})},
+            dry_run=dry_run,
+            skip_bad=skip_bad,
+            replace=replace,
+        )
     report.problems += [problem for row in mixed_up for problem in row.problems]
     report.rejected += len(mixed_up)
     if adopts_vhi:
@@ -81,8 +101,9 @@ def import_voiced(
         )
     elif not reads_vhi:
         report.notices.append(
-            f"This study scores {study.settings.questionnaire}. For --task shi to use VOICED's VHI "
-            f'totals, set questionnaire = "{QUESTIONNAIRE}" in oc.toml, then create a version.'
+            f"This study scores {study.settings.questionnaire}. For `task='shi'` to use VOICED's "
+            f'VHI totals, set questionnaire = "{QUESTIONNAIRE}" in oc.toml, then create a '
+            "version."
         )
     return report
 
@@ -150,7 +171,7 @@ def _refuse_contradictions(row: GatheredRow, header: Path) -> None:
     if differing := [column for column in known if row[column] != theirs[column]]:
         message = (
             f"it says {', '.join(row[column] for column in differing)}, but {header.name} says "
-            f"{', '.join(theirs[column] for column in differing)}. Nothing tells which is right."
+            f"{', '.join(theirs[column] for column in differing)}. Nothing shows which is right."
         )
         row.refuse(differing[0], message, "contradiction")
 

@@ -107,8 +107,8 @@ def _notices(name: str, kept: list[str], left_out: Mapping[Reason, list[str]]) -
             for reason, headers in left_out.items()
         )
         # The advice names a column whose header does not already say that it identifies.
-        doubtful = [headers[0] for reason, headers in left_out.items() if reason != Reason.HEADER]
-        advice = f"`keep={slug(doubtful[0]) or doubtful[0]!r}`" if doubtful else "`keep`"
+        by_values = [headers[0] for reason, headers in left_out.items() if reason != Reason.HEADER]
+        advice = f"`keep={slug(by_values[0])!r}`" if by_values else "`keep`"
         notices.append(
             f"{name}: not stored, because it may identify a person: {reasons}. "
             f"To store a column, name it with {advice}."

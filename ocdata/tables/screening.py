@@ -128,23 +128,26 @@ def _are_id_numbers(name: str, pairs: Collection[tuple[str, str]], *, of_stimuli
 
 def _reason_against_text(name: str, pairs: Collection[tuple[str, str]]) -> Reason | None:
     speakers = len({speaker for speaker, _ in pairs})
-    telling = {(speaker, cell) for speaker, cell in pairs if keyword(cell) not in NEGATIVES}
-    holders = Counter(cell for _, cell in {(speaker, keyword(cell)) for speaker, cell in telling})
+    informative = {(speaker, cell) for speaker, cell in pairs if keyword(cell) not in NEGATIVES}
+    holders = Counter(
+        cell for _, cell in {(speaker, keyword(cell)) for speaker, cell in informative}
+    )
     # A long text that most speakers have is a prompt, and not a remark on one of them.
-    is_prompt = {cell for cell, held in holders.items() if held > max(2, speakers / 2)}
-    if any(len(cell.split()) > MAX_CATEGORY_WORDS for cell in holders.keys() - is_prompt):
+    prompts = {cell for cell, held in holders.items() if held > max(2, speakers / 2)}
+    if any(len(cell.split()) > MAX_CATEGORY_WORDS for cell in holders.keys() - prompts):
         return Reason.FREE_TEXT
     if header_words.is_descriptive(name) and (
-        speakers < MIN_SPEAKERS or all(is_ordinary_code(cell, "stimulus") for _, cell in telling)
+        speakers < MIN_SPEAKERS
+        or all(is_ordinary_code(cell, "stimulus") for _, cell in informative)
     ):
         return None
     if speakers < MIN_SPEAKERS:
         return Reason.FEW_SPEAKERS
-    if not _are_shared(telling):
+    if not _are_shared(informative):
         return Reason.UNIQUE_TEXT
-    common = {cell for _, cell in telling if holders[keyword(cell)] > 1}
-    rare = {cell for _, cell in telling} - common
-    return None if all(_resembles(cell, common) for cell in rare) else Reason.FREE_TEXT
+    common = {cell for _, cell in informative if holders[keyword(cell)] > 1}
+    rare = {cell for _, cell in informative} - common
+    return None if _resemble(rare, common) else Reason.FREE_TEXT
 
 
 def _are_shared(pairs: Collection[tuple[str, str]]) -> bool:
@@ -163,14 +166,16 @@ def _are_shared(pairs: Collection[tuple[str, str]]) -> bool:
     )
 
 
-def _resembles(cell: str, categories: Collection[str]) -> bool:
-    """Whether one speaker's value looks like another category, and not like a remark or a name."""
-    words = cell.split()
-    if len(words) <= 2 and (cell.islower() or is_ordinary_code(cell, "stimulus")):
-        return True
+def _resemble(rare: Iterable[str], categories: Collection[str]) -> bool:
+    """Whether single speakers' values look like more categories, and not like remarks or names."""
     longest = max(len(category.split()) for category in categories)
     capitals = max(map(_capitalised_words, categories))
-    return len(words) <= longest + 1 and _capitalised_words(cell) <= capitals
+    for cell in rare:
+        words = len(cell.split())
+        is_plain = words <= 2 and (cell.islower() or is_ordinary_code(cell, "stimulus"))
+        if not is_plain and (words > longest + 1 or _capitalised_words(cell) > capitals):
+            return False
+    return True
 
 
 def _capitalised_words(cell: str) -> int:
