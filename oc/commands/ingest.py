@@ -13,7 +13,9 @@ from oc.commands.terminal import (
     current_study,
     example,
     hint,
+    names,
     print_json,
+    say,
     suggest,
     tell,
 )
@@ -27,6 +29,10 @@ Fixed = Annotated[
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Check, and change nothing.")]
 SkipBad = Annotated[bool, typer.Option("--skip-bad", help="Leave out bad rows and files.")]
 Replace = Annotated[bool, typer.Option("--replace", help="Accept changed values and audio.")]
+Keep = Annotated[
+    list[str] | None,
+    typer.Option(metavar="COLUMN", help="Store this column, although it could identify a person."),
+]
 
 
 def _table(content: str) -> object:
@@ -66,13 +72,25 @@ def ingest(
     tiers: Annotated[
         list[str] | None,
         typer.Option(
-            "--tier", metavar="[COLUMN=]TIER", help="Cut each file by its TextGrid's tier."
+            "--tier", metavar="[COLUMN=]TIER", help="Cut each file by a TextGrid or ELAN tier."
         ),
     ] = None,
     dates: Annotated[
         Literal["dmy", "mdy"] | None, typer.Option(help="How to read a date such as 03/04/2021.")
     ] = None,
-    counted_from: Annotated[int, typer.Option(help="1 recodes a form coded 1-5 to 0-4.")] = 0,
+    counted_from: Annotated[
+        int | None,
+        typer.Option(metavar="0|1", help="A form's lowest answer. 1 recodes 1-5 to 0-4."),
+    ] = None,
+    encoding: Annotated[
+        list[str] | None,
+        typer.Option(metavar="[TABLE=]NAME", help="For a table that is not Unicode, as in cp1250."),
+    ] = None,
+    keep: Keep = None,
+    ignore_zeros: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="In this column, such as speaker, 8 is 008."),
+    ] = None,
     dry_run: DryRun = False,
     skip_bad: SkipBad = False,
     replace: Replace = False,
@@ -94,6 +112,9 @@ def ingest(
         tiers=tiers or (),
         dates=dates,
         counted_from=counted_from,
+        encoding=encoding or (),
+        keep=keep or (),
+        ignore_zeros=names(ignore_zeros),
         dry_run=dry_run,
         skip_bad=skip_bad,
         replace=replace,
@@ -108,13 +129,14 @@ def print_report(report: "ocdata.IngestReport", *, as_json: bool) -> None:
         print_json(report)
         return
     for correction in report.corrections:
-        print(correction)
+        say(correction)
     added = [
         count(report.added, "recording"),
         count(report.new_speakers, "speaker"),
         count(report.new_forms, "form"),
-        *[f"{count(report.filled_in, 'value')} to existing rows"] * bool(report.filled_in),
     ]
+    if report.filled_in:
+        added.append(f"{count(report.filled_in, 'value')} to existing rows")
     print(
         f"{'Would add' if report.dry_run else 'Added'} {', '.join(added)}. "
         f"{report.unchanged:,} unchanged, {count(report.duplicates, 'duplicate')}, "

@@ -1,96 +1,172 @@
 """Bringing the sheets of an ingest or an import to canonical, checked values."""
 
-import re
-
 import pandas as pd
 
 from oc.schemas.tables import COLUMNS, TABLES
-from ocdata.core.errors import listing
+from ocdata.core.errors import count, listing
+from ocdata.ingest.coding import check_coding
 from ocdata.ingest.request import Request
-from ocdata.ingest.sources import ACCEPTED, FIXED_MEANING, PERSON, Sources, parse_maps
+from ocdata.ingest.responses import check_form_sheet
+from ocdata.ingest.screening import screen_columns
+from ocdata.ingest.sources import (
+    ACCEPTED,
+    FIXED_MEANING,
+    PERSON,
+    Sources,
+    form_columns,
+    parse_maps,
+)
+from ocdata.ingest.span_headers import read_bound
+from ocdata.ingest.span_times import FILE_END
+from ocdata.ingest.textgrids import tier_columns
 from ocdata.manifest.checks import bad_cells
 from ocdata.manifest.labels import is_label_column
+from ocdata.manifest.manifest import Manifest
 from ocdata.questionnaires.definition import TOTAL, Questionnaire
+from ocdata.tables.dates import evident_order
+from ocdata.tables.numbers import parse_number
 from ocdata.tables.sheet import Sheet
+from ocdata.tables.spreadsheet_errors import NO_VALUE
 from ocdata.tables.text import keyword
-from ocdata.tables.values import normalise
+from ocdata.tables.values import DATE_COLUMNS, blank_unknowns, normalise
+
+ID_COLUMNS = ("speaker", "visit", "stimulus")
+MIN_SHARE_OF_NUMBERS = 0.75  # of a column's cells, for the others to be stray words
 
 
-def check_sheets(sources: Sources, request: Request, form: Questionnaire) -> None:
-    """Apply the options, bring the values to our spelling, and refuse rows with bad ones."""
+def check_sheets(sources: Sources, request: Request, form: Questionnaire, before: Manifest) -> None:
+    """Choose the columns, apply the options, respell the values, and refuse rows with bad ones."""
+    answers = {role: set[str]() for role in sources.sheets}
+    if "shi" in sources.sheets:
+        answers["shi"] = {*form.items, *form.unsummed, TOTAL}
+        check_form_sheet(sources.sheets["shi"], form)
+    for role, sheet in sources.sheets.items():
+        _drop_columns_of_other_roles(sheet, role, form)
+    tiers = set(tier_columns(request.tiers))
+    standard = {role: ACCEPTED[role] | answers[role] | tiers for role in sources.sheets}
+    screen_columns(sources.sheets, standard, before, request.keep)
     _, value_maps = parse_maps(request.maps)
     for role, sheet in sources.sheets.items():
-        form_columns = {*form.items, *form.unsummed, TOTAL} if role == "shi" else set()
-        _set_aside_clashing_columns(sheet, role, form)
-        _apply_options(sources, role, request, value_maps, form_columns)
-        _name_redcap_visits(sheet)
-        normalise(sheet, request.dates, leave=form_columns)
+        _rename_clashing_columns(sheet, role)
+        _map_values(sheet, value_maps, answers[role])
+        _read_missing_values(sheet, answers[role])
+        _set_fixed_values(sources, role, request)
+        dated = (cell for column in (*DATE_COLUMNS, "visit") for cell in sheet.distinct(column))
+        sheet.date_order = request.dates or evident_order(dated)
+        normalise(sheet, sheet.date_order, leave=answers[role])
         _check_values(sheet, role)
+    if "shi" in sources.sheets and request.counted_from is None:
+        check_coding(sources.sheets["shi"], form, before)
 
 
-def _set_aside_clashing_columns(sheet: Sheet, role: str, form: Questionnaire) -> None:
-    if role in ("speakers", "recordings"):
-        items = [c for c in sheet.columns if form.column_for(c) in form.items]
-        if len(items) >= len(form.items):
-            for column in [c for c in sheet.columns if form.column_for(c)]:
+def _drop_columns_of_other_roles(sheet: Sheet, role: str, form: Questionnaire) -> None:
+    """One flat sheet may be given in several roles."""
+    answers = form_columns(sheet, form)
+    if role in ("speakers", "recordings") and set(form.items) <= set(answers.values()):
+        for column in answers:
+            sheet.drop(column)
+        sheet.notices.append(f"{sheet.name}: questionnaire answers are read only by `shi`.")
+    if role in ("speakers", "shi") and "file" in sheet.columns:
+        of_recordings = ACCEPTED["recordings"] - ACCEPTED[role]
+        for column in list(sheet.columns):
+            if column in of_recordings or read_bound(column, sheet.header(column)):
                 sheet.drop(column)
-            sheet.notices.append(f"{sheet.name}: questionnaire answers are read only by --shi.")
+    if role == "stimuli" and "birth_date" in sheet.columns:
+        sheet.drop("birth_date")
+
+
+def _rename_clashing_columns(sheet: Sheet, role: str) -> None:
     clashing = [
         column
         for column in sheet.columns
         if column not in ACCEPTED[role] and (column in FIXED_MEANING or is_label_column(column))
     ]
-    if role in ("speakers", "shi") and "file" in clashing:
-        # One flat sheet in two roles: the columns about recordings are not about visits.
-        for column in set(clashing) & ACCEPTED["recordings"]:
-            sheet.drop(column)
-            clashing.remove(column)
-    for column in [c for c in clashing if c == "birth_date"]:
-        sheet.drop(column)
-        clashing.remove(column)
+    names = []
     for column in clashing:
-        sheet.rename(column, f"own_{column}")
+        name = f"own_{column}"
+        while name in sheet.columns:
+            name = f"own_{name}"
+        sheet.rename(column, name)
+        names.append(name)
     if clashing:
         sheet.notices.append(
             f"{sheet.name}: oc has its own meaning for {listing(clashing)}, so yours is stored as "
-            f"{listing(f'own_{column}' for column in clashing)}."
+            f"{listing(names)}."
         )
 
 
-def _apply_options(
-    sources: Sources,
-    role: str,
-    request: Request,
-    value_maps: dict[tuple[str, str], str],
-    form_columns: set[str],
-) -> None:
-    sheet = sources.sheets[role]
-    for column in sheet.columns if value_maps else ():
-        name = "answer" if column in form_columns - {TOTAL} else column
+def _map_values(sheet: Sheet, value_maps: dict[tuple[str, str], str], answers: set[str]) -> None:
+    """Apply `maps`, and refuse the SPSS codes that neither it nor a label explains."""
+    if not value_maps and not sheet.unlabelled:
+        return
+    for column in sheet.columns:
+        name = "answer" if column in answers and column != TOTAL else column
         for row in sheet.rows:
-            row.values[column] = value_maps.get((name, keyword(row[column])), row[column])
+            cell = row[column]
+            if (name, keyword(cell)) in value_maps:
+                row.values[column] = value_maps[name, keyword(cell)]
+            elif cell in sheet.unlabelled.get(column, ()):
+                option = f"{column}:VALUE={cell}"
+                message = (
+                    f'"{cell}" has no value label, although other codes have. Label it in SPSS, '
+                    f"declare it missing, or say what it means with `maps={option!r}`."
+                )
+                row.refuse(column, message, "unlabelled-code")
+                row.values[column] = ""
+
+
+def _read_missing_values(sheet: Sheet, answers: set[str]) -> None:
+    not_available = []
+    for column in sheet.columns:
+        errors = set(filter(NO_VALUE.fullmatch, sheet.distinct(column)))
+        for row in sheet.rows:
+            if row[column] not in errors:
+                continue
+            # A blank answer would be imputed, and a blank ID would get a default.
+            if column in answers or column in ID_COLUMNS:
+                message = (
+                    f'"{row[column]}" is a spreadsheet\'s error. Mend the formula or, if there is '
+                    "no value, empty the cell."
+                )
+                row.refuse(column, message, "spreadsheet-error")
+            else:
+                not_available.append(row[column])
+            row.values[column] = ""
+        if column not in FIXED_MEANING and column not in answers:
+            blank_unknowns(sheet, column)
+            _report_stray_words(sheet, column)
+    if not_available:
+        sheet.notices.append(
+            f"{sheet.name}: {listing(sorted(set(not_available)))} is read as unknown, in "
+            f"{count(len(not_available), 'cell')}."
+        )
+
+
+def _report_stray_words(sheet: Sheet, column: str) -> None:
+    words = {cell for cell in sheet.distinct(column) if parse_number(cell) is None}
+    filled = [row for row in sheet.rows if row[column]]
+    stray = [row for row in filled if row[column] in words]
+    if stray and len(filled) - len(stray) >= MIN_SHARE_OF_NUMBERS * len(filled):
+        cells = listing((f'"{row[column]}" ({row.place})' for row in stray), 3)
+        sheet.notices.append(f"{sheet.header(column)} holds numbers, except for {cells}.")
+
+
+def _set_fixed_values(sources: Sources, role: str, request: Request) -> None:
+    sheet = sources.sheets[role]
     for column, value in request.fixed.items():
         is_further = column not in FIXED_MEANING and (role != "stimuli" or len(request.tables) == 1)
-        if column in ACCEPTED[role] or is_further:
-            sheet.columns += [column] * (column not in sheet.columns)
-            # What the speakers table says of a speaker goes first.
-            is_of_person = column in PERSON - {"speaker", "visit"} or is_further
-            others = (
-                row for row in sources.rows("speakers") if role != "speakers" and is_of_person
-            )
-            told = {row["speaker"].casefold() for row in others if row[column]}
-            for row in sheet.rows:
-                if not row[column] and row["speaker"].casefold() not in told:
-                    row.values[column] = value
-
-
-def _name_redcap_visits(sheet: Sheet) -> None:
-    """An event is a visit, and so is each repeat of a form within it."""
-    for row in sheet.rows if {"visit", "repeat_instance"} & set(sheet.columns) else ():
-        event = re.sub(r"_arm_\d+$| \(Arm \d+:.*\)$", "", row["visit"])
-        instance = row.values.pop("repeat_instance", "")
-        repeated = f"{event}-{instance}" if instance not in ("", "1") else event
-        row.values["visit"] = repeated if event else instance
+        if column not in ACCEPTED[role] and not is_further:
+            continue
+        if column == "end" and keyword(value) in FILE_END:
+            continue
+        sheet.add(column)
+        # What the speakers table says of a speaker goes first.
+        stated: set[str] = set()
+        if role != "speakers" and (is_further or column in PERSON - {"speaker", "visit"}):
+            stated = {row["speaker"].casefold() for row in sources.rows("speakers") if row[column]}
+        for row in sheet.rows:
+            if not row[column] and row["speaker"].casefold() not in stated:
+                row.values[column] = value
 
 
 def _check_values(sheet: Sheet, role: str) -> None:

@@ -38,7 +38,8 @@ class Draft:
         if len(visits) > 1:
             names = listing(sorted(visits, key=natural_order))
             message = (
-                f"there are visits {names}. Say which with a visit column, or --set visit=NAME."
+                f"there are visits {names}. Say which with a visit column, or "
+                '`fixed={"visit": "NAME"}`.'
             )
             row.refuse("visit", message, "unknown-visit")
             return None
@@ -60,7 +61,8 @@ class Draft:
             old = target.get(column)
             if old in (None, value) or self.correct(rows, column, f'was "{old}", is now "{value}"'):
                 target[column] = value
-                self.filled_in += old is None and key in self.before[table]
+                if old is None and key in self.before[table]:
+                    self.filled_in += 1
                 if column == "date" and old and "age" in target:
                     self._require_new_age(key, old, rows)
         self._claims.clear()
@@ -70,7 +72,7 @@ class Draft:
             known = visit.setdefault("date", row["date"])
             change = f'was "{known}", is now "{row["date"]}"'
             hint = " If it is another occasion, give it its own visit."
-            if _days_apart(known, row["date"]) > SAME_VISIT_DAYS and self.correct(
+            if days_apart(known, row["date"]) > SAME_VISIT_DAYS and self.correct(
                 [row], "date", change, hint
             ):
                 visit["date"] = row["date"]
@@ -78,7 +80,7 @@ class Draft:
 
     def _require_new_age(self, visit: Key, old_date: str, rows: list[Row]) -> None:
         is_restated = ("visits", visit, "age") in self._claims or any(r["birth_date"] for r in rows)
-        if not is_restated and _days_apart(old_date, rows[0]["date"]) > SAME_AGE_DAYS:
+        if not is_restated and days_apart(old_date, rows[0]["date"]) > SAME_AGE_DAYS:
             message = f'the stored age belongs to "{old_date}". Give the age on the new date too.'
             rows[0].refuse("date", message, "changed")
 
@@ -87,9 +89,10 @@ class Draft:
         if self._replace:
             who = rows[0]["speaker"] or rows[0]["stimulus"]
             self.corrections.append(f"{rows[0].place}, {column or 'audio'} ({who}): {change}")
-        for row in () if self._replace else rows:
-            row.refuse(column, f"{change}. To correct it, use --replace.{hint}", "changed")
-        return self._replace
+            return True
+        for row in rows:
+            row.refuse(column, f"{change}. To correct it, use `replace=True`.{hint}", "changed")
+        return False
 
     def _refuse_clash(self, table: str, column: str, claims: dict[str, list[Row]]) -> None:
         remedy = "Keep one value"
@@ -103,5 +106,5 @@ class Draft:
                 row.refuse(column, message, "contradiction")
 
 
-def _days_apart(one: str, other: str) -> int:
+def days_apart(one: str, other: str) -> int:
     return abs((date.fromisoformat(one) - date.fromisoformat(other)).days)

@@ -1,31 +1,30 @@
-"""The steps of an ingest: read, settle spellings, probe the audio, plan, and land or refuse."""
+"""The steps of an ingest: read, settle spellings, probe the audio, plan, and store or refuse."""
 
-import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from ocdata.audio.channels import channel_option
-from ocdata.core.arguments import StrPath, listed
-from ocdata.core.errors import OcError, Refusal, UsageError, count, listing
+from ocdata.core.arguments import StrPath, listed, names_in
+from ocdata.core.errors import Refusal, count, listing
+from ocdata.core.progress import ProgressCallback, reporting_progress
 from ocdata.ingest.checking import check_sheets
 from ocdata.ingest.draft import Draft
 from ocdata.ingest.people import claim_ages, claim_person, claim_stimuli, further_columns
 from ocdata.ingest.probing import Prober
 from ocdata.ingest.recordings import file_recordings
 from ocdata.ingest.request import IngestReport, Request
-from ocdata.ingest.responses import add_forms, check_form_sheet
-from ocdata.ingest.sources import ACCEPTED, FIXED_MEANING, Sources, read_sources
+from ocdata.ingest.responses import add_forms
+from ocdata.ingest.sources import Sources, read_sources
 from ocdata.ingest.spellings import settle_spellings
+from ocdata.ingest.usage import check_usage, fixed_values, table_file
 from ocdata.manifest.folder import StudyFolder
-from ocdata.manifest.labels import is_label_column
 from ocdata.manifest.manifest import Manifest
 from ocdata.questionnaires.definition import Questionnaire
 from ocdata.storage.transactions import Transaction, remove
 from ocdata.storage.withdrawn import Withdrawn
 from ocdata.tables.dates import DateOrder
-from ocdata.tables.headers import Headers, identifies_a_person
+from ocdata.tables.headers import column_named
 from ocdata.tables.sheet import Row
-from ocdata.tables.text import clean, slug
 
 
 def ingest_files(
@@ -43,35 +42,80 @@ def ingest_files(
     sheets: Sequence[str] = (),
     tiers: Sequence[str] = (),
     dates: DateOrder | None = None,
-    counted_from: int = 0,
+    counted_from: int | None = None,
+    encoding: str | Sequence[str] = (),
+    keep: Sequence[str] = (),
+    ignore_zeros: Sequence[str] = (),
     dry_run: bool = False,
     skip_bad: bool = False,
     replace: bool = False,
+    progress: ProgressCallback | None = None,
 ) -> IngestReport:
-    """Add recordings and tables to a study, whole or not at all. The options are `oc ingest`'s."""
+    """Add recordings and tables to a study, whole or not at all.
+
+    A second call with the same input adds only what is new. Where an argument takes a list, one
+    text will do. TABLE is "recordings", "speakers", "stimuli" or "shi".
+
+    Args:
+        study: The study to add to.
+        audio_dir: A folder of audio files. With `recordings`, the folder that its paths start from.
+        pattern: What the paths in `audio_dir` say. The default is "{speaker}/{stimulus}".
+        recordings: A table with one row a recording, and a column that names its file.
+        speakers: A table with one row a speaker or a visit.
+        stimuli: A table of stimuli. From then on, others are refused.
+        shi: A table with one row a questionnaire, with its items or a total.
+        maps: Our name for a header, as "speaker=Code", or for a value, as "sex:F=2".
+        fixed: By column, a value for the rows that give none.
+        channel: The microphone's channel, from 1, or "mix".
+        sheets: A workbook's sheet, as "NAME" or "TABLE=NAME".
+        tiers: Tiers of the annotation file beside each audio file, as "TIER" or "COLUMN=TIER".
+            The first one cuts the file.
+        dates: "dmy" or "mdy", for dates such as 03/04/2021.
+        counted_from: The number of a questionnaire's lowest answer, 0 or 1. Without it, answers
+            count from 0, and a table that leaves that in doubt is refused.
+        encoding: The encoding of tables that are not Unicode, as "cp1250" or "TABLE=cp1250".
+        keep: Headers of further columns to store, although they could identify a person.
+        ignore_zeros: Columns in which 8 and 008 are one ID: speaker, visit, stimulus or file.
+        dry_run: Whether to check only, and change nothing.
+        skip_bad: Whether to leave out bad rows and files, and add the rest.
+        replace: Whether values and audio that the study holds may be corrected.
+        progress: Called as the audio is read.
+
+    Returns:
+        What was added, corrected and left out.
+
+    Raises:
+        Refusal: If the input has problems. It lists them all, and nothing is changed.
+        OcError: If a table or the folder cannot be read.
+        UsageError: If the arguments do not go together.
+    """
     tables = {"recordings": recordings, "speakers": speakers, "stimuli": stimuli, "shi": shi}
     request = Request(
         audio_dir=Path(audio_dir).expanduser() if audio_dir else None,
         pattern=pattern,
-        tables={role: _table_file(role, path) for role, path in tables.items() if path is not None},
+        tables={role: table_file(role, path) for role, path in tables.items() if path is not None},
         maps=listed(maps),
-        fixed=_fixed_values(fixed),
+        fixed=fixed_values(fixed),
         channel=channel_option(channel),
         sheets=listed(sheets),
         tiers=listed(tiers),
         dates=dates,
         counted_from=counted_from,
+        encodings=listed(encoding or ()),
+        keep=listed(keep),
+        ignore_zeros=[column_named(name) for name in names_in(ignore_zeros)],
         dry_run=dry_run,
         skip_bad=skip_bad,
         replace=replace,
     )
-    _check_usage(request)
+    check_usage(request)
     form = study.settings.form()
 
     def read(before: Manifest) -> Sources:
         return read_sources(request, form, before.distinct("speakers", "speaker"))
 
-    return _land(study, "ingest", request, form, read)
+    with reporting_progress(progress):
+        return _run(study, "ingest", request, form, read)
 
 
 def ingest_sheets(
@@ -82,6 +126,7 @@ def ingest_sheets(
     questionnaire: str | None = None,
     fixed: Mapping[str, str] | None = None,
     channel: int | str | None = None,
+    keep: Sequence[str] = (),
     dry_run: bool = False,
     skip_bad: bool = False,
     replace: bool = False,
@@ -91,16 +136,17 @@ def ingest_sheets(
     They have our column names and the user's values, and are checked as any table is.
     """
     request = Request(
-        fixed=_fixed_values(fixed),
+        fixed=fixed_values(fixed),
         channel=channel_option(channel),
+        keep=listed(keep),
         dry_run=dry_run,
         skip_bad=skip_bad,
         replace=replace,
     )
-    return _land(study, command, request, study.settings.form(questionnaire), make_sheets)
+    return _run(study, command, request, study.settings.form(questionnaire), make_sheets)
 
 
-def _land(
+def _run(
     study: StudyFolder,
     command: str,
     request: Request,
@@ -127,12 +173,10 @@ def _ingest(
     transaction: Transaction | None,
 ) -> tuple[IngestReport, Manifest]:
     withdrawn = Withdrawn.read(study.root)
-    check_sheets(sources, request, form)
-    if "shi" in sources.sheets:
-        check_form_sheet(sources.sheets["shi"], form, request.counted_from)
-    settle_spellings(sources, before, withdrawn.speakers)
+    check_sheets(sources, request, form, before)
+    spelling_notices = settle_spellings(sources, before, withdrawn.speakers, request)
     prober = Prober(study.root, before, withdrawn, request.channel, transaction)
-    prober.probe(sources.rows("recordings"), sources.paths)
+    prober.probe(sources.rows("recordings"), sources.paths, sources.max_overshoot_seconds)
     gone = prober.withdrawn | {
         row for row in sources.rows() if row["speaker"] in withdrawn.speakers
     }
@@ -150,7 +194,8 @@ def _ingest(
             break
 
     report.rejected = len(bad) + len(gone)
-    report.notices[:0] = [notice for sheet in sources.sheets.values() for notice in sheet.notices]
+    sheet_notices = [notice for sheet in sources.sheets.values() for notice in sheet.notices]
+    report.notices[:0] = dict.fromkeys([*sheet_notices, *spelling_notices])
     if gone:
         report.notices.append(f"{count(len(gone), 'row')} of withdrawn speakers left out.")
     for audio in prober.staged.keys() - draft.manifest.distinct("recordings", "audio"):
@@ -181,7 +226,7 @@ def _plan(
             draft.claim("speakers", (row["speaker"],), "excluded", row["excluded"], row)
     visit_columns -= set(before.further_columns("recordings"))
     counts = file_recordings(draft, rows("recordings"), prober.facts, visit_columns)
-    new_forms = add_forms(draft, rows("shi"), form, request.counted_from)
+    new_forms = add_forms(draft, rows("shi"), form, request.counted_from or 0)
     draft.settle()
     ageless = claim_ages(draft, people)
     draft.settle()
@@ -198,45 +243,10 @@ def _plan(
         corrections=draft.corrections,
     )
     if any(row["birth_date"] for row in people):
-        lacking = f" Without a visit date, the age stays unknown for {listing(sorted(ageless))}."
-        report.notices.append(
-            "Dates of birth are not stored, only the age at each visit." + lacking * bool(ageless)
-        )
+        notice = "Dates of birth are not stored, only the age at each visit."
+        if ageless:
+            notice += (
+                f" Without a visit date, the age stays unknown for {listing(sorted(ageless))}."
+            )
+        report.notices.append(notice)
     return draft, report
-
-
-def _table_file(role: str, given: object) -> Path:
-    if not isinstance(given, str | os.PathLike):
-        raise UsageError(f"{role} takes a file's path. Save a DataFrame first, with to_csv.")
-    return Path(given).expanduser()
-
-
-def _fixed_values(fixed: Mapping[str, str] | None) -> dict[str, str]:
-    return {_settable(column): clean(value) for column, value in (fixed or {}).items()}
-
-
-def _settable(name: str) -> str:
-    column = (Headers().meaning(name) or [slug(name)])[0]
-    is_ours = column in FIXED_MEANING - (ACCEPTED["recordings"] - {"file", "excluded"})
-    if not column or is_ours or is_label_column(column) or identifies_a_person(column, ()):
-        raise UsageError(f'--set cannot give "{name}".')
-    return column
-
-
-def _check_usage(request: Request) -> None:
-    has_audio = request.audio_dir or "recordings" in request.tables
-    if not has_audio and not request.tables:
-        raise UsageError("Name an audio folder, or a table with --recordings, --speakers or --shi.")
-    if request.pattern and (not request.audio_dir or "recordings" in request.tables):
-        raise UsageError("--pattern describes the files in AUDIO_DIR, in place of --recordings.")
-    if request.tiers and not has_audio:
-        raise UsageError("--tier cuts recordings. Name an audio folder, or --recordings.")
-    if request.counted_from not in (0, 1):
-        raise UsageError("--counted-from is the number of the lowest answer: 0 or 1.")
-    if request.audio_dir and request.audio_dir.is_file():
-        raise UsageError(
-            f"{request.audio_dir} is a file. Name a folder of audio, or give a table with "
-            "--recordings or --speakers."
-        )
-    if request.audio_dir and not request.audio_dir.is_dir():
-        raise OcError(f"{request.audio_dir}: there is no such folder.")

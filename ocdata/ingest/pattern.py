@@ -8,12 +8,18 @@ from pathlib import Path, PurePosixPath
 
 from ocdata.audio.decode import AUDIO_SUFFIXES
 from ocdata.core.errors import OcError, UsageError, count, listing
-from ocdata.tables.headers import Headers, identifies_a_person
+from ocdata.ingest.folders import could_be_recording, repeated_by_links, walk_files
+from ocdata.tables.headers import column_named
 from ocdata.tables.sheet import Row, Sheet
-from ocdata.tables.text import clean, natural_order, slug
+from ocdata.tables.text import clean, natural_order
+from ocdata.tables.values import DATE_COLUMNS
 
 DEFAULT_PATTERN = "{speaker}/{stimulus}"
 TOKEN = re.compile(r"(\{[^{}]*\}|\*\*/|\*)")
+DATE_IN_NAME = (
+    r"(?:\d{1,4}|[a-z]{3,9})[-_. /]\s?(?:\d\d?|[a-zä]{3,9})[-_., /]\s?(?:\d{4}|\d\d?)(?!\d)"
+    r"|\d\d?[a-z]{3}\d{2,4}|\d{8}|\d{6}"
+)
 
 
 class Pattern:
@@ -51,72 +57,88 @@ class Pattern:
             if "{" in piece or "}" in piece:
                 raise UsageError(f'The pattern "{self.text}" has an unpaired brace.')
             return re.escape(piece)
-        meaning = Headers().meaning(piece[1:-1])
-        column = meaning[0] if meaning else slug(piece)
-        if not column or column == "file" or (not meaning and identifies_a_person(column, ())):
+        column = column_named(piece[1:-1])
+        if not column or column == "file":
             return "[^/]+\0"
         if column in self.columns:
             return f"(?:\\{self.columns.index(column) + 1})"
         self.columns.append(column)
-        return "([^/]+\0)"
+        # A date has separators of its own, which may also part it from the next field.
+        return f"({DATE_IN_NAME})" if column in DATE_COLUMNS else "([^/]+\0)"
 
 
 def audio_files(folder: Path, suffixes: Collection[str] = AUDIO_SUFFIXES) -> Iterator[Path]:
     """Audio files under a folder, without system litter and without any study's own files."""
-    seen = set()
+    return (path for path in walk_files(folder) if _is_audio(path, suffixes))
 
-    def fail(error: OSError) -> None:
-        raise error
 
-    for parent, folders, names in os.walk(folder, onerror=fail, followlinks=True):
-        real = os.path.realpath(parent)
-        if real in seen:
-            folders.clear()
-            continue
-        seen.add(real)
-        hidden = {"__MACOSX", "$RECYCLE.BIN", "@eaDir"} | (
-            {"audio"} if "oc.toml" in names else set()
-        )
-        folders[:] = sorted(f for f in folders if not f.startswith(".") and f not in hidden)
-        for name in names:
-            if not name.startswith(".") and PurePosixPath(name).suffix.lower() in suffixes:
-                yield Path(parent, name)
+def _is_audio(path: Path, suffixes: Collection[str]) -> bool:
+    return not path.name.startswith(".") and path.suffix.lower() in suffixes
 
 
 def folder_sheet(
     folder: Path, pattern: Pattern, known_speakers: Collection[str]
 ) -> tuple[Sheet, dict[Row, Path]]:
     """One row for each audio file that fits the pattern, and each row's file."""
-    suffixes = (
-        AUDIO_SUFFIXES | {".egg"} if pattern.text.lower().endswith(".egg") else AUDIO_SUFFIXES
-    )
-    found = {display_name(p.relative_to(folder)): p for p in audio_files(folder, suffixes)}
-    sheet, paths, unmatched = Sheet(folder.name, ["file", *pattern.columns], []), {}, []
-    for name in sorted(found, key=natural_order):
-        if not (readings := pattern.readings(name)):
-            unmatched.append(name)
-            continue
-        known = [values for values in readings if values.get("speaker") in known_speakers]
-        row = Row(name, None, {"file": name, **(known or readings)[0]})
-        shorter, longer = (values.get("speaker", "") for values in readings)
-        if shorter != longer and not known and not re.search(r"\d", shorter):
-            message = f'the speaker could be "{shorter}" or "{longer}". List them with --speakers.'
-            row.refuse("speaker", message)
-        sheet.rows.append(row)
-        paths[row] = found[name]
+    found, unread = _list_folder(folder, pattern)
+    readings = {name: pattern.readings(name) for name in found}
+    fitting = {name: path for name, path in found.items() if readings[name]}
+    unmatched = [name for name in found if name not in fitting]
     if not found:
-        raise OcError(f"{folder} holds no audio files.")
-    if not sheet.rows:
+        others = f" These are in no format that oc reads: {listing(unread, 5)}." if unread else ""
+        raise OcError(f"{folder} holds no audio files.{others}")
+    if not fitting:
         raise OcError(
             f'No audio file in {folder} fits the pattern "{pattern.text}". They have names such '
-            f"as {listing(unmatched, 3)}. Describe those with --pattern."
+            f"as {listing(unmatched, 3)}. Describe those with `pattern`."
         )
+    links = repeated_by_links(folder, fitting)
+    paths = {
+        _row(name, readings[name], known_speakers): path
+        for name, path in fitting.items()
+        if name not in links
+    }
+    sheet = Sheet(folder.name, ["file", *pattern.columns], list(paths))
     if unmatched:
         sheet.notices.append(
             f'{count(len(unmatched), "audio file")} left out for not fitting "{pattern.text}": '
             f"{listing(unmatched, 5)}."
         )
+    if links:
+        pairs = listing((f"{link} is {direct}" for link, direct in links.items()), 3)
+        sheet.notices.append(f"{count(len(links), 'link')} to other recordings left out: {pairs}.")
+    if unread:
+        sheet.notices.append(
+            f"{count(len(unread), 'file')} not read as audio: {listing(unread, 5)}. If any is a "
+            "recording, save it as WAV or FLAC."
+        )
     return sheet, paths
+
+
+def _list_folder(folder: Path, pattern: Pattern) -> tuple[dict[str, Path], list[str]]:
+    """The audio files by name, and the names of other files that could be recordings."""
+    suffixes = set(AUDIO_SUFFIXES)
+    if pattern.text.lower().endswith(".egg"):
+        suffixes.add(".egg")
+    found, unread = {}, []
+    for path in walk_files(folder):
+        name = display_name(path.relative_to(folder))
+        if _is_audio(path, suffixes):
+            found[name] = path
+        elif could_be_recording(path):
+            unread.append(name)
+    in_order = {name: found[name] for name in sorted(found, key=natural_order)}
+    return in_order, sorted(unread, key=natural_order)
+
+
+def _row(name: str, readings: list[dict[str, str]], known_speakers: Collection[str]) -> Row:
+    known = [values for values in readings if values.get("speaker") in known_speakers]
+    row = Row(name, None, {"file": name, **(known or readings)[0]})
+    shorter, longer = (values.get("speaker", "") for values in readings)
+    if shorter != longer and not known and not re.search(r"\d", shorter):
+        message = f'the speaker could be "{shorter}" or "{longer}". List them with `speakers`.'
+        row.refuse("speaker", message)
+    return row
 
 
 def display_name(path: Path) -> str:

@@ -36,11 +36,12 @@ def claim_person(
     if row["sex"]:
         draft.claim("speakers", (row["speaker"],), "sex", row["sex"], row)
     columns = [column for column in (*VISIT_COLUMNS, *further) if row[column]]
-    visit = draft.visit_of(row) if columns or is_occasion or row["visit"] else None
+    if not (columns or is_occasion or row["visit"]) or (visit := draft.visit_of(row)) is None:
+        return None
     for column in columns:
-        if visit and is_form and column == "date":
+        if is_form and column == "date":
             draft.form_dates.append((visit, row))
-        elif visit:
+        else:
             draft.claim("visits", visit, column, row[column], row)
     return visit
 
@@ -53,12 +54,15 @@ def claim_ages(draft: Draft, rows: Sequence[Row]) -> set[str]:
             born.setdefault(row["speaker"], []).append(row)
     with_age = set()
     for key, visit in draft.manifest["visits"].items():
-        for row in born.get(key[0], ()) if "date" in visit else ():
+        if "date" in visit or "age" in visit:
+            with_age.add(key[0])
+        if "date" not in visit:
+            continue
+        for row in born.get(key[0], ()):
             age = age_on(date.fromisoformat(visit["date"]), date.fromisoformat(row["birth_date"]))
             if not 0 <= age <= OLDEST_AGE:
                 message = f"it gives age {age} on {visit['date']}. Write its year with four digits."
                 row.refuse("birth_date", message)
-            elif abs(float(visit.get("age", "-9")) - age) > 1:
+            elif "age" not in visit or abs(float(visit["age"]) - age) > 1:
                 draft.claim("visits", key, "age", str(age), row)
-        with_age |= {key[0]} if "date" in visit or "age" in visit else set()
     return born.keys() - with_age

@@ -20,7 +20,10 @@ class Request:
     sheets: Sequence[str] = ()
     tiers: Sequence[str] = ()
     dates: DateOrder | None = None
-    counted_from: int = 0
+    counted_from: int | None = None
+    encodings: Sequence[str] = ()
+    keep: Sequence[str] = ()
+    ignore_zeros: Sequence[str] = ()
     dry_run: bool = False
     skip_bad: bool = False
     replace: bool = False
@@ -28,7 +31,22 @@ class Request:
 
 @dataclass
 class IngestReport:
-    """Counts of recordings, except `rejected`, which counts rows and files of every kind."""
+    """What an ingest or an import did, or would do in a dry run.
+
+    Attributes:
+        added: New recordings.
+        unchanged: Recordings that the study already had.
+        duplicates: Further copies of a recording, which were not stored again.
+        replaced: Recordings whose audio or filing was corrected.
+        rejected: Rows and files of every kind that were left out.
+        new_speakers: Speakers that the study did not have.
+        new_forms: Questionnaires that the study did not have.
+        filled_in: Values of existing rows that were unknown.
+        dry_run: Whether the study was left as it was.
+        corrections: Each stored value that `replace` changed, with the old and the new.
+        notices: How the input was read, and what was not stored.
+        problems: Why each rejected row was left out.
+    """
 
     added: int = 0
     unchanged: int = 0
@@ -37,7 +55,7 @@ class IngestReport:
     rejected: int = 0
     new_speakers: int = 0
     new_forms: int = 0
-    filled_in: int = 0  # values that were unknown
+    filled_in: int = 0
     dry_run: bool = False
     corrections: list[str] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)

@@ -13,16 +13,14 @@ from ocdata.tables.numbers import parse_number
 from ocdata.tables.sheet import Row, Sheet
 from ocdata.tables.text import is_unknown
 
-MIN_ANSWERS_TO_JUDGE_CODING = 40
 
-
-def check_form_sheet(sheet: Sheet, form: Questionnaire, counted_from: int) -> None:
-    """Faults of the sheet as a whole, which leaving out single rows cannot mend."""
+def check_form_sheet(sheet: Sheet, form: Questionnaire) -> None:
+    """Problems of the sheet as a whole, which leaving out single rows cannot mend."""
     absent = [item for item in form.items if item not in sheet.columns]
     if 0 < len(absent) < len(form.items):
         message = (
             f"there is no column for {listing(absent)} of {form.name}. Name it with "
-            f"--map {absent[0]}=HEADER, or set another questionnaire in oc.toml."
+            f'`maps="{absent[0]}=HEADER"`, or set another questionnaire in oc.toml.'
         )
         raise Refusal([Problem(sheet.name, message)])
     letters = {re.sub(r"\d", "", item).lower() for item in form.items}
@@ -34,27 +32,23 @@ def check_form_sheet(sheet: Sheet, form: Questionnaire, counted_from: int) -> No
             "questionnaire in oc.toml."
         )
         raise Refusal([Problem(sheet.name, message)])
-    cells = [row[item] for row in sheet.rows for item in form.items]
-    numbers = [number for number in map(parse_number, cells) if number is not None]
-    if counted_from or not numbers or min(numbers) != 1:
-        return
-    coding = f"1-{form.highest + 1}, where {form.name} counts 0-{form.highest}"
-    if max(numbers) == form.highest + 1:
-        row, item = next(
-            (row, item)
-            for row in sheet.rows
-            for item in form.items
-            if parse_number(row[item]) == form.highest + 1
-        )
-        message = (
-            f'"{row[item]}" is not an answer, and no answer is 0: the form seems to be coded '
-            f"{coding}. If so, ingest it with --counted-from 1."
-        )
-        raise Refusal([Problem(sheet.name, message, row.number, item, row["speaker"], "coding")])
-    if len(numbers) >= MIN_ANSWERS_TO_JUDGE_CODING:
+    if not absent:
+        _clear_sums_of_nothing(sheet, form)
+
+
+def _clear_sums_of_nothing(sheet: Sheet, form: Questionnaire) -> None:
+    """A spreadsheet's formula sums a row without answers to 0, which would be the best score."""
+    unanswered = [
+        row
+        for row in sheet.rows
+        if parse_number(row[TOTAL]) == 0 and all(is_unknown(row[item]) for item in form.items)
+    ]
+    for row in unanswered:
+        row.values[TOTAL] = ""
+    if unanswered:
         sheet.notices.append(
-            f"{sheet.name}: no answer is 0. If the form is coded {coding}, ingest it with "
-            "--counted-from 1 --replace."
+            f"{sheet.name}: a total of 0 beside blank items is taken as no form, for "
+            f"{listing(row['speaker'] for row in unanswered)}."
         )
 
 
@@ -69,10 +63,10 @@ def add_forms(draft: Draft, rows: Sequence[Row], form: Questionnaire, counted_fr
         if not answered or visit is None:
             continue
         responses = _responses(row, form, counted_from)
-        faults = list(form_faults(form, list(responses.values())))
-        for response, message, code in faults:
+        problems = list(form_faults(form, list(responses.values())))
+        for response, message, code in problems:
             row.refuse(response["item"], message, code)
-        if not faults:
+        if not problems:
             first, theirs = first_of.setdefault(visit, (row, responses))
             if _values(form, theirs) != _values(form, responses):
                 for one, other in ((row, first), (first, row)):
@@ -82,14 +76,15 @@ def add_forms(draft: Draft, rows: Sequence[Row], form: Questionnaire, counted_fr
 
 
 def _responses(row: Row, form: Questionnaire, counted_from: int) -> dict[str, Values]:
-    has_items = any(not is_unknown(row[item]) for item in form.items)
-    given = [column for column in (*form.unsummed, TOTAL) if not is_unknown(row[column])]
-    return {
-        item: {"item": item}
-        | ({"answer": row[item]} if row[item] else {})
-        | ({"counted_from": "1"} if counted_from and row[item] else {})
-        for item in (*(form.items if has_items else ()), *given)
-    }
+    items = [column for column in (*form.unsummed, TOTAL) if not is_unknown(row[column])]
+    if any(not is_unknown(row[item]) for item in form.items):
+        items = [*form.items, *items]
+    responses = {item: {"item": item} for item in items}
+    for item in filter(row.__getitem__, items):
+        responses[item]["answer"] = row[item]
+        if counted_from:
+            responses[item]["counted_from"] = "1"
+    return responses
 
 
 def _values(form: Questionnaire, responses: dict[str, Values]) -> dict[str, float | None]:

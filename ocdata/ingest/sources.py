@@ -1,24 +1,29 @@
 """Reading an ingest's tables and folder into sheets with our column names."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from oc.schemas.tables import COLUMNS, TABLES
-from ocdata.core.errors import OcError, Refusal, UsageError, listing
+from ocdata.core.errors import OcError, Problem, Refusal, UsageError, listing
 from ocdata.ingest.locating import locate_files
 from ocdata.ingest.pattern import DEFAULT_PATTERN, Pattern, folder_sheet
+from ocdata.ingest.redcap import read_redcap
 from ocdata.ingest.request import Request
+from ocdata.ingest.spans import read_spans
 from ocdata.ingest.textgrids import cut_by_tiers, tier_columns
 from ocdata.questionnaires.definition import TOTAL, Questionnaire
-from ocdata.tables.headers import Headers
+from ocdata.tables.grids import WrongEncoding
+from ocdata.tables.headers import CHECKBOX, FIRST_UNSURE_TIER, Headers, matching_headers
 from ocdata.tables.reader import read_table
 from ocdata.tables.sheet import Row, Sheet
 from ocdata.tables.text import clean, keyword, slug
 from ocdata.tables.values import VOCABULARY
 
 ROLES = ("stimuli", "speakers", "shi", "recordings")
-PERSON = {*TABLES["speakers"].columns, *TABLES["visits"].columns, "birth_date", "repeat_instance"}
+PERSON = {*TABLES["speakers"].columns, *TABLES["visits"].columns, "birth_date"}
 STIMULUS = {"stimulus", "source", "text", "excluded"}
 # The columns with a fixed meaning that a sheet in each role may give.
 ACCEPTED = {
@@ -28,6 +33,16 @@ ACCEPTED = {
     "recordings": PERSON | STIMULUS | {"file", "take", "channel", "start", "end"},
 }
 FIXED_MEANING = ACCEPTED["recordings"] | set(COLUMNS)
+# Words in the name of a workbook's sheet that show which table it holds, if any.
+SHEET_NAMES = {
+    "stimuli": r"stimul|sentences|zinnen|prompts",
+    "speakers": r"patient|speaker|sprekers?|sprecher|participant|deelnemer|subject|proefperso"
+    r"|proband|people|person|demogra|control|kontroll|visits|bezoeken",
+    "shi": r"(^|_)[sv]hi(?![a-z])|questionnaire|vragenlijst|frageb|(^|_)forms?$|formulier",
+    "recordings": r"recording|opnames?|aufnahme|audio|(^|_)files$|bestanden|segment",
+    "none": r"codeboe?o?k|dictionary|legend|read_?me|instructi|toelichting|uitleg|^notes$",
+}
+FULL_NAME = re.compile(r"[^\W\d_]+([ .,'-]+[^\W\d_]+)*[ ,][ ]*[^\W\d_]{3,}")
 
 
 @dataclass
@@ -38,6 +53,10 @@ class Sources:
     paths: dict[Row, Path] = field(default_factory=dict)
     # Further columns that describe a visit, although they stand in the sheet of recordings.
     visit_columns: frozenset[str] = frozenset()
+    # Whether the recordings' dates tell their visits apart, as a pattern's do.
+    visits_by_date: bool = False
+    # How far a span may run past the end of its file, and be cut there.
+    max_overshoot_seconds: float = 0
 
     def rows(self, *roles: str) -> list[Row]:
         return [
@@ -50,39 +69,121 @@ def read_sources(request: Request, form: Questionnaire, known_speakers: set[str]
     tiers = tier_columns(request.tiers)
     sources, problems = Sources(), []
     for role in ROLES:
-        if role not in request.tables:
-            continue
-        headers = Headers(header_maps, form.column_for if role == "shi" else Headers.own)
-        needs = _needs(role, form, {*request.fixed, *tiers})
-        try:
-            sheet = read_table(request.tables[role], needs, headers, _sheet_name(request, role))
-        except Refusal as refusal:
-            problems += refusal.problems
-        else:
-            sources.sheets[role] = sheet
+        if role in request.tables:
+            try:
+                sources.sheets[role] = _read_role(request, role, form, header_maps)
+            except Refusal as refusal:
+                problems += refusal.problems
     if problems:
         raise Refusal(problems)
+    headers = [header for sheet in sources.sheets.values() for header in sheet.headers.values()]
+    for role, sheet in sources.sheets.items():
+        if role != "stimuli":
+            read_redcap(sheet, form_columns(sheet, form), request.keep)
     if "recordings" in sources.sheets:
-        base = request.audio_dir or request.tables["recordings"].parent
-        sources.paths = locate_files(sources.sheets["recordings"], base.absolute())
+        _locate_recordings(request, sources)
     elif request.audio_dir:
-        pattern = Pattern(request.pattern or DEFAULT_PATTERN)
-        has_speaker = "speaker" in {*pattern.columns, *request.fixed, *tiers}
-        has_visits = "visit" in pattern.columns and any(
-            r["visit"] for r in sources.rows("speakers")
-        )
-        if not has_speaker and not has_visits:
-            raise UsageError("The pattern needs {speaker}, or give one with --set speaker=CODE.")
-        known = known_speakers | {row["speaker"] for row in sources.rows("speakers")}
-        sources.sheets["recordings"], sources.paths = folder_sheet(
-            request.audio_dir, pattern, known
-        )
-        if not has_speaker:
-            _look_up_speakers(sources.sheets["recordings"], sources.sheets["speakers"])
+        _read_folder(request, request.audio_dir, sources, known_speakers)
+    _require_maps_used(header_maps, headers, sources)
+    if "recordings" in sources.sheets:
+        read_spans(sources.sheets["recordings"], sources.paths, request.keep, request.fixed)
     if tiers:
         cut_by_tiers(sources.sheets["recordings"], sources.paths, tiers)
-    _require_maps_used(header_maps, sources, form)
     return sources
+
+
+def form_columns(sheet: Sheet, form: Questionnaire) -> dict[str, str]:
+    """The item, or the total, for each column of a sheet in any role that holds one."""
+    return form.columns_in([c for c in sheet.columns if not CHECKBOX.search(sheet.header(c))])
+
+
+def _read_role(
+    request: Request, role: str, form: Questionnaire, header_maps: dict[str, str]
+) -> Sheet:
+    headers = Headers(header_maps)
+    if role == "shi":
+        headers = Headers(header_maps, own_in_row=form.columns_in)
+    option = f"{role}=NAME" if len(request.tables) > 1 else "NAME"
+    try:
+        sheet = read_table(
+            request.tables[role],
+            _needs(role, form, {*request.fixed, *tier_columns(request.tiers)}),
+            headers,
+            _chosen_for(role, request.sheets),
+            encoding=_chosen_for(role, request.encodings),
+            is_other_sheet=partial(_is_other_sheet, role, form),
+        )
+    except WrongEncoding as error:
+        raise OcError(f"{error} Give its own with `encoding={option!r}`.") from None
+    if sheet.guessed_encoding:
+        sheet.notices.insert(0, _encoding_notice(sheet, option.replace("NAME", "cp1250")))
+    _refuse_names(sheet, headers)
+    return sheet
+
+
+def _encoding_notice(sheet: Sheet, option: str) -> str:
+    texts = [*sheet.headers.values(), *(cell for row in sheet.rows for cell in row.values.values())]
+    letters = sorted({letter for text in texts if not text.isascii() for letter in text})
+    shown = " ".join([letter for letter in letters if not letter.isascii()][:12])
+    return (
+        f"{sheet.name} is not Unicode text, and was read as {sheet.guessed_encoding}. That gives "
+        f"the characters {shown}. If they are wrong, name its encoding, as in "
+        f"`encoding={option!r}`."
+    )
+
+
+def _is_other_sheet(role: str, form: Questionnaire, name: str) -> bool:
+    """Whether a sheet's name says that it is another table. "SHI patients" is an SHI table."""
+    words = slug(name)
+    named = {other for other, pattern in SHEET_NAMES.items() if re.search(pattern, words)}
+    if form.family and form.family in re.findall(r"[a-z]+", words):
+        named.add("shi")
+    elif role == "shi" and re.search(r"(^|_)[sv]hi(?![a-z])", words):
+        return True
+    if len(named) > 1:
+        named.discard("speakers")
+    return bool(named) and role not in named
+
+
+def _refuse_names(sheet: Sheet, headers: Headers) -> None:
+    """A header such as "Patient" may stand over names as well as over codes."""
+    header = sheet.header("speaker")
+    _, rank = headers.meaning(header) or ("", 0)
+    cells = [row["speaker"] for row in sheet.rows if row["speaker"]]
+    names = sum(bool(FULL_NAME.fullmatch(cell)) for cell in cells)
+    if rank >= FIRST_UNSURE_TIER and 2 * names > len(cells):
+        message = (
+            f'"{header}" seems to hold names. Name the codes\' column with `maps="speaker=HEADER"`.'
+        )
+        raise Refusal([Problem(sheet.name, message)])
+
+
+def _locate_recordings(request: Request, sources: Sources) -> None:
+    sheet = sources.sheets["recordings"]
+    if "file" in request.fixed:
+        sheet.add("file")
+        for row in sheet.rows:
+            row.values["file"] = row["file"] or request.fixed["file"]
+    base = request.audio_dir or request.tables["recordings"].parent
+    sources.paths = locate_files(
+        sheet, base.absolute(), ignore_zeros="file" in request.ignore_zeros
+    )
+
+
+def _read_folder(request: Request, folder: Path, sources: Sources, known: set[str]) -> None:
+    pattern = Pattern(request.pattern or DEFAULT_PATTERN)
+    has_speaker = "speaker" in {*pattern.columns, *request.fixed, *tier_columns(request.tiers)}
+    people = sources.rows("speakers")
+    has_visits = "visit" in pattern.columns and any(row["visit"] for row in people)
+    if not has_speaker and not has_visits:
+        raise UsageError(
+            'The pattern needs {speaker}, or give one with `fixed={"speaker": "CODE"}`.'
+        )
+    known = known | {row["speaker"] for row in people}
+    sources.sheets["recordings"], sources.paths = folder_sheet(folder, pattern, known)
+    sources.visits_by_date = "date" in pattern.columns
+    if not has_speaker:
+        _look_up_speakers(sources.sheets["recordings"], sources.sheets["speakers"])
 
 
 def _look_up_speakers(recordings: Sheet, visits: Sheet) -> None:
@@ -105,33 +206,37 @@ def _look_up_speakers(recordings: Sheet, visits: Sheet) -> None:
 
 
 def _needs(role: str, form: Questionnaire, given: set[str]) -> list[Sequence[str]]:
-    speaker: list[Sequence[str]] = [] if "speaker" in given else [["speaker"]]
     by_role: dict[str, list[Sequence[str]]] = {
         "stimuli": [["stimulus"]],
         "speakers": [["speaker"]],
-        "recordings": [["file"], *speaker],
-        "shi": [*speaker, [TOTAL, *form.items]],
+        "recordings": [["file"], ["speaker"]],
+        "shi": [["speaker"], [TOTAL, *form.items]],
     }
-    return by_role[role]
+    if role in ("stimuli", "speakers"):
+        return by_role[role]
+    return [options for options in by_role[role] if options[0] not in given]
 
 
-def _sheet_name(request: Request, role: str) -> str | None:
+def _chosen_for(role: str, options: Sequence[str]) -> str | None:
+    """Of options that are a value for every table, or TABLE=VALUE for one."""
     chosen = None
-    for option in request.sheets:
-        for_role, _, name = option.partition("=")
+    for option in options:
+        for_role, _, value = option.partition("=")
         if for_role == role:
-            return name
-        chosen = chosen if for_role in ROLES and name else option
+            return value
+        if for_role not in ROLES or not value:
+            chosen = option
     return chosen
 
 
-def _require_maps_used(header_maps: dict[str, str], sources: Sources, form: Questionnaire) -> None:
+def _require_maps_used(header_maps: dict[str, str], headers: list[str], sources: Sources) -> None:
     columns = {slug(column) for sheet in sources.sheets.values() for column in sheet.columns}
     for theirs, ours in header_maps.items():
-        if not columns & {ours, slug(form.column_for(ours) or ours)}:
+        if ours not in columns and not matching_headers(theirs, headers):
+            given, for_a_value = f"{ours}={theirs}", f"COLUMN:{ours}={theirs}"
             raise OcError(
-                f'--map {ours}={theirs}: no table has a header "{theirs}". To map a value, write '
-                f"--map COLUMN:{ours}={theirs}."
+                f'`maps={given!r}`: no table has a header "{theirs}". To map a value, write '
+                f"`maps={for_a_value!r}`."
             )
 
 
@@ -144,12 +249,12 @@ def parse_maps(
         ours, _, theirs = (clean(part) for part in option.partition("="))
         if not slug(ours) or not theirs:
             raise UsageError(
-                f'--map takes OURS=THEIRS, such as speaker=Code. "{option}" is not that.'
+                f'`maps` takes OURS=THEIRS, such as speaker=Code. "{option}" is not that.'
             )
         column, _, value = ours.rpartition(":")
         implied = [c for c in ("sex", "surgery") if keyword(ours) in map(keyword, VOCABULARY[c])]
         if column or len(implied) == 1:
             values[slug(column) or implied[0], keyword(theirs)] = value
         else:
-            headers[slug(theirs)] = slug(ours)
+            headers[theirs] = slug(ours)
     return headers, values

@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache, cached_property
 from importlib.resources import files
 from typing import Self
@@ -66,15 +66,33 @@ class Questionnaire(BaseModel):
             return None
         return 1 + sum(total >= cutoff for cutoff in self.severity_cutoffs)
 
+    def columns_in(self, headers: Sequence[str]) -> dict[str, str]:
+        """The item, or the total, for each header of a row that means one.
+
+        >>> vhi = shipped_questionnaires()["vhi10"]
+        >>> vhi.columns_in(["vhi9", "vhi10"]), vhi.columns_in(["Q9", "VHI-10"])
+        ({'vhi9': 'Q9', 'vhi10': 'Q10'}, {'Q9': 'Q9', 'VHI-10': 'total'})
+        """
+        columns = {header: column for header in headers if (column := self.column_for(header))}
+        family, size = self._family_and_size
+        if not self.numbered_items or size != str(self.numbered_items):
+            return columns
+        # The form's name is also that of its last item, if the others are spelled like it.
+        spellings = set(map(slug, columns))
+        for header in columns:
+            if name := re.fullmatch(rf"({family}_?){size}", slug(header)):
+                previous = f"{self.numbered_items - 1}"
+                if spellings & {name[1] + previous, name[1] + previous.zfill(2)}:
+                    columns[header] = f"Q{size}"
+        return columns
+
     def column_for(self, header: str) -> str | None:
         """The item, or the total, that a header such as `shi_p1` or `P1. De snelheid` means."""
         whole = slug(header)
         # Only this form's own name is passed over: a VHI's total is not an SHI's.
-        family, size = re.findall(r"^([a-z]*)(\d*)", slug(self.name))[0]
-        prefix = rf"^({slug(self.name)}_|{family}(_?{size}(?=_)|{size}$)?_?)"
+        family, size = self._family_and_size
+        prefix = rf"^({slug(self.name)}_|{family}(_?{size}(?=_)|_?{size}$)?_?)"
         bare = re.sub(prefix, "", whole)
-        if self.numbered_items and whole == f"{family}_{size}":
-            bare = size  # the last item, not the form's name
         if whole and TOTAL_HEADER.fullmatch(re.sub(rf"_?{family}_?({size})?$", "", bare)):
             return TOTAL
         if "overall" in self.unsummed and OVERALL_HEADER.fullmatch(bare):
@@ -111,6 +129,16 @@ class Questionnaire(BaseModel):
             f'"{answer}" is not an answer. Use {counted_from}-{counted_from + len(answers) - 1}, '
             f"or {answers[0][0]} ... {answers[-1][0]}."
         )
+
+    @property
+    def family(self) -> str:
+        """The letters that its name starts with, such as "shi"."""
+        return self._family_and_size[0]
+
+    @cached_property
+    def _family_and_size(self) -> tuple[str, str]:
+        family, size = re.findall(r"^([a-z]*)(\d*)", slug(self.name))[0]
+        return family, size
 
     @cached_property
     def _by_spelling(self) -> dict[str, str]:

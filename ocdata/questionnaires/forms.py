@@ -26,13 +26,13 @@ def form_faults(
     questionnaire: Questionnaire, rows: Sequence[Response]
 ) -> Iterator[tuple[Response, str, str]]:
     """Each faulty row of one form, with a message and a code."""
-    faults = [(row, fault) for row in rows if (fault := _item_fault(questionnaire, row))]
+    faults = [(row, fault) for row in rows if (fault := _item_problem(questionnaire, row))]
     yield from ((row, fault, "bad-answer") for row, fault in faults)
     if not faults and (fault := stated_total_fault(questionnaire, form_of(questionnaire, rows))):
         yield next(row for row in rows if row["item"] == TOTAL), fault, "total-mismatch"
 
 
-def _item_fault(questionnaire: Questionnaire, row: Mapping[str, str]) -> str | None:
+def _item_problem(questionnaire: Questionnaire, row: Mapping[str, str]) -> str | None:
     known = (*questionnaire.items, *questionnaire.unsummed, TOTAL)
     if row["item"] not in known:
         return f'"{row["item"]}" is not an item of this form.{suggestion(row["item"], known)}'

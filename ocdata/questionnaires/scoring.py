@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from ocdata.questionnaires.definition import TOTAL, Questionnaire
 
-MAX_BLANKS_A_SUBSCALE = 1
+MAX_BLANKS_PER_SUBSCALE = 1
 MAX_PRORATED_SHARE = 0.2
 
 
@@ -56,24 +56,28 @@ def score(questionnaire: Questionnaire, form: Form, policy: str) -> Score:
     by_rule: dict[str, float] = {}
     for items in questionnaire.scales.values():
         blanks = [item for item in items if item in missing and item not in by_hand]
-        value = _stand_in([given[item] for item in items if item in given], len(blanks), policy)
+        value = _imputed_value(
+            [given[item] for item in items if item in given], len(blanks), policy
+        )
         if value is not None:
             by_rule |= dict.fromkeys(blanks, value)
     imputed = by_hand | by_rule
     values = given | imputed
     subscales = {
-        name: _tidy(sum(values[item] for item in items)) if set(items) <= set(values) else None
+        name: _rounded(sum(values[item] for item in items)) if set(items) <= set(values) else None
         for name, items in questionnaire.subscales.items()
     }
     if raw_total is None or len(imputed) < len(missing):
-        return Score(raw_total and _tidy(raw_total), None, missing, {}, subscales, None, None, None)
-    total = _tidy(raw_total + sum(imputed.values()))
+        answered = None if raw_total is None else _rounded(raw_total)
+        return Score(answered, None, missing, {}, subscales, None, None, None)
+    total = _rounded(raw_total + sum(imputed.values()))
     severity = questionnaire.severity(total)
     extremes = (raw_total, raw_total + questionnaire.highest * len(missing))
     other = next((s for s in map(questionnaire.severity, extremes) if s != severity), None)
-    method = " and ".join(["manual"] * bool(by_hand) + [policy] * bool(by_rule)) or None
-    shown = {item: _tidy(imputed[item]) for item in missing}
-    return Score(_tidy(raw_total), total, missing, shown, subscales, severity, other, method)
+    methods = [name for name, values in (("manual", by_hand), (policy, by_rule)) if values]
+    method = " and ".join(methods) or None
+    shown = {item: _rounded(imputed[item]) for item in missing}
+    return Score(_rounded(raw_total), total, missing, shown, subscales, severity, other, method)
 
 
 def stated_total_fault(questionnaire: Questionnaire, form: Form) -> str | None:
@@ -89,16 +93,16 @@ def stated_total_fault(questionnaire: Questionnaire, form: Form) -> str | None:
     )
 
 
-def _stand_in(answered: list[float], blanks: int, policy: str) -> float | None:
+def _imputed_value(answered: list[float], blanks: int, policy: str) -> float | None:
     if not answered:
         return None
     mean = sum(answered) / len(answered)
-    if policy == "subscale-mean" and blanks <= MAX_BLANKS_A_SUBSCALE:
+    if policy == "subscale-mean" and blanks <= MAX_BLANKS_PER_SUBSCALE:
         return math.ceil(mean)
     if policy == "prorate" and blanks <= max(1, MAX_PRORATED_SHARE * (len(answered) + blanks)):
         return mean
     return None
 
 
-def _tidy(number: float) -> float:
+def _rounded(number: float) -> float:
     return int(number) if number == int(number) else round(number, 2)

@@ -3,35 +3,72 @@
 import re
 from collections.abc import Iterable
 from datetime import date
+from functools import lru_cache
 from typing import Literal
 
 from ocdata.tables.text import keyword
 
 DateOrder = Literal["dmy", "mdy"]
 
-MONTH_NAMES = "jan feb mar|maa|mrt apr may|mei jun jul aug sep oct|okt nov dec"
+# In English, Dutch and German. A name may be cut short after three letters.
+MONTH_NAMES = (
+    "january januari",
+    "february februari",
+    "march maart mrt märz maerz mrz",
+    "april",
+    "may mei mai",
+    "june juni",
+    "july juli",
+    "augustus",
+    "september",
+    "october oktober",
+    "november",
+    "december dezember",
+)
 MONTHS = {
-    name: number
-    for number, names in enumerate(MONTH_NAMES.split(), start=1)
-    for name in names.split("|")
+    name[:length]: number
+    for number, names in enumerate(MONTH_NAMES, start=1)
+    for name in names.split()
+    for length in range(3, len(name) + 1)
 }
 TIME_OF_DAY = re.compile(r"[ t]\d{1,2}:\d\d.*$")
-YEAR_FIRST = re.compile(r"(\d{4})[-/. ](\d\d?)[-/. ](\d\d?)|((?:19|20)\d\d)(\d\d)(\d\d)")
+YEAR_FIRST = re.compile(r"(\d{4})[-/. ](\d\d?)[-/. ](\d\d?)")
 YEAR_LAST = re.compile(r"(\d\d?)[-/. ]+(\d\d?)[-/. ]+(\d{4}|\d\d)")
-DAY_THEN_NAME = re.compile(r"(?P<day>\d\d?)\W*(?P<month>[a-z]{3})[a-z]*\W*(?P<year>\d{4}|\d\d)")
-NAME_THEN_DAY = re.compile(r"(?P<month>[a-z]{3})[a-z]*\W*(?P<day>\d\d?)\W+(?P<year>\d{4}|\d\d)")
+PACKED_YEAR_FIRST = re.compile(r"((?:19|20)\d\d)(0[1-9]|1[0-2])(\d\d)")
+PACKED_YEAR_LAST = re.compile(r"(\d\d)(\d\d)((?:19|20)\d\d)")
+_DAY, _MONTH = r"(?P<day>\d\d?)", r"(?P<month>[a-zä]{3,9})"
+WITH_MONTH_NAME = (
+    re.compile(rf"{_DAY}\W*{_MONTH}\W*(?P<year>\d{{4}}|\d\d)"),
+    re.compile(rf"{_MONTH}\W*{_DAY}\W+(?P<year>\d{{4}}|\d\d)"),
+    re.compile(rf"(?P<year>\d{{4}})\W*{_MONTH}\W*{_DAY}"),
+)
+DAY_NUMBER = re.compile(r"\d{5}([.,]\d+)?")
 
 
 def evident_order(cells: Iterable[str]) -> DateOrder | None:
     """The order of day and month, if the dates show one and only one."""
     orders: set[DateOrder] = set()
     for cell in cells:
-        if parts := YEAR_LAST.fullmatch(_without_time(cell)):
-            if int(parts[1]) > 12:
-                orders.add("dmy")
-            elif int(parts[2]) > 12:
-                orders.add("mdy")
+        day_first, month_first = _readings(cell)
+        if day_first and not month_first:
+            orders.add("dmy")
+        elif month_first and not day_first:
+            orders.add("mdy")
     return orders.pop() if len(orders) == 1 else None
+
+
+def possible_dates(text: str, order: DateOrder | None = None) -> list[date]:
+    """The dates that text can stand for: none, one, or two if it does not show its order.
+
+    >>> [len(possible_dates(text)) for text in ("3 maanden 21", "15-03-2021", "03-04-2021")]
+    [0, 1, 2]
+    """
+    day_first, month_first = _readings(text)
+    if order == "dmy":
+        month_first = None
+    elif order == "mdy":
+        day_first = None
+    return [day for day in dict.fromkeys([day_first, month_first]) if day]
 
 
 def parse_date(cell: str, order: DateOrder | None) -> date:
@@ -39,38 +76,53 @@ def parse_date(cell: str, order: DateOrder | None) -> date:
     >>> parse_date("3 mrt 2021", None).isoformat(), parse_date("03/04/2021", "dmy").isoformat()
     ('2021-03-03', '2021-04-03')
     """
-    text = _without_time(cell)
-    if parts := YEAR_FIRST.fullmatch(text):
-        year, month, day = (int(part) for part in parts.groups() if part)
-    elif parts := YEAR_LAST.fullmatch(text):
-        day, month, year = (int(part) for part in parts.groups())
-        order = order or evident_order([cell])
-        if order is None and day != month:
-            raise ValueError(
-                f'"{cell}" could have the day or the month first, and the other dates do not '
-                "settle it. Write it as year-month-day, or ingest with --dates dmy or --dates mdy."
-            )
-        if order == "mdy":
-            day, month = month, day
-    elif (parts := DAY_THEN_NAME.fullmatch(text) or NAME_THEN_DAY.fullmatch(text)) is not None:
-        year, month, day = int(parts["year"]), MONTHS.get(parts["month"], 0), int(parts["day"])
-    elif re.fullmatch(r"\d{5}([.,]\d+)?", text):
+    days = possible_dates(cell, order)
+    if len(days) == 1:
+        return days[0]
+    if days:
+        raise ValueError(
+            f'"{cell}" could have the day or the month first, and the other dates do not settle '
+            'it. Write it as year-month-day, or ingest with `dates="dmy"` or `dates="mdy"`.'
+        )
+    if DAY_NUMBER.fullmatch(cell):
         raise ValueError(
             f'"{cell}" looks like a spreadsheet\'s day number. Format the column as dates.'
         )
-    else:
-        year = month = day = 0
-    if year < 100:
-        year += 2000 if 2000 + year <= date.today().year else 1900
-    try:
-        return date(year, month, day)
-    except ValueError:
-        raise ValueError(f'"{cell}" is not a date. Write it as 2021-03-24.') from None
+    raise ValueError(f'"{cell}" is not a date. Write it as 2021-03-24.')
+
+
+def has_time_of_day(text: str) -> bool:
+    """Whether a date is followed by a time other than midnight, which programs add unasked."""
+    time = TIME_OF_DAY.search(keyword(text))
+    return time is not None and not re.match(r".0?0:00(:00)?(?![:\d])", time[0])
 
 
 def age_on(day: date, birth: date) -> int:
     return day.year - birth.year - ((day.month, day.day) < (birth.month, birth.day))
 
 
-def _without_time(cell: str) -> str:
-    return re.sub(r"(?<=\d)(st|nd|rd|th)\b", "", TIME_OF_DAY.sub("", keyword(cell)))
+@lru_cache(maxsize=4096)
+def _readings(cell: str) -> tuple[date | None, date | None]:
+    """The date if the day comes before the month, and if it comes after."""
+    text = re.sub(r"(?<=\d)(st|nd|rd|th)\b", "", TIME_OF_DAY.sub("", keyword(cell)))
+    if parts := YEAR_FIRST.fullmatch(text) or PACKED_YEAR_FIRST.fullmatch(text):
+        found = _date(parts[1], int(parts[2]), int(parts[3]))
+        return found, found
+    if parts := YEAR_LAST.fullmatch(text) or PACKED_YEAR_LAST.fullmatch(text):
+        first, second = int(parts[1]), int(parts[2])
+        return _date(parts[3], second, first), _date(parts[3], first, second)
+    for layout in WITH_MONTH_NAME:
+        if parts := layout.fullmatch(text):
+            found = _date(parts["year"], MONTHS.get(parts["month"], 0), int(parts["day"]))
+            return found, found
+    return None, None
+
+
+def _date(written_year: str, month: int, day: int) -> date | None:
+    year = int(written_year)
+    if year < 100:
+        year += 2000 if 2000 + year <= date.today().year else 1900
+    try:
+        return date(year, month, day)
+    except ValueError:
+        return None

@@ -1,9 +1,10 @@
-"""Which of our columns a header means, in English, Dutch or German, and which identify a person."""
+"""Which of our columns a header means, in English, Dutch or German."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
+from ocdata.tables.header_words import is_identifying
 from ocdata.tables.text import slug
 
 # For each column, tiers of spellings without separators. A header of an earlier tier wins.
@@ -39,16 +40,21 @@ SPELLINGS = {
     "diagnosis": ("diagnosis", "pathologien", "diagnose"),
     "site": ("site", "redcapdataaccessgroup dataaccessgroup"),
     "match_set": ("matchset",),
-    "file": ("file", "filename filepath path bestand bestandsnaam audiofile", "audio wav"),
+    "file": (
+        "file",
+        "filename filepath path bestand bestandsnaam audiofile",
+        "audio wav",
+        "audiofilepath audiofilename audiopath wavfile wavfilename wavpath soundfile beginfile",
+        "beginpath",
+    ),
     "stimulus": ("stimulus", "stimulusid stimuli", "sentenceid zinid", "sentence zin prompt"),
     "source": ("source", "bron"),
     "text": ("text", "tekst transcript transcription"),
     "take": ("take", "repetition herhaling"),
     "channel": ("channel", "kanaal"),
-    "start": ("start", "starttime starts startsec startseconds begin begintijd onset tmin"),
-    "end": ("end", "endtime ends endsec endseconds eind einde eindtijd stop offset tmax"),
     "excluded": ("excluded", "exclude uitgesloten exclusie"),
     "repeat_instance": ("redcaprepeatinstance repeatinstance",),
+    "repeat_instrument": ("redcaprepeatinstrument repeatinstrument",),
 }
 FIRST_UNSURE_TIER = 3  # of the speaker's
 KNOWN = {
@@ -57,54 +63,108 @@ KNOWN = {
     for tier, spellings in enumerate(tiers)
     for spelling in spellings.split()
 }
-_NUMBER = r"_?(number|nummer|num|nr|no|id)"
-IDENTIFYING = re.compile(
-    r"(^|_)(names?|initials?|initialen|voorletters|tussenvoegsel|mail|street|straat|zip|city|town"
-    r"|phone|tel|mobile|mobiel|gsm|bsn|ssn|mrn|mdn|pid|nhs|dob|geb|iban|gp|huisarts|dossier"
-    r"|identifier)\d*($|_)"
-    r"|^(contact|plaats|record|medical_record)$|contact_?(person|persoon|details|gegevens)"
-    r"|(sur|fore|first|last|full|given|family|maiden|patient|nick|vor|nach)_?name|naam|voornamen"
-    r"|e_?mail|add?ress?|post_?(al_)?code|zipcode|woonplaats|telefoon|telephone|burgerservice"
-    r"|rijksregister|birth|geboorte|geburt"
-    r"|(record|pat|patient|patienten|hosp|hospital|medical|chart|case|dossier|ziekenhuis|epd|zis"
-    rf"|insurance|security|polis|verzekering|huis|tel|phone|mobiel)s?{_NUMBER}($|_)"
-)
 OTHER_UNIT = re.compile(
     r"(in_)?(ms|msec|milli\w+|min|minutes?|minuten|days?|dagen|weeks?|weken|months?|maanden|samples?|frames?)"
 )
-REDCAP_BOOKKEEPING = re.compile(r"^redcap_|^repeat_instrument$|(^|_)(complete|timestamp)$")
+# One box of a REDCap checkbox field, under its raw name or its label.
+CHECKBOX = re.compile(r"\w___\w|\(choice=.*\)$")
+MAPPED = -1  # the rank of a header that the user named
+
+# Our column, and a rank that is lower for a surer match.
+Meaning = tuple[str, int]
 
 
 @dataclass(frozen=True)
 class Headers:
-    """Reads a header row. `mapped` gives our name for the slug of a header of theirs."""
+    """How to read a header row, besides by the usual names of the manifest's columns.
 
-    mapped: Mapping[str, str] | None = None  # None where the command has no --map
-    own: Callable[[str], str | None] = lambda header: None  # such as a questionnaire's items
+    Attributes:
+        mapped: Our name for each header that the user named. None where there is no `maps`.
+        own: Gives the caller's own column for a header, or None. It goes before the usual names.
+        own_in_row: As `own`, for headers whose meaning depends on the others in their row.
+    """
 
-    def meaning(self, header: str) -> tuple[str, int] | None:
-        """Our column, and a rank that is lower for a surer match."""
-        if ours := (self.mapped or {}).get(slug(header)):
-            return self.own(ours) or ours, -1
-        if ours := self.own(header):
-            return ours, 0
-        # A remark in brackets is passed over, unless it makes the column another thing.
-        remark = re.search(r"\s*[(\[](.*)[)\]]$", header)
-        if remark and (
-            OTHER_UNIT.fullmatch(slug(remark[1])) or IDENTIFYING.search(slug(remark[1]))
-        ):
+    mapped: Mapping[str, str] | None = None
+    own: Callable[[str], str | None] = lambda header: None
+    own_in_row: Callable[[Sequence[str]], Mapping[str, str]] = lambda row: {}
+
+    def meaning(self, header: str) -> Meaning | None:
+        """Say what a header means on its own.
+
+        Args:
+            header: The header as it was written.
+
+        Returns:
+            Our column and a rank that is lower for a surer match, or None for a further column.
+        """
+        return self.meanings([header])[0]
+
+    def meanings(self, row: Sequence[str]) -> list[Meaning | None]:
+        """Say what each header of a row means.
+
+        Args:
+            row: The headers as they were written.
+
+        Returns:
+            For each, what `meaning` gives.
+        """
+        mapped = {
+            header: ours
+            for theirs, ours in (self.mapped or {}).items()
+            for header in matching_headers(theirs, row)
+        }
+        own = self.own_in_row([mapped.get(header, header) for header in row])
+        meanings: list[Meaning | None] = []
+        for header in row:
+            if ours := mapped.get(header):
+                meanings.append((own.get(ours) or self.own(ours) or ours, MAPPED))
+            elif not header:
+                meanings.append(None)
+            elif ours := self.own(header):
+                meanings.append((ours, 0))
+            elif CHECKBOX.search(header):
+                meanings.append(None)
+            elif header in own:
+                meanings.append((own[header], 0))
+            else:
+                meanings.append(_usual_meaning(header))
+        return meanings
+
+    def recognised(self, row: Sequence[str]) -> set[str]:
+        """Say which of our columns a row of headers has.
+
+        Args:
+            row: The headers as they were written.
+
+        Returns:
+            Our names for them.
+        """
+        return {meaning[0] for meaning in self.meanings(row) if meaning}
+
+
+def column_named(name: str) -> str:
+    """Our column for a name that a user gives in a pattern or an option."""
+    meaning = Headers().meaning(name)
+    return meaning[0] if meaning else slug(name)
+
+
+def matching_headers(named: str, row: Sequence[str]) -> list[str]:
+    """The headers that a user's name for one stands for: those that are spelled most like it.
+
+    >>> matching_headers("HPV+", ["hpv+", "hpv-"]), matching_headers("study no", ["Study-No."])
+    (['hpv+'], ['Study-No.'])
+    """
+    for spelling in (str, str.casefold, slug):
+        wanted = spelling(named)
+        if found := [header for header in row if wanted and spelling(header) == wanted]:
+            return found
+    return []
+
+
+def _usual_meaning(header: str) -> Meaning | None:
+    # A remark in brackets is passed over, unless it makes the column another thing.
+    if header.endswith((")", "]")) and (bracket := re.search(r"[(\[]", header)):
+        header, remark = header[: bracket.start()], slug(header[bracket.start() :])
+        if OTHER_UNIT.fullmatch(remark) or is_identifying(remark):
             return None
-        return KNOWN.get(slug(header[: remark.start()] if remark else header).replace("_", ""))
-
-    def recognised(self, headers: Iterable[str]) -> set[str]:
-        return {meaning[0] for header in headers if header and (meaning := self.meaning(header))}
-
-
-def identifies_a_person(header: str, cells: Iterable[str]) -> bool:
-    """By its header, by e-mail addresses, or by nothing but long numbers."""
-    filled = [cell for cell in cells if cell]
-    is_numbers = filled and all(
-        re.fullmatch(r"\+?\d{7,15}|0\d{1,3}[- ]\d{6,8}", cell) for cell in filled
-    )
-    has_mail = any(re.search(r"\w@[\w-]+\.\w", cell) for cell in filled)
-    return bool(IDENTIFYING.search(slug(header)) or is_numbers or has_mail)
+    return KNOWN.get(slug(header).replace("_", ""))

@@ -1,25 +1,22 @@
-"""The one reader of tables: it finds the sheet, the header and the rows, and names the columns."""
+"""The one reader of tables: it finds the sheet, the header and the rows."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 
-from ocdata.core.errors import OcError, Problem, Refusal, listing
-from ocdata.tables.grids import Cells, Grid, read_grids
-from ocdata.tables.headers import (
-    FIRST_UNSURE_TIER,
-    OTHER_UNIT,
-    REDCAP_BOOKKEEPING,
-    Headers,
-    identifies_a_person,
-)
+from ocdata.core.errors import OcError, listing
+from ocdata.tables.columns import name_columns
+from ocdata.tables.formats import read_grids
+from ocdata.tables.grids import Cells, Grid
+from ocdata.tables.headers import Headers
 from ocdata.tables.sheet import Row, Sheet
+from ocdata.tables.spreadsheet_errors import error_message, is_error
+from ocdata.tables.spss import apply_value_labels
 from ocdata.tables.text import clean, keyword, slug
 from ocdata.tables.writer import unescape
 
 SUMMARY = re.compile(r"totals?|totaal|sum|som|mean|average|gemiddelde|median|mediaan")
 FURTHER_SUMMARY = re.compile(r"sd|std|n|min|max|count|aantal")  # alone, these could be initials
-FULL_NAME = re.compile(r"[^\W\d_]+([ .,'-]+[^\W\d_]+)*[ ,][ ]*[^\W\d_]{3,}")
 
 # Each entry lists columns of which the table must have one.
 Needs = Sequence[Collection[str]]
@@ -31,53 +28,72 @@ def read_table(
     headers: Headers | None = None,
     sheet: str | None = None,
     *,
-    screen: bool = True,
     encoding: str | None = None,
     verbatim: bool = False,
+    is_other_sheet: Callable[[str], bool] = lambda name: False,
+    screen: bool = True,
 ) -> Sheet:
-    """Read any table file. With `screen`, columns that identify a person are left out."""
+    """Read a table as people save it: delimited text, a workbook, or an SPSS file.
+
+    Args:
+        path: The file.
+        needs: Lists of our column names. The header has at least one of each list.
+        headers: How to read headers, besides by the usual names of the manifest's columns.
+        sheet: A workbook's sheet, where several could be the table.
+        encoding: The encoding of a text file. Without it, Unicode or Windows-1252 is expected.
+        verbatim: Whether oc wrote the file, so that no row is a footer and no text an error.
+        is_other_sheet: Says whether a sheet's name shows that it holds another table.
+
+    Returns:
+        Every column that has a header, as text. A row that cannot be read has `problems`.
+
+    Raises:
+        OcError: If the file cannot be read, or does not hold exactly one such table.
+        Refusal: If two headers mean the same column.
+    """
     headers = headers or Headers()
-    screen = screen and not verbatim
-    grid, header_index = _find_table(path, read_grids(path, encoding), needs, headers, sheet)
-    cells = [[unescape(clean(cell)) for cell in row] for row in grid.cells()]
-    header, body = cells[header_index], cells[header_index + 1 :]
-    table = Sheet(path.name, [], [])
-    places = _name_columns(table, header, body, headers, screen)
-    unnamed = {place for place in range(max(map(len, cells))) if not any(header[place : place + 1])}
-    if 0 in unnamed and all(row[0].isdecimal() for row in body if any(row)):
-        unnamed.remove(0)  # the row numbers that R and pandas write
-    for number, row in enumerate(body, start=header_index + 2):
-        if not any(row) or row == header or row[0].startswith("```"):
-            continue
-        values = {name: row[place] if place < len(row) else "" for name, place in places.items()}
-        table.rows.append(Row(path.name, number, values))
-        if stray := [row[place] for place in unnamed if place < len(row) and row[place]]:
-            message = (
-                f'"{stray[0]}" stands under no header. Name its column, or put quotation marks '
-                "around a value that contains the separator."
-            )
-            table.rows[-1].refuse(None, message)
-    if screen:
+    grids = _chosen_sheets(path, read_grids(path, encoding), sheet)
+    grid, header_index = _find_table(path, grids, needs, headers, is_other_sheet)
+    cells = [[unescape(clean(cell)) for cell in row] for row in grid.cells()[header_index:]]
+    table = Sheet(path.name, [], [], guessed_encoding=grid.guessed_encoding)
+    places = name_columns(table, cells[0], headers)
+    table.rows = _rows(path.name, cells, places, header_index + grid.first_row)
+    for column, place in places.items():
+        if labels := grid.value_labels.get(place):
+            apply_value_labels(table, column, labels)
+    if screen and not verbatim:
         _drop_footer(table)
+        _refuse_errors(table)
     return table
 
 
-def _find_table(
-    path: Path, grids: list[Grid], needs: Needs, headers: Headers, sheet: str | None
-) -> tuple[Grid, int]:
+def _chosen_sheets(path: Path, grids: list[Grid], sheet: str | None) -> list[Grid]:
     names = [grid.sheet for grid in grids if grid.sheet is not None]
-    if sheet is not None and names:
-        grids = [grid for grid in grids if keyword(grid.sheet or "") == keyword(sheet)]
-        if not grids:
-            raise OcError(f'{path.name} has no sheet "{sheet}". Its sheets: {listing(names, 30)}.')
+    if sheet is None or not names:
+        return grids
+    if chosen := [grid for grid in grids if keyword(grid.sheet or "") == keyword(sheet)]:
+        return chosen
+    raise OcError(f'{path.name} has no sheet "{sheet}". Its sheets: {listing(names, 30)}.')
+
+
+def _find_table(
+    path: Path,
+    grids: list[Grid],
+    needs: Needs,
+    headers: Headers,
+    is_other_sheet: Callable[[str], bool],
+) -> tuple[Grid, int]:
     found = [(grid, *at) for grid in grids if (at := _find_header(grid.top, needs, headers))]
-    if names and len(found) > 1:
-        raise OcError(
-            f"{path.name}: the sheets {listing(grid.sheet for grid, _, _ in found)} could each be "
-            "this table. Choose one with --sheet NAME."
-        )
     if not found:
         raise OcError(_why_no_header(path, grids, needs, headers))
+    if found[0][0].sheet is not None:
+        found = [one for one in found if not is_other_sheet(one[0].sheet or "")] or found
+        if len(found) > 1:
+            remedy = "Save the right one as a file of its own."
+            if headers.mapped is not None:
+                remedy = 'Choose one with `sheets="NAME"`.'
+            names = listing(grid.sheet for grid, _, _ in found)
+            raise OcError(f"{path.name}: the sheets {names} could each be this table. {remedy}")
     grid, _, header_index = max(found, key=lambda candidate: candidate[1])
     return grid, header_index
 
@@ -103,72 +119,49 @@ def _why_no_header(path: Path, grids: list[Grid], needs: Needs, headers: Headers
         return f"{path.name} is empty."
     if rows[0][:1] and rows[0][0].startswith("PK") and not path.suffix.lower().startswith(".x"):
         return f"{path.name} looks like a workbook. Give it the ending .xlsx or .ods."
-    widest = max(map(len, rows))
-    header = max(rows, key=len)
-    header = next(
-        (r for r in rows if len(headers.recognised(r)) > 1 and len(r) > widest / 2), header
-    )
+    widest = max(rows, key=len)
+    likely = (r for r in rows if len(r) > len(widest) / 2 and len(headers.recognised(r)) > 1)
+    header = next(likely, widest)
     known = headers.recognised(header)
     absent = next((list(options) for options in needs if not known.intersection(options)), [])
     wanted = absent or list(needs[0])
-    remedy = "" if headers.mapped is None else f" Name the right one with --map {wanted[0]}=HEADER."
-    return (
+    message = (
         f"{path.name} has no column for {listing(wanted, 4)}. Its headers seem to be: "
-        f"{listing((cell[:40] for cell in header), 12)}.{remedy}"
+        f"{listing((cell[:40] for cell in header), 12)}."
     )
+    if headers.mapped is not None:
+        message += f' Name the right one with `maps="{wanted[0]}=HEADER"`.'
+        if wanted == ["file"]:
+            message += ' If all rows are of one file, use `fixed={"file": "NAME"}`.'
+    return message
 
 
-def _name_columns(
-    table: Sheet, header: list[str], body: Cells, headers: Headers, screen: bool
-) -> dict[str, int]:
-    """Our name for each column that is kept, with its place in a row."""
-    meanings = {place: headers.meaning(cell) for place, cell in enumerate(header) if cell}
-    is_redcap = any(re.match(r"redcap_|record_id$", slug(cell)) for cell in header)
-    places: dict[str, int] = {}
-    private, problems = [], []
-    for place in sorted(meanings, key=lambda place: (meanings[place] or ("", 99))[1]):
-        cell, meaning = header[place], meanings[place]
-        name = meaning[0] if meaning else slug(cell) or f"column_{place + 1}"
-        winner = meanings[places[name]] if name in places else None
-        # "Patient" and "ID" are both unsure: either could be the name, or the hospital's number.
-        is_unsure = name == "speaker" and winner is not None and winner[1] >= FIRST_UNSURE_TIER
-        if meaning and name in places and winner != meaning and not is_unsure:
-            # A second ID beside the speaker's code is a hospital's number or a name.
-            if name in ("speaker", "birth_date") and screen:
-                private.append(cell)
-                continue
-            name, meaning = slug(cell) if slug(cell) != name else f"own_{name}", None
-        if meaning is None and screen:
-            if is_redcap and REDCAP_BOOKKEEPING.search(name):
-                continue
-            if identifies_a_person(cell, (row[place] for row in body if place < len(row))):
-                private.append(cell)
-                continue
-        if name in places:
+def _rows(file: str, cells: Cells, places: Mapping[str, int], header_number: int) -> list[Row]:
+    header, *body = cells
+    unnamed = set(range(max(map(len, cells)))) - set(places.values())
+    if 0 in unnamed and all(row[0].isdecimal() for row in body if any(row)):
+        unnamed.remove(0)  # the row numbers that R and pandas write
+    rows = []
+    for number, row in enumerate(body, start=header_number + 1):
+        if not any(row) or row == header or row[0].startswith("```"):
+            continue
+        values = {name: row[place] if place < len(row) else "" for name, place in places.items()}
+        rows.append(Row(file, number, values))
+        if stray := [row[place] for place in unnamed if place < len(row) and row[place]]:
             message = (
-                f'"{header[places[name]]}" and "{cell}" both mean {name}. Choose with --map '
-                f"{name}=HEADER."
+                f'"{stray[0]}" stands under no header. Name its column, or put quotation marks '
+                "around a value that contains the separator."
             )
-            problems.append(Problem(table.name, message))
-        places[name] = place
-        cells = [row[place] for row in body if place < len(row) and row[place]]
-        is_guessed = name == "speaker" and meaning is not None and meaning[1] >= FIRST_UNSURE_TIER
-        if is_guessed and 2 * sum(bool(FULL_NAME.fullmatch(c)) for c in cells) > len(cells):
-            message = (
-                f'"{cell}" seems to hold names. Name the codes\' column with --map speaker=HEADER.'
-            )
-            problems.append(Problem(table.name, message))
-        edge, _, unit = name.partition("_")
-        if screen and edge in ("start", "end") and OTHER_UNIT.fullmatch(unit) and "file" in places:
-            problems.append(Problem(table.name, f'"{cell}": give start and end in seconds.'))
-    if problems:
-        raise Refusal(problems)
-    if private:
-        table.notices.append(
-            f"{table.name}: not stored, because it may identify a person: {listing(private, 30)}."
-        )
-    table.columns = list(places)
-    return places
+            rows[-1].refuse(None, message)
+    return rows
+
+
+def _refuse_errors(table: Sheet) -> None:
+    for row in table.rows:
+        for column, cell in row.values.items():
+            if cell.startswith(("#", "Err:", "Fout:")) and is_error(cell):
+                row.values[column] = ""
+                row.refuse(column, error_message(cell), "spreadsheet-error")
 
 
 def _drop_footer(table: Sheet) -> None:

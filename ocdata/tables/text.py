@@ -7,8 +7,12 @@ from functools import lru_cache
 INVISIBLE = re.compile(r"\x1b\[[0-9;]*m|[\x00\u200b\ufeff]")
 CONTROL = re.compile(r"[\x01-\x1f\x7f\xa0]+")
 UNKNOWN = frozenset(
-    {"", "?", "-", "--", "na", "n/a", "n.a", "nan", "null", "#n/a", "#n/b", "nvt", "n.v.t"}
-    | {"unknown", "onbekend", "missing"}
+    {"", "?", "??", "???", "-", "--", "---", "\N{EN DASH}", "\N{EM DASH}"}
+    | {"na", "n/a", "n.a", "<na>", "nan", "null", "nvt", "n.v.t", "n.b", "k.a", "n.d", "n/k"}
+    | {"#n/a", "#n/b", "#nv", "#n/d", "#null!", "#leeg!"}
+    | {"unknown", "not known", "missing", "not available", "not applicable", "not recorded"}
+    | {"not asked", "no answer", "no data", "don't know", "unk", "nask", "asku", "navu"}
+    | {"onbekend", "niet bekend", "ontbreekt", "niet van toepassing", "weet niet", "unbekannt"}
 )
 
 
@@ -20,7 +24,14 @@ def clean(cell: str) -> str:
 
 @lru_cache(maxsize=4096)
 def keyword(cell: str) -> str:
-    """
+    """Reduce text to a form in which letter case, spacing and a final point do not matter.
+
+    Args:
+        cell: The text.
+
+    Returns:
+        The text in lower case, with single spaces in place of underscores and other spacing.
+
     >>> keyword("Bijna  Nooit.")
     'bijna nooit'
     """
@@ -29,6 +40,14 @@ def keyword(cell: str) -> str:
 
 
 def is_unknown(cell: str) -> bool:
+    """Say whether a cell stands for a missing value.
+
+    Args:
+        cell: The cell's text.
+
+    Returns:
+        True for an empty cell, and for "?", "n/a", "unknown" and their kind.
+    """
     return keyword(cell) in UNKNOWN
 
 
@@ -42,7 +61,23 @@ def slug(header: str) -> str:
     return "_".join(re.findall(r"[^\W_]+", unicodedata.normalize("NFC", plain).casefold()))
 
 
+def without_zeros(name: str) -> str:
+    """What is left of an ID that a spreadsheet has taken for a number.
+
+    >>> without_zeros("008"), without_zeros("8.0"), without_zeros("PT010")
+    ('8', '8', 'pt10')
+    """
+    return re.sub(r"(?<!\d)0+(?=\d)", "", re.sub(r"^(\d+)[.,]0+$", r"\1", name.casefold()))
+
+
 @lru_cache(maxsize=65536)
 def natural_order(text: str) -> str:
-    """A sort key that puts PT2 before PT10."""
+    """Make a sort key that puts PT2 before PT10.
+
+    Args:
+        text: An ID or a name.
+
+    Returns:
+        The key.
+    """
     return re.sub(r"\d+", lambda digits: digits[0].zfill(12), text.casefold()) + "\0" + text

@@ -8,11 +8,12 @@ from oc.schemas.tables import COLUMNS, NUMBER_COLUMNS
 from ocdata.tables.dates import DateOrder, evident_order, parse_date
 from ocdata.tables.numbers import is_quantity, number_text, parse_number, parse_seconds
 from ocdata.tables.sheet import Sheet
+from ocdata.tables.spreadsheet_errors import error_message, is_error
 from ocdata.tables.text import is_unknown, keyword
 
 YES_NO = {
-    "yes": "yes, y, true, 1, ja, j, waar, x",
-    "no": "no, n, false, 0, nee, onwaar, geen, none",
+    "yes": "yes, y, true, 1, ja, j, waar, wahr, x, checked",
+    "no": "no, n, false, 0, nee, nein, onwaar, falsch, geen, none, unchecked",
 }
 VOCABULARY = {
     "sex": {
@@ -37,7 +38,6 @@ MEANINGS = {
 }
 DATE_COLUMNS = ("date", "birth_date")
 TEXT_COLUMNS = ("file", "match_set", "repeat_instance")
-SPREADSHEET_ERROR = re.compile(r"#(DIV/0!|REF!|VALUE!|NAME\?|NUM!|NULL!|WAARDE!|VERW!|DEEL/0!)")
 THOUSANDS_OR_DECIMALS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 
 Reading = Callable[[str], str]
@@ -60,6 +60,18 @@ def normalise(sheet: Sheet, dates: DateOrder | None = None, leave: Collection[st
                     row.refuse(column, str(error))
 
 
+def blank_unknowns(sheet: Sheet, column: str) -> None:
+    """Empty the cells of a further column that say "?", "n/a", "unknown" or the like."""
+    cells = sheet.distinct(column)
+    unknown = set(filter(is_unknown, cells))
+    if "+" in cells:  # beside it, a dash is a test's negative result
+        unknown -= {"-", "--", "---", "\N{EN DASH}"}
+    if unknown:
+        for row in sheet.rows:
+            if row[column] in unknown:
+                row.values[column] = ""
+
+
 def _reading(column: str, sheet: Sheet, dates: DateOrder | None) -> Reading | None:
     if column in MEANINGS:
         return partial(_choice, column)
@@ -72,7 +84,7 @@ def _reading(column: str, sheet: Sheet, dates: DateOrder | None) -> Reading | No
     if column in COLUMNS or column in TEXT_COLUMNS:
         return None
     known = [cell for cell in sheet.distinct(column) if not is_unknown(cell)]
-    if not known or not all(is_quantity(cell) or SPREADSHEET_ERROR.match(cell) for cell in known):
+    if not known or not all(is_quantity(cell) or is_error(cell) for cell in known):
         return None
     with_comma = [cell for cell in known if "," in cell]
     # Where commas clearly mark decimals, it is a point that could mark thousands.
@@ -86,9 +98,10 @@ def _choice(column: str, cell: str) -> str:
     word = keyword(cell).removesuffix(".0")
     if word in MEANINGS[column]:
         return MEANINGS[column][word]
+    option = f"{column}:{next(iter(VOCABULARY[column]))}={cell}"
     raise ValueError(
         f'"{cell}" is not understood. {COLUMNS[column].description} '
-        f'Or say what it means, as in --map "{column}:{next(iter(VOCABULARY[column]))}={cell}".'
+        f"Or say what it means, as in `maps={option!r}`."
     )
 
 
@@ -106,7 +119,7 @@ def _quantity(cell: str, *, unclear_mark: str) -> str:
     if is_unknown(cell):
         return ""
     if (number := parse_number(cell)) is None:
-        raise ValueError(f'"{cell}" is a spreadsheet\'s error. Mend the formula or empty the cell.')
+        raise ValueError(error_message(cell))
     if unclear_mark in cell and THOUSANDS_OR_DECIMALS.fullmatch(cell):
         raise ValueError(
             f'"{cell}" could mark decimals or thousands. Write the column with decimal points only.'
@@ -115,8 +128,8 @@ def _quantity(cell: str, *, unclear_mark: str) -> str:
 
 
 def _label(cell: str) -> str:
-    if SPREADSHEET_ERROR.match(cell):
-        raise ValueError(f'"{cell}" is a spreadsheet\'s error. Mend the formula or empty the cell.')
+    if is_error(cell):
+        raise ValueError(error_message(cell))
     return "" if is_unknown(cell) else " ".join(cell.split())
 
 

@@ -36,7 +36,14 @@ def _lines(rows: Iterable[Iterable[str]]) -> str:
 
 
 def csv_text(table: pd.DataFrame) -> str:
-    """A table of any column types, without its index."""
+    """Write a table as CSV in which a spreadsheet takes no text for a formula.
+
+    Args:
+        table: A table of any column types. Its index is left out.
+
+    Returns:
+        The file's text.
+    """
     columns = []
     for name, column in table.items():
         cells = [str(name), *column.tolist()]
@@ -47,6 +54,14 @@ def csv_text(table: pd.DataFrame) -> str:
 
 
 def cell_text(cell: object) -> str:
+    """Spell a value as a study's files do.
+
+    Args:
+        cell: Text, a number, a truth value or a missing value.
+
+    Returns:
+        The text: "yes" or "no" for a truth value, and empty for a missing one.
+    """
     if isinstance(cell, bool):
         return "yes" if cell else "no"
     if isinstance(cell, float):
@@ -55,7 +70,17 @@ def cell_text(cell: object) -> str:
 
 
 def read_own_csv(path: Path) -> pd.DataFrame:
-    """A file that `csv_text` wrote and nobody edits, as text."""
+    """Read a file that `csv_text` wrote and nobody edits.
+
+    Args:
+        path: The file.
+
+    Returns:
+        Its table, with every cell as text.
+
+    Raises:
+        OSError: If the file cannot be read.
+    """
     with path.open(encoding="utf-8", newline="") as file:
         header, *rows = [[*map(unescape, row)] for row in csv.reader(file)] or [[]]
     return pd.DataFrame(rows, columns=header, dtype=str)

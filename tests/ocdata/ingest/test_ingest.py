@@ -97,7 +97,7 @@ def test_one_code_for_a_patient_and_a_control_is_refused_in_any_order(study, tmp
 
 def test_a_changed_value_is_shown_needs_replace_and_is_logged(filled, tmp_path):
     table = write_text(tmp_path / "s.csv", "speaker,age,sex", "PT1,51,")
-    with pytest.raises(ocdata.Refusal, match=r'was "50", is now "51".*--replace'):
+    with pytest.raises(ocdata.Refusal, match=r'was "50", is now "51".*replace=True'):
         ocdata.ingest_files(filled, speakers=table)
     assert len(ocdata.ingest_files(filled, speakers=table, replace=True).corrections) == 1
     assert filled.manifest()["speakers"]["PT1",]["sex"] == "F"
@@ -109,7 +109,7 @@ def test_changed_audio_needs_replace_even_with_its_size_and_time_kept(filled, co
     write_audio(corpus / "new.wav", 500)
     shutil.copystat(path, corpus / "new.wav")
     (corpus / "new.wav").replace(path)
-    with pytest.raises(ocdata.Refusal, match=r"was r\w+ \(0.60 s.*is now r\w+.*--replace"):
+    with pytest.raises(ocdata.Refusal, match=r"was r\w+ \(0.60 s.*is now r\w+.*replace=True"):
         ocdata.ingest_files(filled, corpus / "audio")
     report = ocdata.ingest_files(filled, corpus / "audio", replace=True)
     assert (report.replaced, report.unchanged, len(filled.recordings())) == (1, 11, 12)
@@ -140,22 +140,6 @@ def test_a_forms_date_may_differ_a_little_and_a_new_date_needs_its_age(study, tm
         ocdata.ingest_files(
             study, speakers=write_text(visits, "speaker,date", "A,2010-06-01"), replace=True
         )
-
-
-def test_spans_in_another_unit_are_not_taken_for_a_whole_file(study, tmp_path):
-    write_audio(tmp_path / "x.wav", 1, seconds=2)
-    with pytest.raises(ocdata.Refusal, match="in seconds"):
-        ocdata.ingest_files(
-            study,
-            recordings=write_text(
-                tmp_path / "r.csv", "file,speaker,start (ms),end (ms)", "x.wav,A,0,1000"
-            ),
-        )
-    ocdata.ingest_files(
-        study,
-        recordings=write_text(tmp_path / "r.csv", "file,speaker,start_s,end_s", "x.wav,A,0,1"),
-    )
-    assert study.recordings()["duration"].tolist() == [1]
 
 
 def test_takes_are_assigned_once(study, tmp_path):

@@ -85,7 +85,7 @@ def test_words_and_spelled_out_headers_count_as_numbers(filled, tmp_path):
         (["speaker,VHI total", "PT1,40"], "no column for total"),
         (["speaker,total", "PT1,61"], "Use 0-60"),
         ([HEADER.replace("E4", "E44"), PT2], "no column for E4"),
-        ([HEADER, "PT1" + ",1,3,5" * 5], "coded 1-5.*--counted-from 1"),
+        ([HEADER, "PT1" + ",1,3,5" * 5], "coded 1-5.*counted_from=1"),
         ([HEADER, PT2, PT2.replace(",,", ",4,")], "another form for this visit"),
     ],
 )

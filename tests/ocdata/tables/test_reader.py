@@ -91,7 +91,7 @@ def test_several_candidate_sheets_need_a_choice_and_merged_cells_fill_down(tmp_p
             sheet.append(row)
         sheet.merge_cells("B2:B3")
     book.save(tmp_path / "book.xlsx")
-    with pytest.raises(ocdata.OcError, match=r"Old, New could each.*--sheet"):
+    with pytest.raises(ocdata.OcError, match=r"Old, New could each.*`sheets="):
         ingested(tmp_path, tmp_path / "book.xlsx")
     visits = ingested(tmp_path, tmp_path / "book.xlsx", sheets=["speakers=new"])["visits"]
     assert [visit["group"] for visit in visits.values()] == ["OC", "OC"]
@@ -104,7 +104,7 @@ def test_a_redcap_export_loses_its_bookkeeping_and_its_events_become_visits(tmp_
         "1,before_arm_1,,jan@example.org,2,60,2",
         "1,after_arm_1,,,,61,2",
     )
-    with pytest.raises(ocdata.Refusal, match='--map "sex:F=2"'):
+    with pytest.raises(ocdata.Refusal, match="sex:F=2"):
         ingested(tmp_path, path)
     tables = ingested(tmp_path, path, maps=["sex:F=2"])
     assert tables["speakers"] == {("1",): {"speaker": "1", "sex": "F"}}
@@ -120,7 +120,7 @@ def test_ids_are_text(tmp_path):
 
 def test_unclear_dates_are_refused_until_the_order_is_given(tmp_path):
     path = write_text(tmp_path / "s.csv", "speaker,date", "A,03/04/2021")
-    with pytest.raises(ocdata.Refusal, match=r"row 2, date \(A\).*day or the month.*--dates"):
+    with pytest.raises(ocdata.Refusal, match=r"row 2, date \(A\).*day or the month.*`dates="):
         ingested(tmp_path, path)
     assert ingested(tmp_path, path, dates="mdy")["visits"]["A", "1"]["date"] == "2021-03-04"
 
@@ -141,9 +141,9 @@ def test_every_problem_is_listed_and_nothing_changes(study, tmp_path):
     ("content", "message"),
     [
         ("", "is empty"),
-        ("proefkonijn,groep\nA,patient\nB,patient\n", "no column for speaker.*--map"),
+        ("proefkonijn,groep\nA,patient\nB,patient\n", "no column for speaker.*`maps="),
         ('speaker,note\nA,"unclosed\nB,fine\n', "quotation mark"),
-        ("Patient,ID\nJan Jansen,PT1\n", "both mean speaker.*--map speaker="),
+        ("Patient,ID\nJan Jansen,PT1\n", "both mean speaker.*`maps=.speaker="),
         ("Patient,group\nJan de Vries,OC\n", "seems to hold names"),
         ("speaker;dose\nA;1.250\nB;2,5\n", "decimals or thousands"),
         ("speaker,gender,geslacht\nA,F,M\n", "both mean sex"),
@@ -180,7 +180,7 @@ def test_identifying_columns_are_not_stored_and_birth_becomes_age(study, tmp_pat
     }
     stored = b"".join(snapshot(study.root).values())
     assert not any(secret in stored for secret in (b"Jansen", b"7781234", b"example", b"1955"))
-    assert "Achternaam" in report.notices[0]
+    assert "Achternaam" in " ".join(report.notices)
 
 
 def test_identifiers_under_other_headers_are_not_stored_either(tmp_path):

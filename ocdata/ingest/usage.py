@@ -1,0 +1,59 @@
+"""Checks of an ingest's arguments, before any file is read."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from ocdata.core.errors import OcError, UsageError, unknown_name
+from ocdata.ingest.request import Request
+from ocdata.ingest.sources import ACCEPTED, FIXED_MEANING
+from ocdata.manifest.labels import is_label_column
+from ocdata.tables.header_words import is_identifying
+from ocdata.tables.headers import column_named
+from ocdata.tables.text import clean
+
+ID_COLUMNS = ("speaker", "visit", "stimulus", "file")
+
+
+def table_file(role: str, given: object) -> Path:
+    if not isinstance(given, str | os.PathLike):
+        raise UsageError(f"{role} takes a file's path. Save a DataFrame first, with to_csv.")
+    return Path(given).expanduser()
+
+
+def fixed_values(fixed: Mapping[str, str] | None) -> dict[str, str]:
+    return {_settable(column): clean(str(value)) for column, value in (fixed or {}).items()}
+
+
+def _settable(name: str) -> str:
+    column = column_named(name)
+    is_ours = column in FIXED_MEANING - (ACCEPTED["recordings"] - {"excluded"})
+    if not column or is_ours or is_label_column(column) or is_identifying(column):
+        raise UsageError(f'`fixed` cannot give "{name}".')
+    return column
+
+
+def check_usage(request: Request) -> None:
+    has_audio = request.audio_dir or "recordings" in request.tables
+    if not has_audio and not request.tables:
+        raise UsageError("Name an audio folder, or a table with `recordings`, `speakers` or `shi`.")
+    if request.pattern and (not request.audio_dir or "recordings" in request.tables):
+        raise UsageError("`pattern` describes an audio folder's files, in place of `recordings`.")
+    if request.tiers and not has_audio:
+        raise UsageError("`tiers` cuts recordings. Name an audio folder, or `recordings`.")
+    if "file" in request.fixed and "recordings" not in request.tables:
+        raise UsageError("`fixed` can give the file only for a table of `recordings`.")
+    if request.counted_from not in (None, 0, 1):
+        raise UsageError("`counted_from` is the number of the lowest answer: 0 or 1.")
+    if request.dates not in (None, "dmy", "mdy"):
+        raise unknown_name("order of dates", str(request.dates), ["dmy", "mdy"])
+    for column in request.ignore_zeros:
+        if column not in ID_COLUMNS:
+            raise unknown_name("column of IDs", column, ID_COLUMNS)
+    if request.audio_dir and request.audio_dir.is_file():
+        raise UsageError(
+            f"{request.audio_dir} is a file. Name a folder of audio, or give a table with "
+            "`recordings` or `speakers`."
+        )
+    if request.audio_dir and not request.audio_dir.is_dir():
+        raise OcError(f"{request.audio_dir}: there is no such folder.")
