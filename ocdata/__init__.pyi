@@ -33,6 +33,7 @@ from .datasets.quality import recordings_with_quality
 from .demo.corpus import write_demo_corpus
 from .exchange.export import ExportReport, export_dataset
 from .exchange.kaldi_import import import_kaldi
+from .exchange.shareable import Shareable, shareable
 from .exchange.voiced import import_voiced
 from .features.arrays import FeatureArrays, Frames, joined_columns
 from .features.external_file import AnalysedFile, analyse_file
@@ -96,6 +97,7 @@ __all__ = [
     "Removal",
     "Renaming",
     "Settings",
+    "Shareable",
     "StrPath",
     "Study",
     "StudyFolder",
@@ -159,6 +161,7 @@ __all__ = [
     "require_extra",
     "run_slices",
     "run_starts",
+    "shareable",
     "shi_scores",
     "status",
     "stored_feature",
