@@ -22,8 +22,8 @@ CHANCE_PROMINENCE_DB = 6.0  # added for one window, and less for more
 MAX_PAUSE_WINDOWS = 8
 VOICED_WINDOWS = (5, 16)  # fewest and most
 MIN_COHERENCE = 0.9
-MAX_SHARE_WITHOUT_PAUSE = 0.25  # lines that carry more of the power are a very steady voice
-VOICE_F0_HZ = (70, 1000)
+MIN_VOICE_SHARE = 0.2  # without a pause, lines with this much of the power are a steady voice
+VOICE_F0_HZ = (45, 1000)
 VOICE_FROM_HZ = 250  # most of a hum's power lies lower
 TRACKING_WINDOWS = 21
 MAX_AMPLITUDE_RATIO = 1.5
@@ -59,7 +59,7 @@ def find_hum(mono: Float32, sample_rate: int, noise: Noise) -> Hum | None:
         bins = bins[power[bins] > prominence * around]
         if len(bins) and not has_pause:
             bins = bins[_keep_phase(spectra, bins, starts / sample_rate)]
-            bins = _without_voice(bins, power)
+            bins = _without_voice(bins, power, noise.level)
         if len(bins):
             found.append(Hum(bins * BIN_HZ, np.sqrt(power[bins])))
     return max(found, key=lambda hum: hum.level, default=None)
@@ -83,15 +83,16 @@ def _keep_phase(spectra: Array, bins: Array, seconds: Array) -> Array:
     return steady
 
 
-def _without_voice(bins: Array, power: Array) -> Array:
+def _without_voice(bins: Array, power: Array, level: float) -> Array:
     """Leave out the harmonics of a steady voice, such as an electrolarynx at 100 Hz."""
-    hz = bins * BIN_HZ
-    f0 = _steady_f0(power)
-    if f0:
-        harmonics = f0 * np.maximum(np.rint(hz / f0), 1)
-        bins = bins[np.abs(hz - harmonics) > 2 * BIN_HZ + 0.01 * hz]
-    # Under a Hann window, the bins of a line sum to 1.5 times its peak.
-    if 1.5 * power[bins].sum() > MAX_SHARE_WITHOUT_PAUSE * power.sum():
+    min_voice_power = MIN_VOICE_SHARE * 10 ** (level / 10)
+    if len(bins) and (f0 := _steady_f0(power)):
+        hz = np.arange(len(power)) * BIN_HZ
+        is_harmonic = np.abs(hz - f0 * np.maximum(np.rint(hz / f0), 1)) <= 2 * BIN_HZ + 0.01 * hz
+        # Under a Hann window, the squared amplitudes around a tone sum to three times its power.
+        if power[is_harmonic].sum() / 3 > min_voice_power:
+            bins = bins[~is_harmonic[bins]]
+    if power[bins].sum() / 2 > min_voice_power:
         return bins[:0]
     return bins
 

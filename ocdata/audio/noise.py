@@ -89,14 +89,18 @@ def _quietest_level(levels: Array) -> float:
 
 def _pauses_in_noise(mono: Float32, sample_rate: int, levels: Array, audible: Array) -> Array:
     """Stretches that stay near the floor, also after pre-emphasis, which shows up fricatives."""
-    quiet = audible.copy()
+    quiet, quiet_alone = audible.copy(), audible.copy()
     emphasised = frame_levels(np.diff(mono, prepend=mono[:1]), sample_rate)
     for track in (levels, emphasised):
         smooth = smoothed(track, SMOOTHING_FRAMES)
         floor = _quietest_level(smooth[audible])
         halfway = (speech_level(track) - floor) / 2
-        quiet &= smooth < floor + np.clip(halfway, MIN_SPEECH_ABOVE_NOISE_DB, ABOVE_FLOOR_DB)
-    return long_runs(quiet)
+        threshold = floor + np.clip(halfway, MIN_SPEECH_ABOVE_NOISE_DB, ABOVE_FLOOR_DB)
+        quiet &= smooth < threshold
+        quiet_alone &= track < threshold
+    # Smoothing spreads the speech over the first and last frames of a pause.
+    near_quiet = np.convolve(quiet, np.ones(SMOOTHING_FRAMES), "same") > 0
+    return long_runs(quiet | (near_quiet & quiet_alone))
 
 
 def _snr(levels: Array, level: float, floor: float) -> float:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import ClassVar, Literal
+from typing import Literal
 
 import numpy as np
 import soxr
@@ -16,17 +16,28 @@ RMS_DBFS = -26.0
 
 @dataclass(frozen=True)
 class Preprocessing:
-    """The steps, in the order in which they apply."""
+    """What happens to a recording around an extractor, in the order in which the steps apply.
 
-    version: ClassVar[int] = 1
+    Args:
+        rate: The sampling rate in Hz that the extractor is given.
+        normalise: "peak" scales to -0.1 dBFS. "rms" removes any DC offset, and scales to -26 dBFS.
+        chunk_seconds: The length of the chunks that a recording is cut into. None keeps it whole.
+        pad: How a recording that is shorter than one chunk is filled.
+        deltas: How many orders of deltas are added to the frames.
+        vad: Which frames Kaldi's energy VAD keeps.
+        pool: Whether each chunk's frames are replaced by their mean and SD.
+
+    Raises:
+        ValueError: If a setting is out of range.
+    """
 
     rate: int = 16000
     normalise: Literal["off", "peak", "rms"] = "off"
     chunk_seconds: float | None = None
-    pad: Literal["off", "zero", "reflect"] = "off"  # fills a recording shorter than one chunk
+    pad: Literal["off", "zero", "reflect"] = "off"
     deltas: Literal[0, 1, 2] = 0
     vad: Literal["off", "speech", "pauses"] = "off"
-    pool: bool = False  # replaces each chunk's frames by their mean and SD
+    pool: bool = False
 
     def __post_init__(self) -> None:
         if not 4000 <= self.rate <= 192000:
@@ -36,23 +47,52 @@ class Preprocessing:
         if self.pad != "off" and self.chunk_seconds is None:
             raise ValueError("pad fills a chunk, so it needs chunk_seconds.")
 
+    @property
+    def version(self) -> int:
+        """Enters the cache key. It rises only for the settings whose values have changed."""
+        return 2 if self.normalise == "rms" else 1
+
     def normalised(self, samples: Float32) -> Float32:
+        """Bring a whole recording to the level that `normalise` asks for.
+
+        Args:
+            samples: Mono samples.
+
+        Returns:
+            The scaled samples. Digital silence stays as it is.
+        """
         if self.normalise == "off":
             return samples
         if self.normalise == "peak":
             level, target_db = float(np.abs(samples).max()), PEAK_DBFS
         else:
+            samples = without_offset(samples)
             level, target_db = float(np.square(samples).mean(dtype=np.float64)) ** 0.5, RMS_DBFS
         return samples * np.float32(10 ** (target_db / 20) / level) if level else samples
 
     def chunks(self, samples: Float32) -> Iterator[tuple[int, Float32]]:
-        """Each chunk with its first sample. The last one overlaps, so that no sound is dropped."""
+        """Cut a recording into chunks. The last one overlaps, so that no sound is dropped.
+
+        Args:
+            samples: Mono samples.
+
+        Yields:
+            The index of each chunk's first sample, and the chunk.
+        """
         length = self._chunk_length or len(samples)
         for start in range(0, len(samples), length):
             first = max(0, min(start, len(samples) - length))
             yield first, samples[first : first + length]
 
     def padded(self, chunk: Float32) -> Float32:
+        """Fill a chunk as `pad` asks.
+
+        Args:
+            chunk: Mono samples.
+
+        Returns:
+            The chunk, at its full length unless `pad` is "off".
+        """
         missing = self._chunk_length - len(chunk)
         if self.pad == "off" or missing <= 0:
             return chunk
@@ -61,7 +101,15 @@ class Preprocessing:
         return np.pad(chunk, (0, missing), mode="reflect")
 
     def wanted(self, chunk: Float32, seconds: Array) -> Array:
-        """Whether VAD keeps each of these moments of the chunk."""
+        """Apply `vad` to a chunk.
+
+        Args:
+            chunk: Mono samples.
+            seconds: Moments in the chunk.
+
+        Returns:
+            Whether each moment is kept.
+        """
         speech = energy_vad(chunk, self.rate)
         if not len(speech):
             return np.zeros(len(seconds), bool)
@@ -74,10 +122,19 @@ class Preprocessing:
         return round((self.chunk_seconds or 0) * self.rate)
 
 
+def without_offset(samples: Float32) -> Float32:
+    """The samples less their mean. A sound card's DC offset is no sound."""
+    if not len(samples):
+        return samples
+    return samples - np.float32(samples.mean(dtype=np.float64))
+
+
 def resample(samples: Float32, sample_rate: int, new_sample_rate: int) -> Float32:
     """Resample as librosa does, to the same length: one sample more or less shifts padding."""
     if sample_rate == new_sample_rate:
         return samples
     length = int(np.ceil(len(samples) * (float(new_sample_rate) / sample_rate)))
     resampled: Float32 = soxr.resample(samples, sample_rate, new_sample_rate, quality="HQ")[:length]
-    return np.pad(resampled, (0, length - len(resampled))) if len(resampled) < length else resampled
+    if len(resampled) < length:
+        return np.pad(resampled, (0, length - len(resampled)))
+    return resampled

@@ -7,12 +7,14 @@ import numpy as np
 from ocdata.core.arrays import Float32
 from ocdata.features.extractor import Columns, FrameExtractor
 from ocdata.features.feature import Feature
-from ocdata.features.preprocessing import Preprocessing
+from ocdata.features.preprocessing import Preprocessing, without_offset
 from ocdata.features.spectra import check_timing, magnitudes, next_power_of_two
 
 
 @dataclass(frozen=True)
 class LogSpectrogram(FrameExtractor):
+    version = 2
+
     window_seconds: float = 0.025
     hop_seconds: float = 0.01
     floor_db: float = -80.0  # keeps digital silence from swamping the statistics
@@ -21,10 +23,9 @@ class LogSpectrogram(FrameExtractor):
         check_timing(self.window_seconds, self.hop_seconds)
 
     def extract(self, samples: Float32, sample_rate: int) -> Float32:
-        window, hop = (
-            round(self.window_seconds * sample_rate),
-            round(self.hop_seconds * sample_rate),
-        )
+        samples = without_offset(samples)
+        window = round(self.window_seconds * sample_rate)
+        hop = round(self.hop_seconds * sample_rate)
         floor = np.float32(10 ** (self.floor_db / 20))
         blocks = [np.empty((0, self._fft_size(sample_rate) // 2 + 1), np.float32)]
         for block in magnitudes(samples, window, hop, self._fft_size(sample_rate), centred=False):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from ocdata.core.arrays import Float32
 from ocdata.features.extractor import Columns, FrameExtractor
 from ocdata.features.feature import Feature
-from ocdata.features.preprocessing import Preprocessing
+from ocdata.features.preprocessing import Preprocessing, without_offset
 from ocdata.features.spectra import (
     cepstra,
     check_cepstra,
@@ -17,6 +17,8 @@ from ocdata.features.spectra import (
 
 @dataclass(frozen=True)
 class Mfcc(FrameExtractor):
+    version = 2
+
     coefficients: int = 20
     mel_bands: int = 40
     window_seconds: float = 0.025
@@ -27,10 +29,9 @@ class Mfcc(FrameExtractor):
         check_cepstra(self.coefficients, self.mel_bands)
 
     def extract(self, samples: Float32, sample_rate: int) -> Float32:
-        window, hop = (
-            round(self.window_seconds * sample_rate),
-            round(self.hop_seconds * sample_rate),
-        )
+        samples = without_offset(samples)
+        window = round(self.window_seconds * sample_rate)
+        hop = round(self.hop_seconds * sample_rate)
         fft_size = next_power_of_two(window)
         decibels = mel_decibels(
             samples, sample_rate, window, hop, fft_size, self.mel_bands, centred=False

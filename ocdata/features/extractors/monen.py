@@ -23,7 +23,8 @@ class MonenMfcc(FlatMfcc):
         if missing < 0:
             raise UnusableRecording(
                 f"it lasts {len(samples) / sample_rate:.2f} s, and this feature takes at most "
-                f"{self.seconds:g} s. Leave it out with --where 'duration<={self.seconds:g}'."
+                f"{self.seconds:g} s. Leave it out of the dataset version with "
+                f'`where="duration<={self.seconds:g}"`.'
             )
         return np.pad(samples, (missing // 2, missing - missing // 2), mode="reflect")
 

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ocdata.audio.pauses import FRAME_SECONDS, frame_levels, pause_frames
+from ocdata.audio.noise import estimate_noise
+from ocdata.audio.pauses import FRAME_SECONDS
 from ocdata.core.arrays import Array, Float32, true_runs
 from ocdata.features.extractor import Columns, Extractor
 from ocdata.features.feature import Feature
@@ -17,6 +18,7 @@ LOWEST_HZ = 40
 class PauseSpectrum(Extractor):
     """Not normalised: dividing by the speech level would let the speech in."""
 
+    version = 2
     may_be_missing = True
 
     bands: int = 20
@@ -32,11 +34,9 @@ class PauseSpectrum(Extractor):
     def extract(self, samples: Float32, sample_rate: int) -> Float32:
         window, step = round(self.window_seconds * sample_rate), round(FRAME_SECONDS * sample_rate)
         margin, starts = round(self.margin_seconds * sample_rate), self._first_bins(sample_rate)
-        is_pause = (
-            pause_frames(frame_levels(samples, sample_rate))
-            if len(samples) >= step
-            else np.zeros(0, bool)
-        )
+        if len(samples) < step:
+            return np.full(len(starts), np.nan, np.float32)
+        is_pause = estimate_noise(samples, sample_rate).pauses
         powers = [
             np.add.reduceat(np.square(block), starts, axis=1)
             for first, last in true_runs(is_pause) * step
@@ -63,4 +63,4 @@ class PauseSpectrum(Extractor):
         return np.unique(np.rint(edges * self.window_seconds).astype(int))
 
 
-PAUSES = Feature("pauses", "The spectrum of the pauses alone, as a control", PauseSpectrum())
+PAUSES = Feature("pauses", "The spectrum of the pauses alone, as a baseline", PauseSpectrum())

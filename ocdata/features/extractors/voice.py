@@ -6,12 +6,22 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from ocdata.audio.cleaning import voice_alone
 from ocdata.core.arrays import Array, Float32, true_runs
 from ocdata.features.extractor import Columns, Extractor
+from ocdata.features.extractors.praat_pitch import (
+    HIGHEST_F0_HZ,
+    MIN_VOICED_FRAMES,
+    PITCH_PATH,
+    STEP_SECONDS,
+    Praat,
+    Range,
+    call,
+    first_pass,
+)
 from ocdata.features.feature import Feature
 from ocdata.features.preprocessing import Preprocessing
 
-Praat = Any  # an object of parselmouth, which is imported only when used
 Measures = dict[str, float]
 
 UNITS = {
@@ -37,23 +47,23 @@ UNITS = {
     "frication-skewness": "",
     "frication-kurtosis": "",
 }
-STEP_SECONDS = 0.01
-SHORTEST_SECONDS = 0.1  # of a recording, and of a stretch of sound that counts for CPPS
+MIN_SECONDS = 0.1  # of a recording, and of a stretch of sound that counts for CPPS
+MIN_F0_FLOOR_HZ = 50.0  # with a lower one, the shortest recordings could not be analysed
 INTENSITY_FLOOR_HZ = 100.0
 RUMBLE_BAND = (0.0, 60.0, 20.0)  # from, to and slope in Hz: left out when telling sound from pause
-# Candidates, "very accurate", silence and voicing thresholds; octave, jump and voicing costs.
-PITCH_PATH = (15, "no", 0.03, 0.45, 0.01, 0.35, 0.14)
-MIN_VOICED_FRAMES = 5
+QUARTILES = (0.25, 0.75)
 F0_RANGE_QUANTILES = (0.05, 0.95)
-PERIODS = (0.0001, 0.02, 1.3)  # shortest and longest in seconds, largest ratio of neighbours
+MIN_PERIOD_SECONDS, MAX_PERIOD_SECONDS = 0.0001, 0.02  # a lower F0 floor lengthens the second
+PERIOD_RATIO = 1.3  # the largest between neighbouring cycles
 AMPLITUDE_RATIO = 1.6
 HARMONICITY = (0.1, 1.0)  # silence threshold, periods a window
 CEPSTROGRAM = (0.002, 5000.0, 50.0)  # step in seconds, highest and pre-emphasis frequency
+CEPSTRAL_WINDOW_PERIODS = 6
 CEPSTRAL_SMOOTHING = (0.01, 0.001)  # over time and over quefrency, in seconds
 CEPSTRAL_PEAK = (0.05, "Parabolic")  # tolerance, interpolation
 # From 1 ms to the end. A robust fit would take most of the time of the whole feature.
 CEPSTRAL_TREND = (0.001, 0.0, "Straight", "Least squares")
-LONGEST_STRETCH_SECONDS = 30.0  # a cepstrogram takes 2 MB a second
+MAX_STRETCH_SECONDS = 30.0  # a cepstrogram takes 2 MB a second
 FORMANT_ANALYSIS = (0.025, 50.0)  # window in seconds, pre-emphasis frequency
 FILTER_SLOPE_HZ = 100.0
 HALF_POWER_DB = 3.0
@@ -61,10 +71,12 @@ HALF_POWER_DB = 3.0
 
 @dataclass(frozen=True)
 class Voice(Extractor):
+    version: ClassVar[int] = 2
     extra: ClassVar[str | None] = "voice"
     libraries: ClassVar[tuple[str, ...]] = ("praat-parselmouth",)
     may_be_missing: ClassVar[bool] = True
 
+    # The usual range. It is widened for a voice that clearly lies outside it.
     f0_floor_hz: float = 60.0
     f0_ceiling_hz: float = 600.0
     # A second pass narrows the range to these multiples of the first pass's quartiles.
@@ -78,10 +90,10 @@ class Voice(Extractor):
     moments_floor_hz: float = 500.0  # keeps hum and breath on the microphone out of its moments
 
     def __post_init__(self) -> None:
-        if not 50 <= self.f0_floor_hz < self.f0_ceiling_hz <= 1000:
+        if not MIN_F0_FLOOR_HZ <= self.f0_floor_hz < self.f0_ceiling_hz <= HIGHEST_F0_HZ:
             raise ValueError(
                 f"f0_floor_hz is {self.f0_floor_hz} and f0_ceiling_hz is {self.f0_ceiling_hz}. "
-                "Use a rising range within 50 to 1000."
+                f"Use a rising range within {MIN_F0_FLOOR_HZ:g} to {HIGHEST_F0_HZ:g}."
             )
         if not 0 <= self.below_lower_quartile < 1 < self.above_upper_quartile:
             raise ValueError("Use below_lower_quartile under 1, and above_upper_quartile over 1.")
@@ -98,59 +110,45 @@ class Voice(Extractor):
         from parselmouth import Sound
 
         measures: Measures = {}
-        if len(samples) >= SHORTEST_SECONDS * sample_rate and np.ptp(samples) > 0:
-            measures = self._measures(Sound(samples.astype(np.float64), sample_rate))
+        if len(samples) >= MIN_SECONDS * sample_rate:
+            samples = voice_alone(samples, sample_rate)
+            if samples.any():
+                measures = self._measures(Sound(samples.astype(np.float64), sample_rate))
         return np.array([measures.get(name, np.nan) for name in UNITS], np.float32)
 
     def columns(self, sample_rate: int) -> Columns:
         return {"feature": list(UNITS), "unit": list(UNITS.values())}
 
     def _measures(self, sound: Praat) -> Measures:
-        pitch = self._pitch(sound)
-        times, decibels = _intensity(_call(sound, "Filter (stop Hann band)", *RUMBLE_BAND))
+        rough, hz = first_pass(sound, Range(self.f0_floor_hz, self.f0_ceiling_hz))
+        pitch = self._second_pass(sound, rough, hz)
+        times, decibels = _intensity(call(sound, "Filter (stop Hann band)", *RUMBLE_BAND))
         sounding = decibels > decibels.max() - self.sounding_db
         voiced = np.isfinite([pitch.get_value_at_time(time) for time in times])
         measures = {
             "voiced": 100 * voiced[sounding].mean(),
-            "hnr": self._hnr(sound),
-            "cpps": self._cpps(sound, times, sounding),
+            "hnr": _hnr(sound, hz),
+            "cpps": _cpps(sound, hz, times, sounding),
         }
         if pitch.count_voiced_frames() >= MIN_VOICED_FRAMES:
-            measures |= _f0(pitch) | _perturbation(sound, pitch)
+            measures |= _f0(pitch) | _perturbation(sound, pitch, hz)
             measures |= self._formants(sound, times[voiced])
         return measures | self._frication(sound, sounding & ~voiced, decibels)
 
-    def _pitch(self, sound: Praat) -> Praat:
-        """Two passes: one range for men and women alike invites octave errors."""
-        floor, ceiling = self.f0_floor_hz, self.f0_ceiling_hz
-        rough = _call(sound, "To Pitch (ac)", STEP_SECONDS, floor, *PITCH_PATH, ceiling)
+    def _second_pass(self, sound: Praat, rough: Praat, hz: Range) -> Praat:
+        """One range for men and women alike invites octave errors."""
+        floor, ceiling = hz
         if rough.count_voiced_frames() >= MIN_VOICED_FRAMES:
-            lower, upper = (_call(rough, "Get quantile", 0, 0, q, "Hertz") for q in (0.25, 0.75))
+            # A voice that passes the usual ceiling is often a glide, whose ends must stay in.
+            quantiles = QUARTILES if ceiling == self.f0_ceiling_hz else F0_RANGE_QUANTILES
+            lower, upper = (call(rough, "Get quantile", 0, 0, q, "Hertz") for q in quantiles)
             floor = max(floor, self.below_lower_quartile * lower)
             ceiling = min(ceiling, self.above_upper_quartile * upper)
-        return _call(sound, "To Pitch (cc)", STEP_SECONDS, floor, *PITCH_PATH, ceiling)
-
-    def _hnr(self, sound: Praat) -> float:
-        harmonicity = _call(
-            sound, "To Harmonicity (cc)", STEP_SECONDS, self.f0_floor_hz, *HARMONICITY
-        )
-        return float(_call(harmonicity, "Get mean", 0, 0))
-
-    def _cpps(self, sound: Praat, times: Array, sounding: Array) -> float:
-        """Pauses would lower it. Unvoiced sound stays in, so that an aphonic voice has a value."""
-        search = (self.f0_floor_hz, self.f0_ceiling_hz, *CEPSTRAL_PEAK)
-        values, seconds = [], []
-        for part in _stretches(sound, times, sounding, SHORTEST_SECONDS, "rectangular"):
-            cepstrogram = _call(part, "To PowerCepstrogram", self.f0_floor_hz, *CEPSTROGRAM)
-            values.append(
-                _call(cepstrogram, "Get CPPS", "no", *CEPSTRAL_SMOOTHING, *search, *CEPSTRAL_TREND)
-            )
-            seconds.append(part.duration)
-        return float(np.average(values, weights=seconds)) if values else np.nan
+        return call(sound, "To Pitch (cc)", STEP_SECONDS, floor, *PITCH_PATH, ceiling)
 
     def _formants(self, sound: Praat, times: Array) -> Measures:
         settings = (STEP_SECONDS, self.formants, self.formant_ceiling_hz, *FORMANT_ANALYSIS)
-        tracks = _call(sound, "To Formant (burg)", *settings)
+        tracks = call(sound, "To Formant (burg)", *settings)
         measures: Measures = {}
         for number in (1, 2, 3):
             hz = np.array([tracks.get_value_at_time(number, time) for time in times])
@@ -165,15 +163,15 @@ class Voice(Extractor):
         """The mean of each moment over the fricatives, weighted by their durations."""
         if not unvoiced.any():
             return {}
-        high = _call(sound, "Filter (stop Hann band)", 0, self.frication_hz, FILTER_SLOPE_HZ)
+        high = call(sound, "Filter (stop Hann band)", 0, self.frication_hz, FILTER_SLOPE_HZ)
         times, high_decibels = _intensity(high)
         fricative = unvoiced & (high_decibels > decibels - HALF_POWER_DB)
         moments, seconds = [], []
         for part in _stretches(sound, times, fricative, self.frication_seconds, "Hamming"):
-            spectrum = _call(part, "To Spectrum", "yes")
-            _call(spectrum, "Filter (stop Hann band)", 0, self.moments_floor_hz, FILTER_SLOPE_HZ)
+            spectrum = call(part, "To Spectrum", "yes")
+            call(spectrum, "Filter (stop Hann band)", 0, self.moments_floor_hz, FILTER_SLOPE_HZ)
             queries = ("centre of gravity", "standard deviation", "skewness", "kurtosis")
-            moments.append([_call(spectrum, f"Get {query}", 2.0) for query in queries])
+            moments.append([call(spectrum, f"Get {query}", 2.0) for query in queries])
             seconds.append(part.duration)
         if not moments:
             return {}
@@ -182,22 +180,40 @@ class Voice(Extractor):
 
 
 def _f0(pitch: Praat) -> Measures:
-    low, high = (_call(pitch, "Get quantile", 0, 0, q, "Hertz") for q in F0_RANGE_QUANTILES)
+    low, high = (call(pitch, "Get quantile", 0, 0, q, "Hertz") for q in F0_RANGE_QUANTILES)
     return {
-        "f0-median": _call(pitch, "Get quantile", 0, 0, 0.5, "Hertz"),
-        "f0-sd": _call(pitch, "Get standard deviation", 0, 0, "semitones"),
+        "f0-median": call(pitch, "Get quantile", 0, 0, 0.5, "Hertz"),
+        "f0-sd": call(pitch, "Get standard deviation", 0, 0, "semitones"),
         "f0-range": 12 * np.log2(high / low),
     }
 
 
-def _perturbation(sound: Praat, pitch: Praat) -> Measures:
-    pulses = _call([sound, pitch], "To PointProcess (cc)")
+def _hnr(sound: Praat, hz: Range) -> float:
+    harmonicity = call(sound, "To Harmonicity (cc)", STEP_SECONDS, hz.floor_hz, *HARMONICITY)
+    return float(call(harmonicity, "Get mean", 0, 0))
+
+
+def _cpps(sound: Praat, hz: Range, times: Array, sounding: Array) -> float:
+    """Pauses would lower it. Unvoiced sound stays in, so that an aphonic voice has a value."""
+    values, seconds = [], []
+    min_seconds = max(MIN_SECONDS, CEPSTRAL_WINDOW_PERIODS / hz.floor_hz)
+    for part in _stretches(sound, times, sounding, min_seconds, "rectangular"):
+        cepstrogram = call(part, "To PowerCepstrogram", hz.floor_hz, *CEPSTROGRAM)
+        settings = (*CEPSTRAL_SMOOTHING, *hz, *CEPSTRAL_PEAK, *CEPSTRAL_TREND)
+        values.append(call(cepstrogram, "Get CPPS", "no", *settings))
+        seconds.append(part.duration)
+    return float(np.average(values, weights=seconds)) if values else np.nan
+
+
+def _perturbation(sound: Praat, pitch: Praat, hz: Range) -> Measures:
+    periods = (MIN_PERIOD_SECONDS, max(MAX_PERIOD_SECONDS, 1 / hz.floor_hz), PERIOD_RATIO)
+    pulses = call([sound, pitch], "To PointProcess (cc)")
 
     def jitter(kind: str) -> Any:
-        return _call(pulses, f"Get jitter ({kind})", 0, 0, *PERIODS)
+        return call(pulses, f"Get jitter ({kind})", 0, 0, *periods)
 
     def shimmer(kind: str) -> Any:
-        return _call([sound, pulses], f"Get shimmer ({kind})", 0, 0, *PERIODS, AMPLITUDE_RATIO)
+        return call([sound, pulses], f"Get shimmer ({kind})", 0, 0, *periods, AMPLITUDE_RATIO)
 
     return {
         "jitter-local": 100 * jitter("local"),
@@ -211,27 +227,21 @@ def _perturbation(sound: Praat, pitch: Praat) -> Measures:
 
 def _intensity(sound: Praat) -> tuple[Array, Array]:
     """The times of frames, and their level in dB."""
-    intensity = _call(sound, "To Intensity", INTENSITY_FLOOR_HZ, STEP_SECONDS, "yes")
+    intensity = call(sound, "To Intensity", INTENSITY_FLOOR_HZ, STEP_SECONDS, "yes")
     return intensity.xs(), intensity.values[0].copy()
 
 
 def _stretches(
-    sound: Praat, times: Array, chosen: Array, shortest_seconds: float, window: str
+    sound: Praat, times: Array, chosen: Array, min_seconds: float, window: str
 ) -> Iterator[Praat]:
     """The sound under each run of chosen frames. A very long run comes in equal parts."""
     for first, stop in true_runs(chosen):
-        if stop - first < round(shortest_seconds / STEP_SECONDS):
+        if stop - first < round(min_seconds / STEP_SECONDS):
             continue
-        parts = int(np.ceil((stop - first) * STEP_SECONDS / LONGEST_STRETCH_SECONDS))
+        parts = int(np.ceil((stop - first) * STEP_SECONDS / MAX_STRETCH_SECONDS))
         for run in np.array_split(times[first:stop], parts):
             start, end = run[0] - STEP_SECONDS / 2, run[-1] + STEP_SECONDS / 2
-            yield _call(sound, "Extract part", start, end, window, 1.0, "no")
-
-
-def _call(objects: Praat, command: str, *arguments: object) -> Any:
-    from parselmouth.praat import call
-
-    return call(objects, command, *arguments)
+            yield call(sound, "Extract part", start, end, window, 1.0, "no")
 
 
 VOICE = Feature(

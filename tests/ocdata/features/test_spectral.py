@@ -59,15 +59,33 @@ def test_the_defaults_do_not_depend_on_the_level(feature):
     )
 
 
+@pytest.mark.parametrize("name", ["mfcc", "ltas"])
+@pytest.mark.parametrize("normalise", ["rms", "off"])
+def test_the_defaults_do_not_depend_on_a_dc_offset(name, normalise):
+    feature = ocdata.derive_feature("x", {"from": name, "normalise": normalise})
+    np.testing.assert_allclose(
+        feature.compute(voice(1) + 0.1).values, feature.compute(voice(1)).values, atol=0.01
+    )
+
+
+@pytest.mark.parametrize("snr", [15, 5])
+def test_a_noisy_room_has_a_pause_spectrum(snr):
+    speech = voice(1, 1.0)
+    room = speech.std() * 10 ** (-snr / 20) * np.random.default_rng(0).standard_normal(48000)
+    (values,) = PAUSES.compute((room + np.pad(speech, 16000)).astype("f4")).values
+    # White noise of power P gives 3/8 * P / N in each bin under a Hann window of N samples.
+    assert values[10:] == pytest.approx(10 * np.log10(3 / 8 * room.var() / 1024), abs=1.5)
+
+
 def test_values_stay_what_cached_arrays_hold():
     """If a library changes a default, this fails. Raise the extractor's version with the values."""
     seconds = np.arange(16000) / 16000
     sweep = (0.3 * np.sin(2 * np.pi * (200 + 3000 * seconds) * seconds)).astype("f4")
     sizes = [np.abs(f.compute(sweep).values).mean() for f in (MFCC, LTAS, MONEN_MFCC, MONEN_LTAS)]
-    assert sizes == pytest.approx([43.1644, 44.4609, 58.1242, 1.475], rel=1e-3)
+    assert sizes == pytest.approx([43.0636, 44.2217, 58.1242, 1.475], rel=1e-3)
 
 
-def test_pauses_hear_the_room_and_not_the_speech():
+def test_pauses_show_the_room_and_not_the_speech():
     random = np.random.default_rng(0)
     room = (0.001 * random.standard_normal(32000)).astype("f4")
     hum = (0.002 * np.sin(2 * np.pi * 100 * np.arange(32000) / 16000)).astype("f4")

@@ -6,6 +6,7 @@ import soundfile
 from scipy.signal import lfilter
 from support import DATA, needs_real_data
 
+from ocdata.audio.cleaning import voice_alone
 from ocdata.features.extractors import voice
 from ocdata.features.extractors.voice import VOICE, Voice
 from ocdata.features.preprocessing import resample
@@ -24,7 +25,8 @@ def measure(samples):
 
 
 def by_praat(samples):
-    sound = parselmouth.Sound(np.asarray(samples, np.float32).astype(float), RATE)
+    cleaned = voice_alone(np.asarray(samples, np.float32), RATE)
+    sound = parselmouth.Sound(cleaned.astype(float), RATE)
     script = Path(__file__).with_name("voice.praat").read_text()
     _, output = parselmouth.praat.run(sound, script, capture_output=True)
     lines = output.replace("--undefined--", "nan").splitlines()
@@ -88,6 +90,61 @@ def test_a_high_voice_is_not_halved():
     assert measure(vowel(450, WOMAN))["f0-median"] == pytest.approx(450, rel=0.002)
 
 
+@pytest.mark.parametrize("hz", [33, 45, 56, 620, 700, 1100])
+def test_a_voice_outside_the_usual_range_has_its_own_f0_and_jitter(hz):
+    measures = measure(vowel(hz, seconds=1.5, jitter=0.005, hnr=30))
+    assert measures["f0-median"] == pytest.approx(hz, rel=0.01)
+    assert measures["voiced"] > 85
+    assert 0.2 < measures["jitter-local"] < 0.7
+
+
+def test_a_glide_past_the_ceiling_keeps_its_range():
+    hz = np.geomspace(200, 900, 2 * RATE)
+    phase = 2 * np.pi * hz.cumsum() / RATE
+    measures = measure(0.1 * sum(np.sin(k * phase) / k for k in range(1, 8)))
+    assert measures["f0-range"] == pytest.approx(0.9 * 12 * np.log2(900 / 200), abs=1)
+
+
+def assert_same_voice(found, expected):
+    for name in ("f0-median", "voiced", "jitter-local", "shimmer-local", "hnr", "cpps"):
+        assert found[name] == pytest.approx(expected[name], rel=0.05), name
+
+
+@pytest.mark.parametrize("padding", [0, RATE])
+def test_a_dc_offset_changes_nothing(padding):
+    sound = vowel(118, jitter=0.005, shimmer=0.05, hnr=25)
+    assert_same_voice(measure(np.pad(sound + 0.1, padding)), measure(np.pad(sound, padding)))
+
+
+@pytest.mark.parametrize(
+    ("hz", "mains", "pause"),
+    [(120, 60, RATE), (100, 50.1, RATE // 2), (207, 49.9, RATE), (118, 60, 0), (135, 50.05, 0)],
+)
+def test_mains_hum_changes_nothing(hz, mains, pause):
+    sound = np.pad(vowel(hz, seconds=1.5, jitter=0.005, shimmer=0.04, hnr=25), pause)
+    sound += 1e-4 * np.random.default_rng(0).standard_normal(len(sound))
+    phase = 2 * np.pi * mains * np.arange(len(sound)) / RATE
+    hum = 0.01 * (np.sin(phase) + 0.4 * np.sin(3 * phase + 1))
+    assert_same_voice(measure(sound + hum), measure(sound))
+
+
+@pytest.mark.parametrize("hz", [60, 100, 120])
+@pytest.mark.parametrize("pause", [0, RATE // 2])
+def test_a_steady_voice_at_a_mains_frequency_is_not_taken_for_hum(hz, pause):
+    sound = np.pad(vowel(hz, seconds=1.5), pause).astype(np.float32)
+    sound += 1e-4 * np.random.default_rng(0).standard_normal(len(sound))
+    np.testing.assert_allclose(voice_alone(sound, RATE), sound, atol=1e-3)
+
+
+def test_noisy_pauses_do_not_count_as_voiceless_sound():
+    sound = np.pad(vowel(118), RATE)
+    noise = 0.05 * 10 ** (-18 / 20) * np.random.default_rng(2).standard_normal(len(sound))
+    found, expected = measure(sound + noise), measure((sound + noise)[RATE:-RATE])
+    assert found["voiced"] > 85
+    assert found["cpps"] == pytest.approx(expected["cpps"], rel=0.1)
+    assert np.isnan(found["frication-centre"])
+
+
 @pytest.mark.parametrize("percent", [0.5, 2])
 def test_planted_jitter_is_found(percent):
     measures = measure(vowel(118, jitter=percent / 100))
@@ -122,7 +179,7 @@ def test_pauses_and_level_change_little():
 def test_a_long_stretch_is_measured_in_parts(monkeypatch):
     sound = vowel(118, seconds=2, hnr=25)
     whole = measure(sound)["cpps"]
-    monkeypatch.setattr(voice, "LONGEST_STRETCH_SECONDS", 0.7)
+    monkeypatch.setattr(voice, "MAX_STRETCH_SECONDS", 0.7)
     assert 0 < abs(measure(sound)["cpps"] - whole) < 0.2
 
 
