@@ -27,6 +27,8 @@ QUIETEST_SHARE = 0.05
 MIN_QUIETEST_FRAMES = 3
 MAX_QUIETEST_FRAMES = 50
 LEAD_IN_DB = 50.0  # under the speech: a codec's priming samples, or the start of a fade
+MAX_FADE_FRAMES = 25
+FADE_STEP_DB = 0.5
 SMOOTHING_FRAMES = 5
 MIN_SPEECH_ABOVE_NOISE_DB = 1.0
 SPEECH_RANGE_DB = 25.0
@@ -62,7 +64,8 @@ def estimate_noise(mono: Float32, sample_rate: int) -> Noise:
 
 def _audible_frames(levels: Array, level: float) -> Array:
     """Padding and dropouts say nothing of the room, and nor do the frames that they end in."""
-    silent = levels <= SILENT_DB
+    silent = _with_fade_in(levels <= SILENT_DB, levels)
+    silent = _with_fade_in(silent[::-1], levels[::-1])[::-1]
     sounding = np.flatnonzero(levels > level - LEAD_IN_DB)
     if sounding[0] < MIN_PAUSE_FRAMES:
         silent[: sounding[0]] = True
@@ -72,6 +75,18 @@ def _audible_frames(levels: Array, level: float) -> Array:
     audible[1:] &= ~silent[:-1]
     audible[:-1] &= ~silent[1:]
     return audible
+
+
+def _with_fade_in(silent: Array, levels: Array) -> Array:
+    """After silence at the start, count the frames as silent for as long as the level rises."""
+    if not silent[0]:
+        return silent
+    first = int(np.argmin(silent))
+    rises = (
+        np.diff(smoothed(levels[first : first + MAX_FADE_FRAMES], 3), append=SILENT_DB)
+        > FADE_STEP_DB
+    )
+    return silent | (np.arange(len(levels)) < first + np.argmin(rises))
 
 
 def _is_bare_vowel(mono: Float32, sample_rate: int, levels: Array, audible: Array) -> bool:

@@ -4,6 +4,7 @@ Both look at a bounded number of frames, so a long recording costs little more t
 """
 
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -26,11 +27,20 @@ CHANGE_FRAMES = 5  # about the length of a phone
 MAX_COMPARISONS = 40
 MAX_VOWEL_CHANGE_DB = 4.6
 F0_RANGE_HZ = (60, 600)
-# A voice that fades by less than this is still a voice. Aperiodic sound need fall less.
-PERIODIC_FALL_DB = 20.0
-APERIODIC_FALL_DB = 10.0
-MIN_PERIODICITY_LOSS = 0.15
-MIN_FALL_DB = 4.0  # steady noise fluctuates by this much
+CERTAIN_FALL_DB = 20.0  # a voice that fades or wavers falls less
+FORMANT_BANDS, LOWER_BANDS = slice(4, 9), slice(2, 4)  # 600-2000 Hz, and 300-600 Hz
+
+
+class RoomSound(NamedTuple):
+    """The limits within which the quietest frames are taken for the room."""
+
+    min_fall_db: float  # noise alone fluctuates by less
+    max_periodicity: float
+    max_formant_db: float  # breath has the formants of the vowel, and a room has none
+
+
+STEADY_NOISE = RoomSound(4.5, 0.17, 4.0)
+OTHER_TALKERS = RoomSound(7.0, 0.36, 0.0)
 
 
 def is_sustained_vowel(samples: Float32, sample_rate: int) -> bool:
@@ -77,17 +87,21 @@ def voice_stops(mono: Float32, sample_rate: int, levels: Array, audible: Array) 
         return False
     by_level = candidates[np.argsort(smoothed(levels, WINDOW_FRAMES)[candidates])]
     loudest = by_level[-max(MIN_PAUSE_FRAMES, len(by_level) // 4) :]
-    quiet = _spectra(mono, sample_rate, by_level[:MIN_PAUSE_FRAMES])
+    quietest = by_level[: max(MIN_PAUSE_FRAMES, len(by_level) // 20)]
+    quiet = _spectra(mono, sample_rate, spread_sample(quietest, 2 * MIN_PAUSE_FRAMES))
     loud = _spectra(mono, sample_rate, spread_sample(loudest, 2 * MIN_PAUSE_FRAMES))
     quiet_bands, loud_bands = _band_powers(quiet).mean(axis=0), _band_powers(loud).mean(axis=0)
     voice_bands = np.maximum(loud_bands - quiet_bands, np.finfo(float).tiny)
     fall_db = np.average(10 * np.log10(loud_bands / quiet_bands), weights=voice_bands)
-    periodicity = _periodicity(quiet)
-    if fall_db < max(MIN_FALL_DB, PERIODIC_FALL_DB * periodicity):
-        return False
-    if fall_db >= APERIODIC_FALL_DB:
+    if fall_db >= CERTAIN_FALL_DB:
         return True
-    return _periodicity(loud) - periodicity >= MIN_PERIODICITY_LOSS
+    periodicity, formant_db = _periodicity(quiet), _formant_prominence(quiet_bands)
+    return any(
+        fall_db >= room.min_fall_db
+        and periodicity < room.max_periodicity
+        and formant_db < room.max_formant_db
+        for room in (STEADY_NOISE, OTHER_TALKERS)
+    )
 
 
 @cache
@@ -129,12 +143,21 @@ def _band_powers(spectra: Array) -> Array:
     return np.add.reduceat(spectra, _BAND_STARTS, axis=1)[:, :-1]
 
 
+def _formant_prominence(bands: Array) -> float:
+    """How far the spectrum rises between 600 and 2000 Hz, over both what is lower and higher."""
+    density = 10 * np.log10(bands / np.diff(_BAND_STARTS))
+    return float(density[FORMANT_BANDS].max() - max(density[LOWER_BANDS].mean(), density[-1]))
+
+
 def _periodicity(spectra: Array) -> float:
-    """The median height of the autocorrelation's peak, corrected for the window (Boersma 1993)."""
-    correlations = np.fft.irfft(spectra)
+    """The median height of the autocorrelation's peak, corrected for the window.
+
+    It is taken from magnitudes, not from powers, or a narrow band of rumble would look periodic.
+    """
+    correlations = np.fft.irfft(np.sqrt(spectra))
     length = correlations.shape[1]
     of_window = np.fft.irfft(np.abs(np.fft.rfft(hann(length))) ** 2)
     lowest_hz, highest_hz = F0_RANGE_HZ
     lags = slice(round(length * _BIN_HZ / highest_hz), round(length * _BIN_HZ / lowest_hz) + 1)
     heights = correlations[:, lags] / correlations[:, :1] * of_window[0] / of_window[lags]
-    return min(1.0, float(np.median(heights.max(axis=1))))
+    return float(np.median(heights.max(axis=1)))
