@@ -93,7 +93,7 @@ def state(root):
         [(v.name, v.fingerprint, v.manifest.tables) for v in versions],
         sorted(path.name for path in root.glob("audio/*/*")),
         len((root / "log.csv").read_text().splitlines()),
-    ), Counter({feature["name"]: feature["cached"] for feature in ocdata.list_features(study)})
+    ), Counter({feature.name: feature.cached for feature in ocdata.list_features(study)})
 
 
 def attempt(folder, command, operation=0, delay=None, number=signal.SIGKILL):

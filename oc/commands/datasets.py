@@ -39,26 +39,31 @@ def create(
         list[str] | None,
         typer.Option(metavar="COLUMNS", help="Pair each patient with a control on these."),
     ] = None,
-    tolerance: Annotated[
+    tolerances: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="COLUMN=N", help="The largest difference in a pair.", show_default="age=4"
+            "--tolerance",
+            metavar="COLUMN=N",
+            help="The largest difference in a pair.",
+            show_default="age=4",
         ),
     ] = None,
     parent: Annotated[
         str | None,
         version_option("--from", help="Select from a version's frozen rows."),
     ] = None,
-    include_source: Annotated[
+    include_sources: Annotated[
         list[str] | None,
-        typer.Option(metavar="SOURCE", help="Keep a source that is left out by default."),
+        typer.Option(
+            "--include-source", metavar="SOURCE", help="Keep a source that is left out by default."
+        ),
     ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Freeze the manifest, or a selection of it, under a name."""
-    written = assignments((t if "=" in t else f"age={t}" for t in names(tolerance)), "--tolerance")
+    written = assignments((t if "=" in t else f"age={t}" for t in names(tolerances)), "--tolerance")
     try:
-        tolerances = {column: abs(float(value)) for column, value in written.items()}
+        limits = {column: abs(float(value)) for column, value in written.items()}
     except ValueError:
         raise UsageError("--tolerance takes a number, as in age=3.") from None
     dataset = ocdata.create_dataset(
@@ -66,9 +71,9 @@ def create(
         name,
         where=where or (),
         match=names(match),
-        tolerances=tolerances,
+        tolerances=limits,
         parent=parent,
-        include_sources=names(include_source),
+        include_sources=names(include_sources),
     )
     _show(dataset, as_json=as_json)
     if not as_json:
@@ -107,14 +112,19 @@ def diff(old: VersionName, new: VersionName, as_json: AsJson = False) -> None:
     if as_json:
         return print_json(found)
     print(f"{old} and {new} have {'the same' if found['same'] else 'different'} content.")
-    for way in ("added", "removed"):
-        if speakers := found[f"speakers_{way}"]:
+    for way, speakers, recordings in (
+        ("added", found["speakers_added"], found["recordings_added"]),
+        ("removed", found["speakers_removed"], found["recordings_removed"]),
+    ):
+        if speakers:
             print(f"{count(len(speakers), 'speaker')} {way}: {listing(speakers, 20)}")
-        if recordings := found[f"recordings_{way}"]:
+        if recordings:
             print(f"{count(len(recordings), 'recording')} {way}")
     if found["changed"]:
-        columns = ["row", "column", "old", "new"]
-        print_table(columns, ([change[c] or None for c in columns] for change in found["changed"]))
+        rows = (
+            [c["row"], c["column"], c["old"] or None, c["new"] or None] for c in found["changed"]
+        )
+        print_table(["row", "column", "old", "new"], rows)
     return None
 
 
@@ -134,10 +144,12 @@ def _show(dataset: "ocdata.Dataset", *, as_json: bool) -> None:
     print_groups(groups)
     for rule in about["left_out"]:
         details = listing(rule.get("reasons") or rule.get("who", ()))
-        who = f"; {details}" * bool(details)
+        who = f"; {details}" if details else ""
         lost = f" and {count(rule['speakers'], 'speaker')}" if rule["speakers"] else ""
         print(f"Left out {count(rule['recordings'], 'recording')}{lost} ({rule['rule']}{who})")
-    return _show_balance(about["balance"]) if "balance" in about else None
+    if "balance" in about:
+        _show_balance(about["balance"])
+    return None
 
 
 def _show_balance(balance: list[dict[str, Any]]) -> None:

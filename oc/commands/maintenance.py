@@ -1,8 +1,8 @@
-"""oc verify and oc withdraw."""
+"""oc verify, rename, remove and withdraw."""
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -14,11 +14,19 @@ from oc.commands.terminal import (
     hint,
     print_json,
     print_wrapped,
+    say,
     tell,
 )
 from ocdata.core.errors import UsageError, count, listing
 
+LIMITS_OF_WITHDRAWAL = (
+    "oc cannot erase exports, backups, the original recordings or any git history. "
+    "Erase the participant there yourself."
+)
+MAX_LISTED = 40
+
 app = typer.Typer()
+Yes = Annotated[bool, typer.Option("--yes", help="Do not ask first.")]
 
 
 @app.command(epilog=example("verify", "verify --mend-from ~/recordings"))
@@ -31,50 +39,160 @@ def verify(
     """Check every stored file against its hash."""
     result = ocdata.verify(current_study(), mend_from)
     if as_json:
-        print_json(result)
+        faults = [{"path": p.file, "problem": p.message, "remedy": p.remedy} for p in result.faults]
+        print_json({"checked": result.checked, "mended": result.mended, "faults": faults})
     else:
         for fault in result.faults:
-            print(f"{fault.path}: {fault.problem} {fault.remedy}")
+            say(str(fault))
         mended = f", {result.mended} mended" if result.mended else ""
-        faults = count(len(result.faults), "fault")
-        print(f"Checked {count(result.checked, 'file')}: {faults}{mended}.")
+        found = count(len(result.faults), "fault")
+        print(f"Checked {count(result.checked, 'file')}: {found}{mended}.")
     if result.faults:
         raise typer.Exit(1)
 
 
-@app.command(epilog=example("withdraw PT3"))
-def withdraw(
-    speaker: str,
-    yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
+@app.command(epilog=example("rename speaker PT33 PT3", "rename visit psot post --speaker PT3"))
+def rename(
+    kind: Literal["speaker", "stimulus", "visit"],
+    old: str,
+    new: str,
+    speaker: Annotated[
+        str | None, typer.Option(metavar="S", help="Whose visit.", show_default="everyone's")
+    ] = None,
+    yes: Yes = False,
     as_json: AsJson = False,
 ) -> None:
+    """Rename a speaker, a stimulus or a visit. If NEW exists, the two merge."""
+    study = current_study()
+    plan = ocdata.plan_rename(study, kind, old, new, speaker=speaker)
+    action = f"Merging {kind} {plan.old} into" if plan.merges else f"Renaming {kind} {plan.old} to"
+    whose = f" of {listing(plan.speakers)}" if plan.speakers and kind != "speaker" else ""
+    tell(
+        f"{action} {plan.new} refiles {count(plan.recordings, 'recording')} and "
+        f"{count(plan.answers, 'answer')}{whose}."
+    )
+    if plan.renumbered:
+        tell(f"  {count(plan.renumbered, 'recording')} will get the next free take.")
+    if plan.datasets:
+        tell(f"  Frozen versions keep the old name: {listing(plan.datasets, MAX_LISTED)}")
+    if not yes and sys.stdin.isatty():  # a rename deletes nothing, so a script need not confirm it
+        _confirm("Merge?" if plan.merges else "Rename?", "changed")
+    done = ocdata.rename(study, kind, old, new, speaker=speaker)
+    if as_json:
+        return print_json(done)
+    print(f"{done.old} is now {done.new}. Use that name in your own folders and tables too.")
+    return hint("dataset create NAME")
+
+
+@app.command(
+    epilog=example(
+        "remove recording PT3/zin1.wav", "remove visit 2 --speaker PT3", "remove run last"
+    )
+)
+def remove(
+    kind: Literal["recording", "visit", "run", "dataset"],
+    name: str,
+    speaker: Annotated[str | None, typer.Option(metavar="S", help="Whose visit.")] = None,
+    yes: Yes = False,
+    as_json: AsJson = False,
+) -> None:
+    """Delete a recording, a visit, a run or a dataset version."""
+    study = current_study()
+    plan = ocdata.plan_removal(study, kind, name, speaker=speaker)
+    _tell_removal(plan)
+    if not yes:
+        _confirm("Remove for good?", "removed")
+    done = ocdata.remove(study, kind, plan.name, speaker=speaker)
+    if as_json:
+        print_json(done)
+    else:
+        print(f"Removed {kind} {done.name}.")
+
+
+@app.command(epilog=example("withdraw PT3"))
+def withdraw(speaker: str, yes: Yes = False, as_json: AsJson = False) -> None:
     """Erase a participant from the study, its versions and its runs, for good."""
     study = current_study()
-    plan = ocdata.plan_withdrawal(study, speaker)
-    tell(
-        f"Withdrawing {speaker} erases {count(plan.visits, 'visit')}, "
-        f"{count(plan.recordings, 'recording')} with their arrays, "
-        f"{count(plan.answers, 'answer')}, "
-        "and the study's reports."
-    )
-    if plan.shared_files:
-        tell(f"  {count(plan.shared_files, 'file')} shared with others will keep only their spans.")
-    if plan.datasets:
-        tell(f"  Versions to revoke: {listing(plan.datasets, 40)}")
-    if plan.runs:
-        tell(f"  Runs that lose their models and figures: {listing(plan.runs, 40)}")
+    _tell_withdrawal(ocdata.plan_withdrawal(study, speaker))
     if not yes:
-        print("Erase for good? [y/N] ", end="", file=sys.stderr, flush=True)
-        if not (answer := sys.stdin.readline()):
-            raise UsageError("Nothing was erased. Confirm with --yes.")
-        if answer.strip().lower() not in ("y", "yes"):
-            tell("Nothing was erased.")
-            raise typer.Exit(1)
+        _confirm("Erase for good?", "erased")
     done = ocdata.withdraw(study, speaker)
     if as_json:
         print_json(done)
-        tell(ocdata.BEYOND_REACH)
+        tell(_outcome(done))
     else:
-        print_wrapped(f"{speaker} is erased; only the code remains. {ocdata.BEYOND_REACH}")
+        print_wrapped(_outcome(done))
+    if done.copies_left:
+        raise typer.Exit(1)
     if done.datasets:
         hint(f"dataset create NEW --from {done.datasets[-1]}")
+
+
+def _tell_removal(plan: "ocdata.Removal") -> None:
+    if plan.kind == "run":
+        tell(f"Removing run {plan.name} deletes its model, predictions and reports.")
+    elif plan.kind == "dataset":
+        tell(f"Removing version {plan.name} deletes its frozen tables. The name stays reserved.")
+    else:
+        tell(
+            f"Removing {plan.kind} {plan.name} of {plan.speaker} takes "
+            f"{count(plan.recordings, 'recording')} and {count(plan.answers, 'answer')} out of the "
+            f"manifest, and deletes {count(plan.audio_files, 'stored audio file')}."
+        )
+    if plan.datasets:
+        tell(f"  Frozen versions keep their recordings: {listing(plan.datasets, MAX_LISTED)}")
+    if plan.runs:
+        tell(f"  Runs that stay, but lose their version: {listing(plan.runs, MAX_LISTED)}")
+
+
+def _tell_withdrawal(plan: "ocdata.Withdrawal") -> None:
+    tell(
+        f"Withdrawing {plan.speaker} erases {count(plan.visits, 'visit')}, "
+        f"{count(plan.recordings, 'recording')} with their arrays, "
+        f"{count(plan.answers, 'answer')}, and the study's reports."
+    )
+    if plan.other_codes:
+        tell(f"  The same person is or was filed as: {listing(plan.other_codes, MAX_LISTED)}")
+    if plan.shared_files:
+        tell(f"  {count(plan.shared_files, 'file')} shared with others will keep only their spans.")
+    if plan.unnamed_files:
+        files = count(plan.unnamed_files, "stored audio file")
+        tell(f"  {files} that no row names could be theirs, and will go too.")
+    if plan.others_affected:
+        tell(
+            "  Others may lose audio whose rows are no longer in the manifest: "
+            f"{listing(plan.others_affected, MAX_LISTED)}"
+        )
+    if plan.refiled_to:
+        tell(f"  Recordings that were refiled to {listing(plan.refiled_to)} will stay.")
+    if plan.datasets:
+        tell(f"  Versions to revoke: {listing(plan.datasets, MAX_LISTED)}")
+    if plan.runs:
+        tell(f"  Runs that lose their models and results: {listing(plan.runs, MAX_LISTED)}")
+
+
+def _outcome(done: "ocdata.Withdrawal") -> str:
+    sentences = [f"{done.speaker} is erased."]
+    if done.copies_left:
+        sentences = [
+            f"The withdrawal of {done.speaker} is not complete. Their rows remain in files that oc "
+            f"did not write: {listing(done.copies_left, MAX_LISTED)}. Delete those."
+        ]
+    if done.refiled_to:
+        sentences.append(
+            f"Recordings that were once filed under them remain under {listing(done.refiled_to)}. "
+            "If that is the same person, withdraw that code too."
+        )
+    if done.mentions_left:
+        files = listing(done.mentions_left, MAX_LISTED)
+        sentences.append(f"Their code still occurs in {files}. See whether it means them there.")
+    return " ".join([*sentences, LIMITS_OF_WITHDRAWAL])
+
+
+def _confirm(question: str, verb: str) -> None:
+    print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
+    if not (answer := sys.stdin.readline()):
+        raise UsageError(f"Nothing was {verb}. Confirm with --yes.")
+    if answer.strip().lower() not in ("y", "yes"):
+        tell(f"Nothing was {verb}.")
+        raise typer.Exit(1)

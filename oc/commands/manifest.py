@@ -1,5 +1,6 @@
 """oc status, validate, shi, exclude and impute."""
 
+from collections.abc import Mapping, Sequence
 from itertools import groupby
 from typing import Annotated, Any, Literal
 
@@ -14,6 +15,7 @@ from oc.commands.terminal import (
     hint,
     print_json,
     print_table,
+    say,
 )
 from ocdata.core.errors import UsageError, count, listing
 
@@ -41,7 +43,7 @@ def status(as_json: AsJson = False) -> None:
     return hint("validate" if found["recordings"] else "ingest AUDIO_DIR")
 
 
-def print_groups(groups: list[dict[str, Any]]) -> None:
+def print_groups(groups: Sequence[Mapping[str, object]]) -> None:
     if groups:
         print_table([name.replace("_", " ") for name in groups[0]], [[*g.values()] for g in groups])
 
@@ -55,17 +57,21 @@ def validate(
     """Report contradictions (errors) and gaps (warnings)."""
     result = ocdata.validate(current_study())
     if as_json:
-        print_json(result)
+        errors = [{"code": p.code, "message": str(p), "speaker": p.speaker} for p in result.errors]
+        warnings = [
+            {"code": p.code, "message": p.message, "speaker": p.speaker} for p in result.warnings
+        ]
+        print_json({"errors": errors, "warnings": warnings})
     else:
-        for remark in result.errors:
-            print(f"error: {remark.message}")
-        for code, of_a_kind in groupby(result.warnings, lambda remark: remark.code):
-            remarks = list(of_a_kind)
-            shown = remarks if show_all else remarks[:SHOWN_OF_A_KIND]
-            for remark in shown:
-                print(f"warning ({code}): {remark.message}")
-            if len(shown) < len(remarks):
-                print(f"warning ({code}): and {len(remarks) - len(shown):,} more; see --all.")
+        for problem in result.errors:
+            say(f"error: {problem}")
+        for code, of_a_kind in groupby(result.warnings, lambda problem: problem.code):
+            problems = list(of_a_kind)
+            shown = problems if show_all else problems[:SHOWN_OF_A_KIND]
+            for problem in shown:
+                say(f"warning ({code}): {problem.message}")
+            if len(shown) < len(problems):
+                print(f"warning ({code}): and {len(problems) - len(shown):,} more; see --all.")
         print(f"{count(len(result.errors), 'error')}, {count(len(result.warnings), 'warning')}.")
     if result.errors or (strict and result.warnings):
         raise typer.Exit(1)
@@ -82,36 +88,22 @@ def shi(as_json: AsJson = False) -> None:
     if not forms:
         print("There are no forms yet.")
         return hint("ingest --shi TABLE")
-    print_table(
-        [
-            "speaker",
-            "visit",
-            *forms[0]["subscales"],
-            "raw",
-            "total",
-            "severity",
-            "blank",
-            "imputed",
-        ],
-        (
-            [
-                *(form["speaker"], form["visit"], *form["subscales"].values()),
-                *(form["raw_total"], form["total"]),
-                f"{form['severity']} (uncertain)"
-                if form["severity_uncertain"]
-                else form["severity"],
-                listing(form["missing"], 5),
-                [
-                    f"{item}={value:g} ({form['imputation']})"
-                    for item, value in form["imputed"].items()
-                ],
-            ]
-            for form in forms
-        ),
-    )
+    scores = [*forms[0]["subscales"], "raw", "total", "severity"]
+    print_table(["speaker", "visit", *scores, "blank", "imputed"], map(_form_row, forms))
     if any(form["severity_uncertain"] for form in forms):
         print("Uncertain: another answer to the blank items would change the severity.")
     return hint("dataset create NAME")
+
+
+def _form_row(form: dict[str, Any]) -> list[object]:
+    severity = form["severity"]
+    if form["severity_uncertain"]:
+        severity = f"{severity} (uncertain)"
+    scores = [*form["subscales"].values(), form["raw_total"], form["total"], severity]
+    imputed = [
+        f"{item}={value:g} ({form['imputation']})" for item, value in form["imputed"].items()
+    ]
+    return [form["speaker"], form["visit"], *scores, listing(form["missing"], 5), imputed]
 
 
 @app.command(epilog=example("exclude speaker PT4 --reason 'had a cold'"))

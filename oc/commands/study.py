@@ -7,10 +7,7 @@ from typing import Annotated
 import typer
 
 import ocdata
-from oc.commands.terminal import (
-    example,
-    suggest,
-)
+from oc.commands.terminal import example, suggest
 
 app = typer.Typer()
 
@@ -37,5 +34,7 @@ def init(
         published_speakers=published_speakers,
     )
     print(f"Started a study in {study.root}")
-    enter = f"cd {shlex.quote(str(folder))}, and then " * (study.root != Path.cwd().resolve())
-    suggest(f"{enter}oc ingest AUDIO_DIR --speakers TABLE")
+    step = "oc ingest AUDIO_DIR --speakers TABLE"
+    if study.root != Path.cwd().resolve():
+        step = f"cd {shlex.quote(str(folder))}, and then {step}"
+    suggest(step)

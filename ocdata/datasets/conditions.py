@@ -10,12 +10,11 @@ from ocdata.core.errors import OcError, UsageError, listing, suggestion, unknown
 from ocdata.tables.dates import parse_date
 from ocdata.tables.headers import Headers
 from ocdata.tables.numbers import parse_number
-from ocdata.tables.text import clean, keyword, slug
+from ocdata.tables.text import clean, is_unknown, keyword, slug
 from ocdata.tables.values import MEANINGS
 
 SYNTAX = re.compile(r"([^<>=!]+)(<=|>=|!=|==|=|<|>)(.*)", re.DOTALL)
 ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
-UNKNOWN = "unknown"
 
 
 @dataclass(frozen=True)
@@ -64,7 +63,7 @@ class Condition:
             raise UsageError(f"{self}: {cells.name} holds text{held}. Use = or !=.")
         if (number := parse_number(self.value)) is None:
             raise UsageError(
-                f'{self}: "{self.value}" is not a number. Give one condition a --where.'
+                f'{self}: "{self.value}" is not a number. Give each condition its own `where`.'
             )
         return number
 
@@ -73,7 +72,7 @@ class Condition:
         wanted: list[object]
         if value in known:
             wanted = [value]
-        elif keyword(value) == UNKNOWN:
+        elif value and is_unknown(value):
             return cells.isna()
         elif pd.api.types.is_bool_dtype(cells) and keyword(value) in MEANINGS["listed"]:
             wanted = [MEANINGS["listed"][keyword(value)] == "yes"]
@@ -92,6 +91,18 @@ class Condition:
 
 
 def find_column(name: str, table: pd.DataFrame) -> str:
+    """Find a column by any of its usual spellings, such as "Leeftijd" for `age`.
+
+    Args:
+        name: The name as the user wrote it.
+        table: A table of recordings.
+
+    Returns:
+        The column's name in the table.
+
+    Raises:
+        UsageError: If the table has no such column.
+    """
     for spelling in (name, slug(name), (Headers().meaning(name) or [""])[0]):
         if spelling in table:
             return spelling

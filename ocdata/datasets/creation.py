@@ -2,26 +2,39 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Any
 
 import pandas as pd
 
+from oc.schemas.tables import QUALITY_COLUMNS
 from ocdata.core.arguments import listed, names_in
-from ocdata.core.errors import OcError, UsageError, listing, unknown_name
-from ocdata.datasets.conditions import Condition, find_column
+from ocdata.core.errors import OcError, Refusal, UsageError
+from ocdata.datasets.conditions import Condition
 from ocdata.datasets.dataset import Dataset
-from ocdata.datasets.frozen import Frozen, fingerprint
 from ocdata.datasets.matching import match as match_controls
+from ocdata.datasets.selection import Selection
+from ocdata.datasets.version import StoredVersion, fingerprint
+from ocdata.manifest.ages import age_problems
 from ocdata.manifest.folder import StudyFolder
+from ocdata.manifest.groups import undecided_groups
 from ocdata.manifest.labels import joined, visit_labels
 from ocdata.manifest.log import Change, append_to_log, read_log
 from ocdata.questionnaires.forms import answer_value
-from ocdata.tables.text import keyword
 from ocdata.tables.writer import cell_text
 
 NAME = re.compile(r"\w([\w.-]{0,62}\w)?")
 WINDOWS_DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class _Request:
+    name: str
+    conditions: Sequence[Condition] = ()
+    match: Sequence[str] = ()
+    tolerances: Mapping[str, float] = field(default_factory=dict)
+    parent: str | None = None
+    include_sources: Sequence[str] = ()
 
 
 def create_dataset(
@@ -34,152 +47,164 @@ def create_dataset(
     parent: str | None = None,
     include_sources: Sequence[str] = (),
 ) -> Dataset:
-    """Freeze a version. Doing so again with the same content changes nothing."""
+    """Freeze the manifest, or a selection of it, as a named dataset version.
+
+    Doing so again with the same content changes nothing.
+
+    Args:
+        study: The study to freeze.
+        name: The version's name, such as "v2".
+        where: Conditions that every recording must meet, such as "age>=40".
+        match: Columns on which to pair each patient with a control, such as "sex,age".
+        tolerances: The largest difference within a pair, by column, such as {"age": 2}.
+        parent: A version to select from, in place of the manifest.
+        include_sources: Sources of stimuli to keep, although oc.toml leaves them out.
+
+    Returns:
+        The version.
+
+    Raises:
+        OcError: If the name holds or once held other content, or nothing is selected.
+        Refusal: If the manifest is invalid, or a group may mean control and oc.toml does not say.
+    """
     if not NAME.fullmatch(name) or WINDOWS_DEVICES.fullmatch(name):
         raise UsageError(f'"{name}" cannot name a version. Use letters, digits, - and _, as in v2.')
-    with study.storage.writing() as transaction:
-        where, match, sources = listed(where), names_in(match), names_in(include_sources)
-        frozen = _select(study, name, where, match, tolerances or {}, parent, sources)
-        for taken in study.dataset_names():
-            if taken.casefold() == name.casefold():
-                existing = Dataset.open(study, taken, allow_revoked=True)
-                if (taken, existing.fingerprint) == (name, frozen.header["fingerprint"]):
-                    return Dataset.open(study, name)
-                raise OcError(
-                    f"{taken} exists with other content, and never changes. Use a new name."
-                )
-        # The log remembers the name of a version whose folder was deleted by hand.
-        _require_unused(study, name, frozen.header["fingerprint"])
-        frozen.stage(transaction)
-        made = Change(
-            "added", "datasets", "", name, "fingerprint", new=frozen.header["fingerprint"]
-        )
-        append_to_log(study.root, transaction, "dataset create", [made])
+    conditions = [Condition.parse(text) for text in listed(where)]
+    request = _Request(
+        name, conditions, names_in(match), tolerances or {}, parent, names_in(include_sources)
+    )
+    if request.tolerances and not request.match:
+        raise UsageError("`tolerances` belongs to `match`.")
+    if request.parent and request.include_sources:
+        raise UsageError("`parent` takes a version's own rows, so `include_sources` adds none.")
+    with study.writing() as transaction:
+        version, groups = _select(study, request)
+        content = version.header["fingerprint"]
+        if not _exists_already(study, name, content):
+            _require_unused(study, name, content)
+            if not parent:
+                _require_settled(study, version, groups)
+            version.stage(transaction, name)
+            made = Change("added", "datasets", "", name, "fingerprint", new=content)
+            append_to_log(study.root, transaction, "dataset create", [made])
     return Dataset.open(study, name)
 
 
 def draft_dataset(study: StudyFolder) -> Dataset:
-    """What `create_dataset` would freeze now, without storing it."""
-    return Dataset(study, _select(study, "manifest", (), (), {}, None, ()))
+    """Give what `create_dataset` would freeze now, without storing it.
+
+    Args:
+        study: The study.
+
+    Returns:
+        A version named "manifest".
+
+    Raises:
+        OcError: If the manifest is invalid, or has no recordings that are not excluded.
+    """
+    return Dataset(study, _select(study, _Request("manifest"))[0])
+
+
+def _exists_already(study: StudyFolder, name: str, content: str) -> bool:
+    for taken in study.dataset_names():
+        if taken.casefold() == name.casefold():
+            existing = Dataset.open(study, taken, allow_revoked=True)
+            if (taken, existing.fingerprint) != (name, content):
+                raise OcError(
+                    f"{taken} exists with other content, and never changes. Use a new name."
+                )
+            return True
+    return False
 
 
 def _require_unused(study: StudyFolder, name: str, content: str) -> None:
-    versions = (change for _, _, change in read_log(study.root) if change.table == "datasets")
-    if any(version.key == name and version.new != content for version in versions):
-        raise OcError(f"{name} once named other content, and is not used again. Use a new name.")
+    """The log remembers a version that was removed, or whose folder was deleted by hand."""
+    for _, _, change in read_log(study.root):
+        if change.table != "datasets" or change.key.casefold() != name.casefold():
+            continue
+        if change.action == "removed":
+            raise OcError(
+                f"{change.key} was removed. Its name stays reserved, and is not used again. "
+                "Use a new name."
+            )
+        if change.new != content:
+            raise OcError(
+                f"{change.key} once named other content, and is not used again. Use a new name."
+            )
 
 
-def _select(
-    study: StudyFolder,
-    name: str,
-    where: Sequence[str],
-    match: Sequence[str],
-    tolerances: Mapping[str, float],
-    parent: str | None,
-    include_sources: Sequence[str],
-) -> Frozen:
-    conditions = [Condition.parse(text) for text in where]
-    if tolerances and not match:
-        raise UsageError("--tolerance belongs to --match.")
-    if parent and include_sources:
-        raise UsageError("--from takes a version's own rows, so --include-source has none to add.")
-    live, settings = study.manifest(), study.settings
-    header: dict[str, Any] = {
-        "name": name,
+def _require_settled(study: StudyFolder, version: StoredVersion, groups: set[str]) -> None:
+    """A version never changes, so a wrong label or age in it could not be mended."""
+    if problems := [*undecided_groups(groups, study.settings), *age_problems(version.manifest)]:
+        raise Refusal(problems, "no version was made")
+
+
+def _select(study: StudyFolder, request: _Request) -> tuple[StoredVersion, set[str]]:
+    """The version, and the groups whose labels went into it or into its selection."""
+    version = _from_parent(study, request.parent) if request.parent else _from_manifest(study)
+    version.header = {
+        "name": request.name,
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
         "selection": {
-            "from": parent,
-            "where": [str(condition) for condition in conditions],
-            "match": list(match),
-            "include_sources": list(include_sources),
+            "from": request.parent,
+            "where": [str(condition) for condition in request.conditions],
+            "match": list(request.match),
+            "include_sources": list(request.include_sources),
         },
+        "scoring": version.header["scoring"],
     }
-    if parent:
-        source = Dataset.open(study, parent, allow_revoked=True).frozen
-        frozen = Frozen(
-            header | {"scoring": source.header["scoring"]}, source.manifest, source.labels
-        )
-    else:
-        form = settings.form()
-        scoring = {"questionnaire": form.name, "imputation": settings.imputation}
-        header["scoring"] = scoring | {"severity_cutoffs": list(form.severity_cutoffs)}
-        frozen = Frozen(header, live, visit_labels(live, settings))
-    everything = joined(frozen.manifest, frozen.labels)
+    everything = joined(version.manifest, version.labels)
     if everything.empty:
         raise OcError("There are no recordings yet. Add some with oc ingest.")
-    selection = _Selection(everything)
 
-    if not parent:
-        for table, column in (
-            ("speakers", "speaker"),
-            ("stimuli", "stimulus"),
-            ("recordings", "recording"),
-        ):
-            reasons = {
-                row[column]: row["excluded"] for row in live.rows(table) if "excluded" in row
-            }
-            reasons = {
-                name: reasons[name]
-                for name in everything.loc[selection.kept, column]
-                if name in reasons
-            }
-            said = [f"{name}: {reason}" for name, reason in reasons.items()]
-            selection.leave_out(
-                f"excluded {column}", everything[column].isin(list(reasons)), reasons=said
-            )
-        sources = everything["source"].fillna("").map(keyword)
-        for included in include_sources:
-            if keyword(included) not in {*sources, *map(keyword, settings.excluded_sources)}:
-                raise unknown_name(
-                    "source", included, sorted(everything["source"].dropna().unique())
-                )
-        for left in sorted(
-            {*map(keyword, settings.excluded_sources)} - {*map(keyword, include_sources)}
-        ):
-            selection.leave_out(f"source {left}", sources == left)
-    for condition in conditions:
-        fails, column = ~condition.holds(everything), find_column(condition.column, everything)
-        selection.leave_out(f"{column} unknown", fails & everything[column].isna(), name_them=True)
-        selection.leave_out(f"not {condition}", fails)
-    if match and selection.kept.any():
-        _match(frozen, selection, match, tolerances)
-    if not selection.kept.any():
-        rules = listing(f"{rule['rule']} ({rule['recordings']})" for rule in selection.left_out)
-        raise OcError(f"No recording is left. Left out: {rules}.")
+    selection = Selection(everything)
+    if not request.parent:
+        selection.leave_out_excluded(version.manifest)
+        selection.leave_out_sources(study.settings, request.include_sources)
+    candidates = selection.kept.copy()
+    for condition in request.conditions:
+        selection.apply(condition)
+    if all(condition.column != "control" for condition in request.conditions):
+        candidates = selection.kept.copy()
+    if request.match and selection.kept.any():
+        _match(version, selection, request.match, request.tolerances)
 
-    frozen.keep_only(set(everything.loc[selection.kept, "recording"]))
-    frozen.header["left_out"] = selection.left_out
-    frozen.header["fingerprint"] = fingerprint(
-        frozen.manifest, frozen.labels, _answers(study, frozen)
+    version.keep_only(selection.recording_ids())
+    version.header["left_out"] = selection.left_out
+    version.header["fingerprint"] = fingerprint(
+        version.manifest, version.labels, _answers(study, version)
     )
-    return frozen
+    return version, set(everything.loc[candidates, "group"].dropna())
 
 
-class _Selection:
-    """Which recordings are still in, and how many each rule took out."""
+def _from_manifest(study: StudyFolder) -> StoredVersion:
+    manifest, settings = study.manifest(), study.settings
+    form = settings.form()
+    scoring = {
+        "questionnaire": form.name,
+        "imputation": settings.imputation,
+        "severity_cutoffs": list(form.severity_cutoffs),
+    }
+    return StoredVersion({"scoring": scoring}, manifest, visit_labels(manifest, settings))
 
-    def __init__(self, recordings: pd.DataFrame) -> None:
-        self.recordings = recordings
-        self.kept = pd.Series(True, recordings.index)
-        self.left_out: list[dict[str, Any]] = []
 
-    def leave_out(
-        self, rule: str, rows: pd.Series, *, name_them: bool = False, reasons: Sequence[str] = ()
-    ) -> None:
-        speakers = self.recordings["speaker"]
-        taken, before = self.kept & rows, speakers[self.kept].nunique()
-        self.kept &= ~rows
-        if taken.any():
-            lost = before - speakers[self.kept].nunique()
-            named = {"who": speakers[taken].unique().tolist()} if name_them else {}
-            named |= {"reasons": list(reasons)} if reasons else {}
-            self.left_out.append(
-                {"rule": rule, "recordings": int(taken.sum()), "speakers": lost, **named}
-            )
+def _from_parent(study: StudyFolder, parent: str) -> StoredVersion:
+    """With today's quality measures, which are not content, and which an old parent may lack."""
+    version = Dataset.open(study, parent, allow_revoked=True).frozen
+    live = study.manifest()["recordings"]
+    for key, row in version.manifest["recordings"].items():
+        if key in live:
+            for column in QUALITY_COLUMNS:
+                row.pop(column, None)
+            row.update({c: live[key][c] for c in QUALITY_COLUMNS if c in live[key]})
+    return version
 
 
 def _match(
-    frozen: Frozen, selection: _Selection, columns: Sequence[str], tolerances: Mapping[str, float]
+    version: StoredVersion,
+    selection: Selection,
+    columns: Sequence[str],
+    tolerances: Mapping[str, float],
 ) -> None:
     recordings = selection.recordings
     matching = match_controls(recordings[selection.kept], columns, tolerances)
@@ -187,21 +212,21 @@ def _match(
     selection.leave_out(f"group or {' or '.join(columns)} unknown", lacking, name_them=True)
     visits: Iterable[tuple[str, str]] = zip(recordings["speaker"], recordings["visit"], strict=True)
     selection.leave_out("not matched", pd.Series([visit not in matching.sets for visit in visits]))
-    for row in frozen.manifest.rows("recordings"):
+    for row in version.manifest.rows("recordings"):
         row.pop("match_set", None)
     for visit, pair in matching.sets.items():
-        frozen.manifest["visits"][visit]["match_set"] = pair
-    frozen.header["selection"]["tolerances"] = matching.tolerances
-    frozen.header["balance"] = matching.balance
+        version.manifest["visits"][visit]["match_set"] = pair
+    version.header["selection"]["tolerances"] = matching.tolerances
+    version.header["balance"] = matching.balance
 
 
-def _answers(study: StudyFolder, frozen: Frozen) -> list[list[object]]:
+def _answers(study: StudyFolder, version: StoredVersion) -> list[list[object]]:
     """What the answers count for, since "soms" and 2 are the same content."""
     forms = {
         name: study.settings.form(name)
-        for name in frozen.manifest.distinct("responses", "questionnaire")
+        for name in version.manifest.distinct("responses", "questionnaire")
     }
     return [
         [*key, cell_text(answer_value(forms[row["questionnaire"]], row)), row.get("manual_value")]
-        for key, row in sorted(frozen.manifest["responses"].items())
+        for key, row in sorted(version.manifest["responses"].items())
     ]

@@ -10,19 +10,21 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from ocdata.audio.sound import Span
 from ocdata.audio.store import StoredRecording
-from ocdata.core.arguments import names_in
+from ocdata.core.arguments import listed, names_in
 from ocdata.core.errors import OcError, Problem, Refusal, count, unknown_name
-from ocdata.datasets.frozen import Frozen
+from ocdata.core.progress import ProgressCallback, reporting_progress
+from ocdata.datasets.version import StoredVersion
 from ocdata.features.arrays import FeatureArrays, Frames, joined_columns, labelled
 from ocdata.features.feature import Feature
 from ocdata.features.pretrained.extractor import in_study
 from ocdata.features.registry import find_feature
 from ocdata.features.store import Built, FeatureStore
+from ocdata.manifest.audio_index import AudioIndex
 from ocdata.manifest.folder import StudyFolder
 from ocdata.manifest.labels import joined
-from ocdata.manifest.manifest import Manifest, Values
+from ocdata.manifest.manifest import Manifest, stored_recording
+from ocdata.storage.withdrawn import Withdrawn
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -32,30 +34,58 @@ COORDINATES = ["recording", "speaker", "visit", "stimulus", "group", "sex"]
 
 
 class Dataset:
-    def __init__(self, study: StudyFolder, frozen: Frozen) -> None:
+    """A frozen dataset version. Get one from `study.dataset` or `create_dataset`.
+
+    Args:
+        study: The study that it belongs to.
+        frozen: Its tables and labels.
+
+    Attributes:
+        name: Its name, such as "v2".
+        fingerprint: A digest of its content. A view from `only` has the whole version's.
+        is_view: Whether it is such a view, and so holds only some of the version's recordings.
+    """
+
+    def __init__(self, study: StudyFolder, frozen: StoredVersion) -> None:
         self.study, self.settings, self.frozen = study, study.settings, frozen
         self.name: str = frozen.header["name"]
         self.fingerprint: str = frozen.header["fingerprint"]
         self.manifest: Manifest = frozen.manifest
+        self.is_view = False
 
     @classmethod
     def open(cls, study: StudyFolder, name: str, *, allow_revoked: bool = False) -> "Dataset":
+        """Open a stored version.
+
+        Args:
+            study: The study that holds it.
+            name: The version's name.
+            allow_revoked: Also open a version that a withdrawal revoked.
+
+        Returns:
+            The version.
+
+        Raises:
+            OcError: If there is no such version, or it is revoked or damaged.
+        """
         with study.storage.reading():
             if name not in (names := study.dataset_names()):
                 raise unknown_name("dataset version", name, names)
-            frozen = Frozen.read(study.root / "datasets" / name)
+            frozen = StoredVersion.read(study.root / "datasets" / name)
+            _require_no_withdrawn(study, name, frozen.manifest)
         frozen.header["name"] = name
         if frozen.header.get("revoked") and not allow_revoked:
             raise OcError(
                 f"{name} was revoked when a participant withdrew. For the same selection without "
-                f"them, run: oc dataset create NEW --from {name}"
+                f'them, run: `create_dataset(study, "NEW", parent={name!r})`'
             )
         return cls(study, frozen)
 
     def __repr__(self) -> str:
-        speakers, recordings = (len(self.manifest[name]) for name in ("speakers", "recordings"))
+        speakers, recordings = self._recordings["speaker"].nunique(), len(self._recordings)
         size = f"{count(speakers, 'speaker')}, {count(recordings, 'recording')}"
-        return f"<Dataset {self.name} ({self.fingerprint[:12]}): {size}>"
+        kind = "Part of dataset" if self.is_view else "Dataset"
+        return f"<{kind} {self.name} ({self.fingerprint[:12]}): {size}>"
 
     def _repr_html_(self) -> str:
         groups = self._recordings.groupby("group", dropna=False).agg(
@@ -78,34 +108,72 @@ class Dataset:
         )
 
     def summary(self) -> dict[str, Any]:
-        header = {key: value for key, value in self.frozen.header.items() if key != "files"}
+        """Describe the whole version.
+
+        Returns:
+            What `oc dataset show --json` prints of its selection, size and what it left out.
+        """
+        header = {k: v for k, v in self.frozen.header.items() if k not in ("files", "format")}
         seconds = sum(float(row["duration"]) for row in self.manifest.rows("recordings"))
         sizes = {name: len(self.manifest[name]) for name in ("speakers", "visits", "recordings")}
         return {"revoked": None, **header, **sizes, "minutes": round(seconds / 60, 1)}
 
     def only(self, recordings: Iterable[str]) -> "Dataset":
-        """A view of some recordings, to build and read their arrays alone."""
-        kept = self._recordings["recording"].isin(list(recordings))
+        """Make a view of some recordings, to build and read their arrays alone.
+
+        Args:
+            recordings: Their IDs.
+
+        Returns:
+            The view, or this version itself if they are all of its recordings.
+        """
+        kept = self._recordings["recording"].isin(listed(recordings))
         if kept.all():
             return self
         view = Dataset(self.study, self.frozen)
+        view.is_view = True
         view._recordings = self._recordings[kept].reset_index(drop=True)
         return view
 
     @contextmanager
     def job(self) -> Iterator[Path]:
-        """For work that writes about this stored version. Nobody can withdraw meanwhile."""
+        """Keep withdrawals out while something is written about this stored version.
+
+        Yields:
+            A scratch folder.
+
+        Raises:
+            OcError: If the version was revoked or removed since it was opened.
+        """
         with self.study.storage.job() as scratch:
-            Dataset.open(self.study, self.name)  # refuses if it was revoked since it was opened
+            Dataset.open(self.study, self.name)
             yield scratch
 
     def feature(self, name: str | Feature) -> Feature:
+        """Look a feature up, among the built-in ones and the study's presets.
+
+        Args:
+            name: Its name, or a `Feature` of your own.
+
+        Returns:
+            Its full definition.
+
+        Raises:
+            UsageError: If there is no such feature.
+        """
         return in_study(find_feature(name, self.settings), self.study.root)
 
     def features(self, names: Names) -> "xr.DataArray":
-        """(recording, feature). Frames are pooled into their mean, SD and SD of deltas.
+        """Get one vector for each recording, building what is missing.
 
-        Several features are joined, and their columns are then labelled NAME:LABEL.
+        Args:
+            names: One feature, or several to join. Their columns are then labelled NAME:LABEL.
+
+        Returns:
+            (recording, feature). Frames are pooled into their mean, SD and SD of deltas.
+
+        Raises:
+            Refusal: If a feature cannot be computed for some recording.
         """
         parts = [self.arrays(name) for name in names_in(names)]
         columns = joined_columns(parts)
@@ -116,11 +184,31 @@ class Dataset:
         return labelled(values, columns, "recording", rows, *(part.feature for part in parts))
 
     def frames(self, name: str | Feature) -> Frames:
-        """Each recording's (time, feature) array, read on demand."""
+        """Get each recording's frames, building what is missing.
+
+        Args:
+            name: A feature that has frames.
+
+        Returns:
+            A mapping from recording to its (time, feature) array, which is read on demand.
+
+        Raises:
+            Refusal: If the feature cannot be computed for some recording.
+        """
         return Frames(self.arrays(name), self._recordings)
 
     def chunks(self, name: str | Feature) -> "xr.DataArray":
-        """(chunk, feature). Each chunk has its recording, speaker and time as coordinates."""
+        """Get one vector for each chunk of each recording, building what is missing.
+
+        Args:
+            name: A feature that cuts recordings into chunks.
+
+        Returns:
+            (chunk, feature). Each chunk has its recording, speaker and time as coordinates.
+
+        Raises:
+            Refusal: If the feature cannot be computed for some recording.
+        """
         arrays = self.arrays(name)
         vectors, owners, times = [], [], []
         for position in range(len(arrays)):
@@ -134,7 +222,17 @@ class Dataset:
         return labelled(values, arrays.vector_columns, "chunk", along, arrays.feature)
 
     def arrays(self, name: str | Feature) -> FeatureArrays:
-        """A feature's arrays in the order of `recordings`, built first if they are missing."""
+        """Get a feature's stored arrays, building what is missing.
+
+        Args:
+            name: The feature.
+
+        Returns:
+            Its arrays, in the order of `recordings`.
+
+        Raises:
+            Refusal: If the feature cannot be computed for some recording.
+        """
         feature, store = self.feature(name), FeatureStore(self.study.storage)
         entries = [feature.entry(stored.recording, stored.text) for stored in self.stored]
         if not (index := store.index(feature)).keys() >= set(entries):
@@ -148,9 +246,25 @@ class Dataset:
         *,
         jobs: int | None = None,
         scheduler: str | None = None,
+        progress: ProgressCallback | None = None,
     ) -> dict[str, Built]:
-        features = [self.feature(name) for name in names_in(names)]
-        return FeatureStore(self.study.storage).build(self.stored, features, jobs, scheduler)
+        """Compute the arrays that the study lacks. One bad recording does not stop the rest.
+
+        Args:
+            names: One feature or several.
+            jobs: Worker processes. By default as many as the work and the cores call for.
+            scheduler: The address of a Dask cluster to work on.
+            progress: Called as the work advances.
+
+        Returns:
+            For each feature, how many arrays were computed or cached, and which failed.
+
+        Raises:
+            OcError: If a feature is unknown, or needs an extra that is not installed.
+        """
+        with reporting_progress(progress):
+            features = [self.feature(name) for name in names_in(names)]
+            return FeatureStore(self.study.storage).build(self.stored, features, jobs, scheduler)
 
     def require_built(
         self,
@@ -158,10 +272,30 @@ class Dataset:
         *,
         jobs: int | None = None,
         scheduler: str | None = None,
+        progress: ProgressCallback | None = None,
     ) -> None:
-        self.refuse_failures(self.build(names, jobs=jobs, scheduler=scheduler))
+        """Build as `build` does, and insist that every recording gets its arrays.
+
+        Args:
+            names: One feature or several.
+            jobs: Worker processes.
+            scheduler: The address of a Dask cluster to work on.
+            progress: Called as the work advances.
+
+        Raises:
+            Refusal: If a feature cannot be computed for some recording.
+        """
+        self.refuse_failures(self.build(names, jobs=jobs, scheduler=scheduler, progress=progress))
 
     def refuse_failures(self, built: dict[str, Built]) -> None:
+        """Turn the failures of a build into an error.
+
+        Args:
+            built: What `build` returned.
+
+        Raises:
+            Refusal: If any recording failed. It names each one's speaker and file.
+        """
         problems = []
         for name, report in built.items():
             for recording, reason in report.failed.items():
@@ -184,10 +318,15 @@ class Dataset:
         return joined(self.manifest, self.frozen.labels)
 
 
-def stored_recording(manifest: Manifest, row: Values) -> StoredRecording:
-    text = manifest["stimuli"].get((row.get("stimulus", ""),), {}).get("text")
-    start, end = (float(row[name]) if name in row else None for name in ("start", "end"))
-    span = Span(row["channel"], start, end)
-    return StoredRecording(
-        row["recording"], row["audio"], span, float(row.get("duration", 0)), text
-    )
+def _require_no_withdrawn(study: StudyFolder, name: str, manifest: Manifest) -> None:
+    withdrawn = Withdrawn.read(study.root)
+    suspects = [row for row in manifest.rows("recordings") if withdrawn.holds(row["recording"])]
+    if not suspects:
+        return
+    index = AudioIndex.read(study.root)
+    for row in suspects:
+        if row["recording"] not in index.rows:
+            raise OcError(
+                f"datasets/{name} is a copy from before a withdrawal. Erase the participant from "
+                f"it with `withdraw(study, {row['speaker']!r})`."
+            )

@@ -1,31 +1,78 @@
 """What changed between two dataset versions."""
 
-from typing import Any
+from collections.abc import Iterator
+from typing import TypedDict
 
 from ocdata.datasets.dataset import Dataset
-from ocdata.datasets.frozen import NOT_CONTENT
+from ocdata.datasets.version import NOT_CONTENT
 from ocdata.manifest.log import changes
 from ocdata.tables.text import natural_order
 
 
-def diff_datasets(old: Dataset, new: Dataset) -> dict[str, Any]:
-    found: dict[str, Any] = {"old": old.name, "new": new.name}
-    found["same"] = old.fingerprint == new.fingerprint
-    for table, column in (("speakers", "speaker"), ("recordings", "recording")):
-        before, after = (version.manifest.distinct(table, column) for version in (old, new))
-        found[f"{table}_added"] = sorted(after - before, key=natural_order)
-        found[f"{table}_removed"] = sorted(before - after, key=natural_order)
-    changed: list[dict[str, Any]] = [
-        {"speaker": c.speaker or None, "row": c.key, "column": c.column, "old": c.old, "new": c.new}
-        for c in changes(old.manifest, new.manifest)
-        if c.action == "changed" and c.column not in NOT_CONTENT
-    ]
+class ChangedValue(TypedDict):
+    speaker: str | None
+    row: str
+    column: str
+    old: str
+    new: str
+
+
+class Difference(TypedDict):
+    old: str
+    new: str
+    same: bool
+    speakers_added: list[str]
+    speakers_removed: list[str]
+    recordings_added: list[str]
+    recordings_removed: list[str]
+    changed: list[ChangedValue]
+
+
+def diff_datasets(old: Dataset, new: Dataset) -> Difference:
+    """Compare two dataset versions.
+
+    Args:
+        old: The earlier version.
+        new: The later version.
+
+    Returns:
+        What `oc dataset diff --json` prints.
+    """
+    return Difference(
+        old=old.name,
+        new=new.name,
+        same=old.fingerprint == new.fingerprint,
+        speakers_added=_only_in(new, old, "speakers"),
+        speakers_removed=_only_in(old, new, "speakers"),
+        recordings_added=_only_in(new, old, "recordings"),
+        recordings_removed=_only_in(old, new, "recordings"),
+        changed=list(_changed_values(old, new)),
+    )
+
+
+def _only_in(version: Dataset, other: Dataset, table: str) -> list[str]:
+    keys = version.manifest[table].keys() - other.manifest[table].keys()
+    return sorted((key[0] for key in keys), key=natural_order)
+
+
+def _changed_values(old: Dataset, new: Dataset) -> Iterator[ChangedValue]:
+    for change in changes(old.manifest, new.manifest):
+        if change.action == "changed" and change.column not in NOT_CONTENT:
+            yield ChangedValue(
+                speaker=change.speaker or None,
+                row=change.key,
+                column=change.column,
+                old=change.old,
+                new=change.new,
+            )
     for visit in sorted(old.frozen.labels.keys() & new.frozen.labels.keys()):
         was, now = old.frozen.labels[visit], new.frozen.labels[visit]
-        changed += [
-            {"speaker": visit[0], "row": " / ".join(visit), "column": column}
-            | {"old": was.get(column, ""), "new": now.get(column, "")}
-            for column in was | now
-            if was.get(column) != now.get(column)
-        ]
-    return found | {"changed": changed}
+        for column in was | now:
+            if was.get(column) != now.get(column):
+                yield ChangedValue(
+                    speaker=visit[0],
+                    row=" / ".join(visit),
+                    column=column,
+                    old=was.get(column, ""),
+                    new=now.get(column, ""),
+                )

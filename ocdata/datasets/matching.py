@@ -47,7 +47,7 @@ def match(recordings: pd.DataFrame, names: Sequence[str], asked: Mapping[str, fl
         who = f" Unknown for: {listing(lacking)}." if lacking else ""
         raise OcError(f"Matching needs patients and controls with known {listing(columns)}.{who}")
     if len(patients) * len(controls) > MAX_CANDIDATE_PAIRS:
-        raise OcError(f"Matching takes up to {MAX_CANDIDATE_PAIRS:,} candidate pairs. Use --where.")
+        raise OcError(f"Matching takes up to {MAX_CANDIDATE_PAIRS:,} candidate pairs. Use `where`.")
     spreads = {c: round(DEFAULT_TOLERANCE_IN_SDS * float(known[c].std()), 6) for c in numeric}
     tolerances = {c: asked.get(c, DEFAULT_TOLERANCES.get(c, spreads[c])) for c in numeric}
 
@@ -66,7 +66,7 @@ def match(recordings: pd.DataFrame, names: Sequence[str], asked: Mapping[str, fl
         np.flatnonzero(~side["speaker"].duplicated()) for side in (patients, controls)
     )
     best = np.minimum.reduceat(np.minimum.reduceat(cost, row_starts, 0), column_starts, 1)
-    unmatched_cost = (len(columns) + 1) * min(best.shape)  # dearer than all distances together
+    unmatched_cost = (len(columns) + 1) * min(best.shape)  # more than all distances together
     rows, others = linear_sum_assignment(np.minimum(best, unmatched_cost))
     row_ends, column_ends = [*row_starts[1:], None], [*column_starts[1:], None]
     pairs = []
@@ -82,7 +82,7 @@ def match(recordings: pd.DataFrame, names: Sequence[str], asked: Mapping[str, fl
             )
     if not pairs:
         raise OcError(
-            f"No patient has a control who matches on {listing(columns)}. Raise --tolerance."
+            f"No patient has a control who matches on {listing(columns)}. Raise `tolerances`."
         )
     matched = visits.loc[[member for pair in pairs for member in pair]]
     keys = zip(matched["speaker"], matched["visit"], strict=True)
@@ -96,18 +96,24 @@ def match(recordings: pd.DataFrame, names: Sequence[str], asked: Mapping[str, fl
 
 
 def balance(visits: pd.DataFrame, columns: Sequence[str]) -> dict[str, dict[str, float]]:
-    """Patients' and controls' means (shares, for text), and their standardised difference."""
+    """Compare patients with controls on some columns.
+
+    Args:
+        visits: One row a visit, with a known `control`.
+        columns: What to compare. A column of text gives a row for each of its values.
+
+    Returns:
+        The means (shares, for text) of `patients` and `controls`, and their `difference` in SDs.
+    """
     values = pd.get_dummies(visits[list(columns)], prefix_sep=" ").astype(float)
     is_control = visits["control"].to_numpy(bool)
     table = {}
     for name, column in values.items():
         patients, controls = column[~is_control].dropna(), column[is_control].dropna()
         if len(patients) and len(controls):
-            spread = (
-                np.sqrt((patients.var(ddof=0) + controls.var(ddof=0)) / 2)
-                or column.std(ddof=0)
-                or 1
-            )
+            spread = np.sqrt((patients.var(ddof=0) + controls.var(ddof=0)) / 2)
+            if spread == 0:  # each side has one value throughout
+                spread = column.std(ddof=0) or 1
             table[str(name)] = {
                 "patients": round(float(patients.mean()), 3),
                 "controls": round(float(controls.mean()), 3),
@@ -117,7 +123,15 @@ def balance(visits: pd.DataFrame, columns: Sequence[str]) -> dict[str, dict[str,
 
 
 def can_match(recordings: pd.DataFrame, names: Sequence[str]) -> bool:
-    """Whether the default tolerances leave the two pairs that the smallest run needs."""
+    """Say whether matching on some columns leaves enough speakers for a run.
+
+    Args:
+        recordings: A version's recordings.
+        names: The columns to match on.
+
+    Returns:
+        Whether the default tolerances leave the two pairs that the smallest run needs.
+    """
     try:
         return len(match(recordings, names, {}).sets) >= 4
     except OcError:

@@ -1,64 +1,76 @@
 """Removing arrays that nothing uses."""
 
-import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ocdata.core.progress import ProgressCallback, reporting_progress, with_progress
 from ocdata.datasets.dataset import Dataset
-from ocdata.features.listing import feature_folders, settings_digest
+from ocdata.features.listing import settings_digest
 from ocdata.features.registry import feature_names, find_feature
-from ocdata.features.shards import open_shard, write_shard
+from ocdata.features.shards import feature_folders, open_shard, shard_files, write_shard
+from ocdata.maintenance.runs import read_runs
 from ocdata.manifest.folder import StudyFolder
 from ocdata.storage.transactions import Transaction
+
+IsUsed = Callable[[str, dict[str, Any]], bool]
 
 
 @dataclass
 class Pruned:
+    """What was removed from the feature store, or would be.
+
+    Attributes:
+        arrays: How many arrays.
+        shards: How many files were deleted or rewritten.
+        bytes: About how much room that frees.
+    """
+
     arrays: int = 0
     shards: int = 0
     bytes: int = 0
 
 
-def collect_garbage(study: StudyFolder, *, dry_run: bool = False) -> Pruned:
-    """Remove arrays whose recording or settings no version, manifest, preset or run uses."""
-    with study.storage.writing() as transaction:
-        study.storage.require_no_jobs()
-        manifests = [study.manifest()]
-        manifests += [
-            Dataset.open(study, n, allow_revoked=True).manifest for n in study.dataset_names()
-        ]
-        recordings = set().union(*(m.distinct("recordings", "recording") for m in manifests))
-        presets = {
-            settings_digest(find_feature(name, study.settings).settings)
-            for name in feature_names(study.settings)
-        }
-        keys_of_runs = {
-            key
-            for path in study.root.glob("runs/*/settings.json")
-            for key in json.loads(path.read_text(encoding="utf-8"))["feature_keys"]
-        }
+def collect_garbage(
+    study: StudyFolder, *, dry_run: bool = False, progress: ProgressCallback | None = None
+) -> Pruned:
+    """Remove the arrays whose recording or settings no version, manifest, preset or run uses.
 
-        def is_used(key: str, definition: dict[str, Any]) -> bool:
-            return key in keys_of_runs or settings_digest(definition) in presets
+    Args:
+        study: The study.
+        dry_run: Only count them.
+        progress: Called as the work advances.
 
-        return prune(study.root, None if dry_run else transaction, recordings, is_used)
+    Returns:
+        How much was removed, or would be.
+
+    Raises:
+        OcError: If a version or a run is damaged, or while a build or a training runs.
+    """
+    with reporting_progress(progress):
+        if dry_run:
+            return prune(study.root, None, *_in_use(study))
+        with study.writing() as transaction:
+            study.storage.require_no_jobs()
+            return prune(study.root, transaction, *_in_use(study))
 
 
 def prune(
     root: Path,
     transaction: Transaction | None,
     recordings: set[str],
-    is_used: Callable[[str, dict[str, Any]], bool] = lambda key, definition: True,
+    is_used: IsUsed = lambda key, definition: True,
 ) -> Pruned:
     """Keep one array for each of these recordings. HDF5 does not erase, so shards are rewritten."""
     pruned = Pruned()
-    for folder in feature_folders(root):
+    # A folder that was copied or renamed by hand is never read, but still holds arrays.
+    folders = sorted({*feature_folders(root), *(p.parent for p in root.glob("features/*/*.h5"))})
+    for folder in with_progress(folders, "Going through the arrays", len(folders)):
         seen: set[str] = set()
-        for path in sorted(folder.glob("*.h5")):
+        for path in shard_files(folder):
             shard, kept = open_shard(path), []
-            if shard and is_used(folder.name, (about := shard.about()).definition):
+            if shard and is_used(folder.name, shard.about().definition):
                 kept = [
                     e for e in shard.entries if e.partition("-")[0] in recordings and e not in seen
                 ]
@@ -73,7 +85,26 @@ def prune(
                 transaction.delete(path.relative_to(root).as_posix())
             if transaction and shard and kept:
                 staged = transaction.path(f"features/{folder.name}/{path.name}").parent
-                write_shard(staged, about, {entry: shard.read(entry) for entry in kept})
+                write_shard(staged, shard.about(), {entry: shard.read(entry) for entry in kept})
         if transaction and not seen:
             transaction.delete(f"features/{folder.name}")
     return pruned
+
+
+def _in_use(study: StudyFolder) -> tuple[set[str], IsUsed]:
+    recordings = study.manifest().distinct("recordings", "recording")
+    for name in study.dataset_names():
+        manifest = Dataset.open(study, name, allow_revoked=True).manifest
+        recordings |= manifest.distinct("recordings", "recording")
+    runs = [run for run in read_runs(study.root).values() if not run.revoked]
+    recordings.update(recording for run in runs for recording in run.recordings)
+    keys_of_runs = {key for run in runs for key in run.feature_keys}
+    presets = {
+        settings_digest(find_feature(name, study.settings).settings)
+        for name in feature_names(study.settings)
+    }
+
+    def is_used(key: str, definition: dict[str, Any]) -> bool:
+        return key in keys_of_runs or settings_digest(definition) in presets
+
+    return recordings, is_used

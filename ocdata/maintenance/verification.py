@@ -1,144 +1,219 @@
 """Checking every stored file against its hash, and mending audio from the originals."""
 
 import json
+import shlex
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
 
+from oc.schemas.tables import TABLES
 from ocdata.audio.decode import DECODED_SUFFIXES, decode
 from ocdata.audio.sound import BadAudio, Span
 from ocdata.audio.store import AUDIO_FILES, StoredRecording, audio_path, read_audio, write_audio
 from ocdata.core.arguments import StrPath
 from ocdata.core.digests import file_digest
-from ocdata.core.errors import OcError, Refusal, listing
+from ocdata.core.errors import OcError, Problem, Refusal, listing
 from ocdata.core.parallel import in_threads
-from ocdata.core.progress import with_progress
-from ocdata.datasets.dataset import Dataset, stored_recording
-from ocdata.features.shards import open_shard
+from ocdata.core.progress import ProgressCallback, reporting_progress, with_progress
+from ocdata.datasets.dataset import Dataset
+from ocdata.datasets.version import VERSION_FILES, StoredVersion, version_folders
+from ocdata.features.shards import feature_folders, open_shard, shard_files
 from ocdata.ingest.pattern import audio_files
+from ocdata.maintenance.runs import RUN_HASHES, run_folders
+from ocdata.manifest.audio_index import AudioIndex
 from ocdata.manifest.folder import StudyFolder
+from ocdata.manifest.manifest import Manifest, stored_recording
+from ocdata.storage.files import files_in, is_litter
+from ocdata.storage.provenance import PROVENANCE, Provenance
+from ocdata.storage.settings import FORMAT
 from ocdata.storage.withdrawn import Withdrawn
 
-RUN_HASHES = "hashes.json"
-EDITED = "The channel or span of"
-
-
-class Fault(NamedTuple):
-    path: str
-    problem: str
-    remedy: str
+RETURNED = "It is from before a withdrawal, and holds that participant."
+WITHDRAW_AGAIN = "Run oc withdraw again, with their code."
 
 
 @dataclass
 class Verification:
+    """What `verify` found.
+
+    Attributes:
+        checked: How many files it checked.
+        mended: How many audio files it restored.
+        faults: What is wrong. Each problem has a `file`, a `message` and a `remedy`.
+    """
+
     checked: int = 0
     mended: int = 0
-    faults: list[Fault] = field(default_factory=list)
+    faults: list[Problem] = field(default_factory=list)
 
 
-def verify(study: StudyFolder, mend_from: StrPath | None = None) -> Verification:
-    """With `mend_from`, damaged audio is restored from the original files under that folder."""
-    result = Verification()
-    in_use, names = _recordings_by_audio(study, result)
-    stored = sorted(in_use.keys() | {path.stem for path in study.root.glob(AUDIO_FILES)})
-    checks = in_threads(lambda audio: _audio_problem(study.root, audio, in_use[audio]), stored)
-    found = zip(stored, with_progress(checks, "Checking audio", len(stored)), strict=True)
-    problems = {audio: problem for audio, problem in found if problem}
-    for audio in [audio for audio, problem in problems.items() if problem.startswith(EDITED)]:
-        remedy = "Put the row back as it was, and ingest the change with --replace."
-        result.faults.append(Fault("manifests/recordings.csv", problems.pop(audio), remedy))
-    if mend_from and problems:
-        # A file that was shared with a withdrawn speaker has no name, and their part is erased.
-        partial = [[r.span for r in in_use[audio]] for audio in problems if not names[audio]]
-        for audio in _mend(study, Path(mend_from).expanduser(), set(problems), partial):
-            del problems[audio]
-            result.mended += 1
-    for audio, problem in problems.items():
-        original = listing(sorted(names[audio])) or "its original"
-        remedy = (
-            f"Restore it from a backup, or run oc verify --mend-from DIR with {original} in DIR."
-        )
-        result.faults.append(Fault(audio_path(audio), problem, remedy))
-    result.checked += len(stored)
-    result.faults += _rebuildable_faults(study.root, result)
-    return result
+def verify(
+    study: StudyFolder,
+    mend_from: StrPath | None = None,
+    *,
+    progress: ProgressCallback | None = None,
+) -> Verification:
+    """Check every stored file against its hash, and that no withdrawn speaker has come back.
+
+    Args:
+        study: The study.
+        mend_from: A folder with the original files, from which to restore damaged audio.
+        progress: Called as the work advances.
+
+    Returns:
+        What was checked, mended and found. A fault raises nothing.
+
+    Raises:
+        OcError: If `mend_from` is no folder, or withdrawn.json is damaged.
+    """
+    originals = Path(mend_from).expanduser() if mend_from else None
+    if originals and not originals.is_dir():
+        raise OcError(f"{originals}: there is no such folder.")
+    with reporting_progress(progress):
+        verifier = _Verifier(study)
+        verifier.check_audio(verifier.check_tables(), originals)
+        verifier.check_shards()
+        verifier.check_runs()
+    return verifier.result
 
 
-def _mend(
-    study: StudyFolder, originals: Path, damaged: set[str], partial: list[list[Span]]
-) -> set[str]:
-    mended: set[str] = set()
-    with study.storage.writing() as transaction:
-        withdrawn = Withdrawn.read(study.root)
-        for path in audio_files(originals, DECODED_SUFFIXES):
-            try:
-                sound = decode(path).sound
-            except BadAudio:
-                continue
-            for candidate in (
-                map(sound.only, partial) if withdrawn.holds(sound.audio_id) else [sound]
-            ):
-                if candidate.audio_id in damaged - mended:
-                    write_audio(transaction.path(audio_path(candidate.audio_id)), candidate)
-                    mended.add(candidate.audio_id)
-    return mended
+class _Verifier:
+    def __init__(self, study: StudyFolder) -> None:
+        self.result = Verification()
+        self._study, self._root = study, study.root
+        self._withdrawn, self._index = Withdrawn.read(study.root), AudioIndex.read(study.root)
 
-
-def _recordings_by_audio(
-    study: StudyFolder, result: Verification
-) -> tuple[dict[str, set[StoredRecording]], dict[str, set[str]]]:
-    manifests = []
-    try:
-        manifests.append(study.manifest())
-    except Refusal as refusal:
-        result.faults += [Fault(p.file, p.describe(), "Edit the file.") for p in refusal.problems]
-    folders = [path.name for path in study.root.glob("datasets/*/") if any(path.glob("*.csv"))]
-    for name in sorted({*study.dataset_names(), *folders}):
+    def check_tables(self) -> list[Manifest]:
+        """Returns the manifest and the versions that are sound."""
+        manifests = []
+        self.result.checked += len(TABLES)
         try:
-            manifests.append(Dataset.open(study, name, allow_revoked=True).manifest)
-        except OcError as error:
-            result.faults.append(Fault(f"datasets/{name}", str(error), "Restore the folder."))
-    result.checked += 5 + 7 * len(folders)
-    in_use: dict[str, set[StoredRecording]] = defaultdict(set)
-    names: dict[str, set[str]] = defaultdict(set)
-    for manifest in manifests:
-        for row in manifest.rows("recordings"):
-            in_use[row["audio"]].add(stored_recording(manifest, row))
-            names[row["audio"]].update(filter(None, [row.get("original")]))
-    return in_use, names
+            manifests.append(self._study.manifest())
+        except Refusal as refusal:
+            for problem in refusal.problems:
+                self._report(problem.file, problem.describe(), "")
+        names = self._study.dataset_names()
+        for folder in version_folders(self._root):
+            self.result.checked += len(VERSION_FILES)
+            try:
+                if folder.name not in names:
+                    StoredVersion.read(folder)  # says what is missing
+                version = Dataset.open(self._study, folder.name, allow_revoked=True)
+                manifests.append(version.manifest)
+            except OcError as error:
+                self._report(f"datasets/{folder.name}", str(error), "")
+        return manifests
+
+    def check_audio(self, manifests: list[Manifest], originals: Path | None) -> None:
+        in_use: dict[str, set[StoredRecording]] = defaultdict(set)
+        names: dict[str, set[str]] = defaultdict(set)
+        for manifest in manifests:
+            for row in manifest.rows("recordings"):
+                in_use[row["audio"]].add(stored_recording(manifest, row))
+                names[row["audio"]].update(filter(None, [row.get("original")]))
+        stored = sorted(in_use.keys() | {path.stem for path in self._root.glob(AUDIO_FILES)})
+        self.result.checked += len(stored)
+        checks = in_threads(lambda audio: _check_file(self._root, audio, in_use[audio]), stored)
+        checked = zip(stored, with_progress(checks, "Checking audio", len(stored)), strict=True)
+        indexed = {row["audio"] for row in self._index.rows.values()}
+        damaged = {}
+        for audio, (damage, misplaced) in checked:
+            if not in_use[audio] and audio not in indexed and self._withdrawn.holds(audio):
+                self._report(audio_path(audio), RETURNED, WITHDRAW_AGAIN)
+            elif damage:
+                damaged[audio] = damage
+            for recording in misplaced:
+                self._report(
+                    audio_path(audio),
+                    f"The channel or span of {recording} was changed by hand before it was frozen.",
+                    "Ingest the new span, and remove the versions that hold this recording.",
+                )
+        if originals and damaged:
+            # A file that was shared with a withdrawn speaker has no name, and their part is erased.
+            spans = [[r.span for r in in_use[audio]] for audio in damaged if not names[audio]]
+            for audio in self._mend(originals, set(damaged), spans):
+                del damaged[audio]
+                self.result.mended += 1
+        for audio, damage in damaged.items():
+            original = listing(sorted(names[audio])) or "its original"
+            remedy = (
+                'Restore it from a backup, or run `verify(study, mend_from="DIR")` '
+                f"with {original} in DIR."
+            )
+            self._report(audio_path(audio), damage, remedy)
+
+    def check_shards(self) -> None:
+        for path in (path for f in feature_folders(self._root) for path in shard_files(f)):
+            self.result.checked += 1
+            if (shard := open_shard(path)) is None:
+                remedy = "oc features build computes its arrays again; oc features gc removes it."
+                self._report(path, "Its bytes have changed.", remedy)
+            elif any(self._is_withdrawn(entry.partition("-")[0]) for entry in shard.entries):
+                self._report(path, RETURNED, WITHDRAW_AGAIN)
+
+    def check_runs(self) -> None:
+        for folder in run_folders(self._root):
+            remedy = (
+                "Restore it from a backup, or remove the run and train again: "
+                f"oc remove run {shlex.quote(folder.name)}"
+            )
+            for path in self._changed_files(folder):
+                self._report(path, "It is missing or changed.", remedy)
+            try:
+                if any(map(self._is_withdrawn, Provenance.read(folder).recordings)):
+                    self._report(folder, RETURNED, WITHDRAW_AGAIN)
+            except OcError:
+                if self._study.settings.format == FORMAT:
+                    self._report(folder / PROVENANCE, "It is missing or damaged.", remedy)
+
+    def _changed_files(self, folder: Path) -> Iterator[Path]:
+        for listed in files_in(folder, f"**/{RUN_HASHES}"):
+            try:
+                hashes = dict(json.loads(listed.read_text(encoding="utf-8")))
+            except (ValueError, TypeError):
+                yield listed
+                continue
+            for name, digest in hashes.items():
+                path = listed.parent / name
+                if not is_litter(path):
+                    self.result.checked += 1
+                    if not path.is_file() or file_digest(path) != digest:
+                        yield path
+
+    def _mend(self, originals: Path, damaged: set[str], spans: list[list[Span]]) -> set[str]:
+        mended: set[str] = set()
+        with self._study.storage.writing() as transaction:
+            for path in audio_files(originals, DECODED_SUFFIXES):
+                try:
+                    sound = decode(path).sound
+                except BadAudio:
+                    continue
+                is_shared = self._withdrawn.holds(sound.audio_id)
+                for candidate in map(sound.only, spans) if is_shared else [sound]:
+                    if candidate.audio_id in damaged - mended:
+                        write_audio(transaction.path(audio_path(candidate.audio_id)), candidate)
+                        mended.add(candidate.audio_id)
+        return mended
+
+    def _is_withdrawn(self, recording: str) -> bool:
+        return recording not in self._index.rows and self._withdrawn.holds(recording)
+
+    def _report(self, file: str | Path, message: str, remedy: str) -> None:
+        name = file.relative_to(self._root).as_posix() if isinstance(file, Path) else file
+        self.result.faults.append(Problem(name, message, code="damaged", remedy=remedy))
 
 
-def _audio_problem(root: Path, audio: str, recordings: set[StoredRecording]) -> str:
+def _check_file(root: Path, audio: str, recordings: set[StoredRecording]) -> tuple[str, list[str]]:
+    """What is wrong with a stored file, and the recordings whose spans are not their samples."""
     if not (root / audio_path(audio)).exists():
-        return "It is missing."
+        return "It is missing.", []
     try:
         sound = read_audio(root / audio_path(audio))
     except BadAudio:
-        return "It cannot be read."
+        return "It cannot be read.", []
     if sound.audio_id != audio:
-        return "Its samples have changed."
-    for recording in recordings:
-        if sound.cut(recording.span).recording_id != recording.recording:
-            return f"{EDITED} {recording.recording} does not name its samples."
-    return ""
-
-
-def _rebuildable_faults(root: Path, result: Verification) -> Iterator[Fault]:
-    for path in sorted(root.glob("features/*/*.h5")):
-        result.checked += 1
-        if open_shard(path) is None:
-            remedy = "oc features build computes its arrays again; oc features gc removes it."
-            yield Fault(path.relative_to(root).as_posix(), "Its bytes have changed.", remedy)
-    remedy = "Restore it from a backup, or delete the run's folder and train again."
-    for listed in sorted(root.glob(f"runs/**/{RUN_HASHES}")):
-        try:
-            hashes = json.loads(listed.read_text(encoding="utf-8"))
-        except ValueError:
-            hashes = {RUN_HASHES: None}
-        for name, digest in hashes.items():
-            result.checked += 1
-            path = listed.parent / name
-            if not path.is_file() or file_digest(path) != digest:
-                yield Fault(path.relative_to(root).as_posix(), "It is missing or changed.", remedy)
+        return "Its samples have changed.", []
+    return "", sorted(
+        {r.recording for r in recordings if sound.cut(r.span).recording_id != r.recording}
+    )

@@ -1,41 +1,54 @@
 """Erasing a participant from a study, in one transaction."""
 
+import copy
 import json
-import re
-from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import date
-from pathlib import Path
 from typing import Any
 
-from ocdata.audio.sound import BadAudio
-from ocdata.audio.store import AUDIO_FILES, audio_path, read_audio, write_audio
 from ocdata.core.digests import file_digest
-from ocdata.core.errors import OcError, suggestion
-from ocdata.datasets.dataset import Dataset, stored_recording
-from ocdata.datasets.frozen import Frozen
+from ocdata.core.errors import OcError
+from ocdata.core.progress import ProgressCallback, reporting_progress
+from ocdata.maintenance.audio_erasure import erase_audio, file_hashes, mend_returned_rows
 from ocdata.maintenance.gc import prune
-from ocdata.maintenance.verification import RUN_HASHES
+from ocdata.maintenance.leftovers import find_leftovers
+from ocdata.maintenance.log_erasure import erase_from_log, stimuli_of_theirs
+from ocdata.maintenance.runs import RUN_HASHES
+from ocdata.maintenance.scrubbing import Scrubber
+from ocdata.maintenance.traces import Traces
 from ocdata.manifest.folder import StudyFolder, stage_manifest
-from ocdata.manifest.log import Change, Entry, read_log, stamped, write_log
-from ocdata.manifest.manifest import Manifest, Values
+from ocdata.storage.aliases import AliasKey
+from ocdata.storage.files import files_in
+from ocdata.storage.provenance import PROVENANCE
 from ocdata.storage.transactions import Transaction
-from ocdata.storage.withdrawn import WITHDRAWN, Withdrawn
+from ocdata.storage.withdrawn import ERASED, WITHDRAWN
+from ocdata.tables.text import natural_order
 from ocdata.tables.writer import csv_text, read_own_csv
 
-BEYOND_REACH = (
-    "Exports, backups, the original recordings and any git history are beyond oc's reach. "
-    "Erase the participant there yourself."
-)
-ERASED = "[withdrawn]"
-# What the text of a selection or a run's settings could quote from a speaker's rows.
+COPY_FOLDER = ".oc/copies"
+# What the text of a selection or a run's tables could quote from a speaker's rows.
 QUOTABLE_TABLES = ("speakers", "visits", "stimuli", "recordings")
 
 
 @dataclass(frozen=True)
 class Withdrawal:
-    """What goes, or went."""
+    """What a withdrawal erases, or erased.
+
+    Attributes:
+        speaker: The code that was asked for.
+        visits: How many visits go.
+        recordings: How many recordings go, replaced and removed ones included.
+        answers: How many answers go.
+        shared_files: How many files keep only the spans of other speakers.
+        datasets: The versions that are revoked.
+        runs: The runs that lose their models and results.
+        other_codes: The person's other codes, from before or after a rename or a change by hand.
+        refiled_to: Speakers who keep a recording that was once filed under this person.
+        unnamed_files: How many stored files go because they cannot be traced to anyone else.
+        others_affected: Speakers who may lose audio whose rows are no longer in the manifest.
+        copies_left: Afterwards, copies that someone put in oc's folders and that hold their rows.
+        mentions_left: Afterwards, other files in which a code of theirs still occurs.
+    """
 
     speaker: str
     visits: int
@@ -44,237 +57,194 @@ class Withdrawal:
     shared_files: int
     datasets: list[str]
     runs: list[str]
+    other_codes: list[str]
+    refiled_to: list[str]
+    unnamed_files: int
+    others_affected: list[str]
+    copies_left: list[str] = field(default_factory=list)
+    mentions_left: list[str] = field(default_factory=list)
 
 
 def plan_withdrawal(study: StudyFolder, speaker: str) -> Withdrawal:
-    return _Traces(study, speaker).summary()
+    """Find what `withdraw` would erase, and change nothing.
+
+    Args:
+        study: The study.
+        speaker: The participant's code, or one that they had before.
+
+    Returns:
+        What would go.
+
+    Raises:
+        OcError: If there is no such speaker, or not everything of theirs can be found.
+    """
+    study.storage.require_writable()
+    return _summary(Traces(study, speaker))
 
 
-def withdraw(study: StudyFolder, speaker: str) -> Withdrawal:
-    """Erase a speaker's rows, audio, arrays and predictions, and every model fitted on them."""
-    with study.storage.writing() as transaction:
+def withdraw(
+    study: StudyFolder, speaker: str, *, progress: ProgressCallback | None = None
+) -> Withdrawal:
+    """Erase a speaker's rows, audio, arrays and predictions, and every model fitted on them.
+
+    Exports, backups, the original recordings and any git history are yours to erase.
+
+    Args:
+        study: The study.
+        speaker: The participant's code, or one that they had before.
+        progress: Called as the work advances.
+
+    Returns:
+        What went. If `copies_left` is not empty, those files still hold rows of theirs.
+
+    Raises:
+        OcError: If there is no such speaker, if not everything of theirs can be found, or while
+            a build or a training runs. Nothing is erased then.
+    """
+    with reporting_progress(progress), study.writing() as transaction:
         study.storage.require_no_jobs()
-        traces = _Traces(study, speaker)
-        summary, values_before = traces.summary(), traces.values()
-        withdrawn = Withdrawn.read(study.root)
-        withdrawn.speakers.add(speaker)
-        for sound_id in traces.recordings | traces.audio:
-            withdrawn.remember(sound_id)
-        transaction.write_text(WITHDRAWN, withdrawn.json())
-
-        stimuli = _erase_rows(traces)
-        rewritten = _erase_shared_spans(study.root, transaction, traces)
-        only_theirs = values_before - traces.values() - {speaker}
-        stage_manifest(transaction, traces.live, study.settings)
-        for name, frozen in traces.versions.items():
-            if name in summary.datasets:
-                frozen.header.setdefault("revoked", date.today().isoformat())
-            for rule in frozen.header["left_out"]:
-                theirs = tuple(f"{name}: " for name in (speaker, *traces.recordings, *stimuli))
-                if "reasons" in rule:
-                    rule["reasons"] = [why for why in rule["reasons"] if not why.startswith(theirs)]
-            frozen.header.pop("balance", None)  # means with and without a person give their values
-            for part in ("selection", "left_out"):
-                frozen.header[part] = _scrubbed(frozen.header[part], only_theirs)
-            frozen.stage(transaction)
-        log = _erase_from_log(transaction, traces, stimuli, rewritten)
-        _erase_unused_audio(study.root, transaction, traces, log)
-        kept = set().union(*(m.distinct("recordings", "recording") for m in traces.manifests))
-        prune(study.root, transaction, kept)
-        for run in summary.runs:
-            _revoke_run(study.root / "runs" / run, transaction, traces, only_theirs)
-        transaction.delete("reports")
-    return summary
+        traces = Traces(study, speaker)
+        summary = _summary(traces)
+        _erase(study, transaction, traces, summary)
+    copies, mentions = find_leftovers(study.root, traces.person.codes)
+    return replace(summary, copies_left=copies, mentions_left=mentions)
 
 
-class _Traces:
-    """Everything in a study that is one speaker's, also under a filing that was since corrected."""
-
-    def __init__(self, study: StudyFolder, speaker: str) -> None:
-        self.root, self.speaker = study.root, speaker
-        self.live, self.log = study.manifest(), read_log(study.root)
-        self.versions: dict[str, Frozen] = {
-            name: Dataset.open(study, name, allow_revoked=True).frozen
-            for name in study.dataset_names()
-        }
-        self.manifests: list[Manifest] = [self.live, *(v.manifest for v in self.versions.values())]
-        known = set().union(*(m.distinct("speakers", "speaker") for m in self.manifests))
-        known |= {entry.change.speaker for entry in self.log} | Withdrawn.read(study.root).speakers
-        if not speaker or speaker not in known:
+def _summary(traces: Traces) -> Withdrawal:
+    live, person = traces.live, traces.person
+    runs = traces.runs_to_revoke()
+    for folder in ("reports", *(f"runs/{name}" for name in runs)):
+        if (traces.root / folder).is_symlink():
             raise OcError(
-                f'There is no speaker "{speaker}" in this study.{suggestion(speaker, known)}'
+                f"{folder} is a link to {(traces.root / folder).resolve()}, and oc erases nothing "
+                "outside the study. Erase what is there yourself, delete the link, and withdraw "
+                "again. Nothing was erased."
             )
-        logged = [
-            e.change
-            for e in self.log
-            if (e.change.table, e.change.speaker) == ("recordings", speaker)
-        ]
-        filed = {row["recording"] for row in self.rows() if row["speaker"] == speaker}
-        of_others = {
-            r["recording"] for r in self.live.rows("recordings") if r["speaker"] != speaker
-        }
-        self.recordings = (filed | {change.key for change in logged}) - of_others
-        self.audio = {row["audio"] for row in self.rows() if row["recording"] in self.recordings}
-        self.audio |= {c.old for c in logged if c.column == "audio" and c.key in self.recordings}
-
-    def rows(self) -> Iterator[Values]:
-        return (row for manifest in self.manifests for row in manifest.rows("recordings"))
-
-    def is_theirs(self, row: Values) -> bool:
-        return row.get("speaker") == self.speaker or row.get("recording") in self.recordings
-
-    def values(self) -> set[str]:
-        rows = (row for m in self.manifests for table in QUOTABLE_TABLES for row in m.rows(table))
-        return {value for row in rows for value in row.values()}
-
-    def summary(self) -> Withdrawal:
-        datasets = [
-            name
-            for name, frozen in self.versions.items()
-            if any(map(self.is_theirs, frozen.manifest.rows("recordings")))
-        ]
-        runs = [
-            path.parent.name
-            for path in sorted(self.root.glob("runs/*/settings.json"))
-            if set(datasets) & set(json.loads(path.read_text(encoding="utf-8"))["datasets"])
-        ]
-        return Withdrawal(
-            self.speaker,
-            visits=sum(map(self.is_theirs, self.live.rows("visits"))),
-            recordings=len(self.recordings),
-            answers=sum(map(self.is_theirs, self.live.rows("responses"))),
-            shared_files=len(
-                {r["audio"] for r in self.rows() if not self.is_theirs(r)} & self.audio
-            ),
-            datasets=datasets,
-            runs=runs,
-        )
+    kept = [row for row in traces.rows() if row["recording"] not in traces.recordings]
+    shared = {row["audio"] for row in (*kept, *traces.others_deleted_by_hand())} & traces.audio
+    refiled_to = {r["speaker"] for r in live.rows("recordings") if r["recording"] in person.refiled}
+    return Withdrawal(
+        traces.speaker,
+        visits=sum(map(traces.is_theirs, live.rows("visits"))),
+        recordings=len(traces.recordings),
+        answers=sum(map(traces.is_theirs, live.rows("responses"))),
+        shared_files=len(shared),
+        datasets=sorted(traces.datasets(), key=natural_order),
+        runs=runs,
+        other_codes=sorted(person.codes - {traces.speaker}, key=natural_order),
+        refiled_to=sorted(refiled_to, key=natural_order),
+        unnamed_files=len(traces.unnamed_audio),
+        others_affected=sorted(traces.others_affected, key=natural_order),
+    )
 
 
-def _erase_rows(traces: _Traces) -> set[str]:
-    """Returns the stimuli that went too, because they came with this speaker's recordings alone."""
-    read = {row.get("stimulus", "") for row in traces.rows() if traces.is_theirs(row)}
-    read |= {
-        c.old for _, _, c in traces.log if c.speaker == traces.speaker and c.column == "stimulus"
-    }
-    read -= {row.get("stimulus", "") for row in traces.rows() if not traces.is_theirs(row)}
-    read -= {row["stimulus"] for row in traces.live.rows("stimuli") if row.get("listed") == "yes"}
-    for table, rows in traces.live.tables.items():
-        traces.live.tables[table] = {
-            key: row
-            for key, row in rows.items()
-            if not traces.is_theirs(row) and not (table == "stimuli" and key[0] in read)
-        }
-    for frozen in traces.versions.values():
-        rows_of_others = (r for r in frozen.manifest.rows("recordings") if not traces.is_theirs(r))
-        frozen.keep_only({row["recording"] for row in rows_of_others})
-    return read
-
-
-def _erase_shared_spans(root: Path, transaction: Transaction, traces: _Traces) -> dict[str, str]:
-    """Store shared files again with only the others' spans. Their IDs depend on those alone."""
-    sharers = defaultdict(list)
-    for manifest in traces.manifests:
-        for row in manifest.rows("recordings"):
-            if row["audio"] in traces.audio:
-                sharers[row["audio"]].append((row, stored_recording(manifest, row).span))
-    rewritten: dict[str, str] = {}
-    for audio, rows in sharers.items():
-        try:
-            sound = read_audio(root / audio_path(audio)).only(span for _, span in rows)
-        except BadAudio:
-            raise OcError(
-                f"{audio_path(audio)} is damaged. Mend it first with oc verify."
-            ) from None
-        if sound.audio_id not in rewritten.values():
-            write_audio(transaction.path(audio_path(sound.audio_id)), sound)
-        rewritten[audio] = sound.audio_id
-        for row, _ in rows:
-            row["audio"] = sound.audio_id
-            row.pop("original", None)  # the file's name may hold the withdrawn speaker's
-            row.pop("file_hash", None)
-    return rewritten
-
-
-def _erase_from_log(
-    transaction: Transaction, traces: _Traces, stimuli: set[str], rewritten: dict[str, str]
-) -> list[Entry]:
-    on_shared_audio = {
-        c.key for _, _, c in traces.log if c.column == "audio" and c.old in traces.audio
-    }
-    on_shared_audio |= {
-        row["recording"] for row in traces.rows() if row["audio"] in rewritten.values()
-    }
-
-    def goes(change: Change) -> bool:
-        if change.table == "stimuli":
-            return change.key in stimuli
-        names_a_file = change.column in ("audio", "original", "file_hash")
-        return (
-            change.speaker == traces.speaker
-            or change.key in traces.recordings
-            or (change.key in on_shared_audio and names_a_file)
-        )
-
-    # A recording that was refiled to someone else still has its old name and filing in the log.
-    refiled = {c.key for _, _, c in traces.log if c.column == "speaker" and c.old == traces.speaker}
-    kept = [
-        entry._replace(change=entry.change._replace(old=ERASED))
-        if entry.change.key in refiled and entry.change.old
-        else entry
-        for entry in traces.log
-        if not goes(entry.change)
-    ]
-    made = Change("withdrawn", "speakers", traces.speaker, traces.speaker)
-    write_log(transaction, [*kept, *stamped("withdraw", [made])])
-    return kept
-
-
-def _erase_unused_audio(
-    root: Path, transaction: Transaction, traces: _Traces, log: list[Entry]
+def _erase(
+    study: StudyFolder, transaction: Transaction, traces: Traces, summary: Withdrawal
 ) -> None:
-    """Others' replaced audio stays, as the log names it. What nothing names could be anyone's."""
-    used = {row["audio"] for row in traces.rows()}
-    used |= {entry.change.old for entry in log if entry.change.column == "audio"} - traces.audio
-    for path in root.glob(AUDIO_FILES):
-        if path.stem not in used:
-            transaction.delete(path.relative_to(root).as_posix())
+    versions_before = copy.deepcopy(traces.versions)
+    values_before, originals = _values(traces), file_hashes(traces)
+    stimuli = stimuli_of_theirs(traces)
+    mend_returned_rows(traces)
+    traces.require_true_spans()
+
+    _erase_rows(traces, stimuli)
+    erased_audio = erase_audio(transaction, traces)
+    codes = traces.person.codes
+    scrubber = Scrubber(codes, values_before - _values(traces) - codes)
+    scrubber.scrub_notes(traces.live)
+    stage_manifest(transaction, traces.live, study.settings)
+    for name, version in traces.versions.items():
+        if name in summary.datasets:
+            version.header.setdefault("revoked", date.today().isoformat())
+        _erase_from_header(version.header, codes | traces.recordings | stimuli)
+        scrubber.stage_version(transaction, name, version, versions_before[name])
+    erase_from_log(transaction, traces, stimuli, erased_audio, scrubber)
+    for name in summary.runs:
+        _revoke_run(transaction, traces, name, scrubber)
+
+    kept = {row["recording"] for row in traces.rows()} | traces.index.rows.keys()
+    kept.update(recording for run in traces.runs.values() for recording in run.recordings)
+    prune(study.root, transaction, kept - traces.recordings)
+    for derived in ("reports", COPY_FOLDER):
+        transaction.delete(derived)
+    _erase_aliases(transaction, traces)
+    digests = traces.recordings | (erased_audio - traces.unnamed_audio)
+    digests.update(*(originals[audio] for audio in (*erased_audio, "")))
+    _remember(transaction, traces, digests)
 
 
-def _revoke_run(folder: Path, transaction: Transaction, traces: _Traces, values: set[str]) -> None:
-    """Only the settings and the other speakers' folds and predictions stay."""
-    place = f"runs/{folder.name}"
+def _values(traces: Traces) -> set[str]:
+    rows = (row for m in traces.manifests for table in QUOTABLE_TABLES for row in m.rows(table))
+    return {value for row in rows for value in row.values()}
+
+
+def _erase_rows(traces: Traces, stimuli: set[str]) -> None:
+    for table, rows in traces.live.tables.items():
+        traces.live.tables[table] = {k: row for k, row in rows.items() if not traces.is_theirs(row)}
+    for stimulus in stimuli:
+        traces.live["stimuli"].pop((stimulus,), None)
+    for version in traces.versions.values():
+        rows_of_version = version.manifest.rows("recordings")
+        version.keep_only(
+            {r["recording"] for r in rows_of_version if not traces.is_theirs_frozen(r)}
+        )
+
+
+def _erase_from_header(header: dict[str, Any], names: set[str]) -> None:
+    prefixes = tuple(f"{name}: " for name in names)
+    for rule in header["left_out"]:
+        if "reasons" in rule:
+            rule["reasons"] = [why for why in rule["reasons"] if not why.startswith(prefixes)]
+        if "who" in rule:
+            rule["who"] = [code for code in rule["who"] if code not in names]
+    header.pop("balance", None)  # means with and without a person give their values
+
+
+def _revoke_run(transaction: Transaction, traces: Traces, name: str, scrubber: Scrubber) -> None:
+    """Only the provenance and the other speakers' rows of its tables stay."""
+    run, place = traces.runs[name], f"runs/{name}"
+    codes = traces.codes_in(run)
     transaction.delete(place)
-    settings = json.loads((folder / "settings.json").read_text(encoding="utf-8"))
-    settings = settings | {"revoked": True, "options": _scrubbed(settings["options"], values)}
-    files = {"settings.json": json.dumps(settings, indent=1) + "\n"}
-    for path in folder.glob("*.csv"):
-        table = read_own_csv(path)
-        if "speaker" in table:
-            theirs = table["speaker"].eq(traces.speaker) | table.isin(traces.recordings).any(axis=1)
-            table = table[~theirs]
-            files[path.name] = csv_text(table.mask(table.isin(values - _numbers(values)), ERASED))
-    for name, text in files.items():
-        transaction.write_text(f"{place}/{name}", text)
-    hashes = {name: file_digest(transaction.path(f"{place}/{name}")) for name in files}
+    files = {}
+    for path in files_in(traces.root / place, "**/*.csv"):
+        file = path.relative_to(traces.root / place).as_posix()
+        if file not in run.tables:
+            continue
+        try:
+            table = read_own_csv(path)
+            theirs = table["speaker"].isin(codes) | table.isin(traces.recordings).any(axis=1)
+        except (ValueError, KeyError):  # whose rows these are cannot be told, so all go
+            continue
+        others = table[~theirs & table["speaker"].isin(run.speakers)]
+        files[file] = csv_text(others.mask(others.isin(scrubber.words), ERASED))
+    remains = {
+        "speakers": [code for code in run.speakers if code not in codes],
+        "recordings": [r for r in run.recordings if r not in traces.recordings],
+        "feature_keys": [],
+        "tables": list(files),
+        "revoked": True,
+    }
+    files[PROVENANCE] = run.model_copy(update=remains).text()
+    for file, text in files.items():
+        transaction.write_text(f"{place}/{file}", text)
+    hashes = {file: file_digest(transaction.path(f"{place}/{file}")) for file in files}
     transaction.write_text(f"{place}/{RUN_HASHES}", json.dumps(hashes, indent=1))
 
 
-def _numbers(values: set[str]) -> set[str]:
-    return {value for value in values if re.fullmatch(r"[-\d.e]+", value)}
+def _erase_aliases(transaction: Transaction, traces: Traces) -> None:
+    """The key keeps only the IDs that some row still has."""
+    key = AliasKey.read(traces.root)
+    for kind, aliases in key.codes.items():
+        table = "stimuli" if kind == "stimulus" else f"{kind}s"
+        in_use = set().union(*(manifest.distinct(table, kind) for manifest in traces.manifests))
+        key.forget(kind, {code for codes in aliases.values() for code in codes} - in_use)
+    key.stage(transaction)
 
 
-def _scrubbed(node: Any, values: set[str]) -> Any:
-    """JSON without the words that occurred in the withdrawn speaker's rows alone."""
-    words = sorted(values - _numbers(values), key=len, reverse=True)
-    # Only where a value is quoted, so that the names of columns and settings are left whole.
-    quoted = re.compile(rf"(?<=[=, ])({'|'.join(map(re.escape, words))})(?=,|$)", re.IGNORECASE)
-
-    def scrub(inner: Any) -> Any:
-        if isinstance(inner, dict):
-            return {key: scrub(value) for key, value in inner.items()}
-        if isinstance(inner, list):
-            return [ERASED if isinstance(v, str) and v in words else scrub(v) for v in inner]
-        return quoted.sub(ERASED, inner) if isinstance(inner, str) and words else inner
-
-    return scrub(node)
+def _remember(transaction: Transaction, traces: Traces, digests: set[str]) -> None:
+    withdrawn = traces.withdrawn
+    # A code that they gave up may be someone else's now.
+    withdrawn.speakers |= traces.person.codes - traces.live.distinct("speakers", "speaker")
+    for digest in digests:
+        withdrawn.remember(digest)
+    transaction.write_text(WITHDRAWN, withdrawn.json())

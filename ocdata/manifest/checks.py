@@ -1,13 +1,17 @@
-"""Checks of text tables against their schemas and against each other. Empty text is unknown."""
+"""Checks of text tables against their schemas and against each other.
+
+Empty text is unknown, and a table's index holds the numbers of its rows.
+"""
 
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import pandas as pd
 from pandera.config import ValidationDepth, config_context
 from pandera.errors import SchemaErrors
 
 from oc.schemas.tables import COLUMNS, KEYS, TABLES
+from ocdata.core.errors import Problem
 
 Tables = Mapping[str, pd.DataFrame]
 REFERENCES = (
@@ -18,15 +22,14 @@ REFERENCES = (
 )
 
 
-class Violation(NamedTuple):
-    table: str
-    row: Any  # the index label of the row
-    column: str
-    message: str
-    code: str = "invalid"
+def cell_problem(
+    table: str, text: pd.DataFrame, row: Any, column: str, message: str, code: str = "invalid"
+) -> Problem:
+    speaker = str(text.at[row, "speaker"]) if "speaker" in text else ""
+    return Problem(f"manifests/{table}.csv", message, int(row), column, speaker or None, code)
 
 
-def bad_cells(table: str, text: pd.DataFrame, *, whole: bool) -> Iterator[Violation]:
+def bad_cells(table: str, text: pd.DataFrame, *, whole: bool) -> Iterator[Problem]:
     """What the table's schema refuses. A `whole` table must also have its IDs, each once."""
     schema = TABLES[table]
     if not whole:
@@ -45,48 +48,37 @@ def bad_cells(table: str, text: pd.DataFrame, *, whole: bool) -> Iterator[Violat
             if case["check"] == "multiple_fields_uniqueness":
                 key = " / ".join(str(text.at[row, name]) for name in KEYS[table])
                 message = f'"{key}" has more than one row. Keep one.'
-                yield Violation(table, row, KEYS[table][-1], message, "repeated-row")
+                yield cell_problem(table, text, row, KEYS[table][-1], message, "repeated-row")
             elif value:
-                yield Violation(table, row, column, f'"{value}" is not allowed. {remedy}')
+                yield cell_problem(table, text, row, column, f'"{value}" is not allowed. {remedy}')
             elif whole:
-                yield Violation(table, row, column, f"it is empty. {remedy}")
+                yield cell_problem(table, text, row, column, f"it is empty. {remedy}")
 
 
-def contradictions(tables: Tables) -> Iterator[Violation]:
+def contradictions(tables: Tables) -> Iterator[Problem]:
     yield from _dangling_references(tables)
     yield from _repeated_takes(tables["recordings"])
-    yield from _edited_spans(tables["recordings"])
     yield from _shadowed_values(tables)
 
 
-def _dangling_references(tables: Tables) -> Iterator[Violation]:
+def _dangling_references(tables: Tables) -> Iterator[Problem]:
     for child, parent in REFERENCES:
         key = KEYS[parent]
         known = set(tables[parent][key].itertuples(index=False, name=None))
         for row, *values in tables[child][key].itertuples(name=None):
             if all(values) and tuple(values) not in known:
                 message = f'"{" / ".join(values)}" is not in {parent}.csv. Add it there.'
-                yield Violation(child, row, key[-1], message, "unknown-reference")
+                yield cell_problem(child, tables[child], row, key[-1], message, "unknown-reference")
 
 
-def _repeated_takes(recordings: pd.DataFrame) -> Iterator[Violation]:
+def _repeated_takes(recordings: pd.DataFrame) -> Iterator[Problem]:
     repeated = recordings.duplicated(["speaker", "visit", "stimulus", "take"], keep=False)
     for row, take in recordings.loc[repeated, "take"].items():
         message = f'take "{take}" of this stimulus occurs twice in one visit. Renumber one.'
-        yield Violation("recordings", row, "take", message, "repeated-take")
+        yield cell_problem("recordings", recordings, row, "take", message, "repeated-take")
 
 
-def _edited_spans(recordings: pd.DataFrame) -> Iterator[Violation]:
-    start, end, duration = (
-        pd.to_numeric(recordings[name], errors="coerce") for name in ("start", "end", "duration")
-    )
-    wrong = ((end - start - duration).abs() > 0.001) | (start.isna() != end.isna())
-    for row in recordings.index[wrong]:
-        message = "start and end do not fit this recording. Ingest the new span with --replace."
-        yield Violation("recordings", row, "end", message, "edited-span")
-
-
-def _shadowed_values(tables: Tables) -> Iterator[Violation]:
+def _shadowed_values(tables: Tables) -> Iterator[Problem]:
     """A further column may stand in two tables, but not with two values for one recording."""
     recordings = tables["recordings"]
     for parent in ("speakers", "visits", "stimuli"):
@@ -99,4 +91,6 @@ def _shadowed_values(tables: Tables) -> Iterator[Violation]:
             for row, own, theirs in both[[column, "theirs"]].itertuples(name=None):
                 if own and theirs and own != theirs:
                     message = f'"{own}" contradicts "{theirs}" in {parent}.csv. Keep one.'
-                    yield Violation("recordings", row, column, message, "contradiction")
+                    yield cell_problem(
+                        "recordings", recordings, row, column, message, "contradiction"
+                    )

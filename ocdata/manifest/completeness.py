@@ -1,45 +1,54 @@
 """What `oc validate` reports: contradictions are errors, gaps in a growing corpus are warnings."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from ocdata.audio.store import audio_path
-from ocdata.core.errors import Refusal, listing, suggestion
+from ocdata.core.errors import Problem, Refusal, listing
+from ocdata.manifest.ages import age_problems
 from ocdata.manifest.folder import StudyFolder
+from ocdata.manifest.groups import REMEDY, possible_controls
 from ocdata.manifest.labels import scores
 from ocdata.manifest.manifest import Key, Manifest, key_of
 from ocdata.storage.settings import Settings
 from ocdata.tables.text import natural_order
 
 
-class Remark(NamedTuple):
-    code: str
-    message: str
-    speaker: str | None = None
-
-
 @dataclass(frozen=True)
 class Validation:
-    errors: list[Remark]
-    warnings: list[Remark]
+    """What `validate` found. Each problem has a `code`, a `message` and mostly a `speaker`.
+
+    Attributes:
+        errors: Contradictions, which have to be mended.
+        warnings: Gaps, which a growing corpus may have.
+    """
+
+    errors: list[Problem]
+    warnings: list[Problem]
 
 
 def validate(study: StudyFolder) -> Validation:
+    """Check the manifest for contradictions and gaps.
+
+    Args:
+        study: The study.
+
+    Returns:
+        The errors and the warnings. An invalid manifest raises nothing.
+    """
     try:
         manifest = study.manifest()
     except Refusal as refusal:
-        return Validation([Remark(p.code, str(p), p.speaker) for p in refusal.problems], [])
+        return Validation(refusal.problems, [])
     active = _Active(manifest)
     gaps = [
         *_group_gaps(active, study.settings),
         *_form_gaps(active, study.settings),
         *_recording_gaps(active),
     ]
-    gaps.sort(key=lambda remark: (remark.code, natural_order(remark.speaker or "")))
-    return Validation(list(_missing_audio(study, manifest)), gaps)
+    gaps.sort(key=lambda gap: (gap.code, natural_order(gap.speaker or "")))
+    return Validation([*_missing_audio(study, manifest), *age_problems(manifest)], gaps)
 
 
 class _Active:
@@ -51,56 +60,63 @@ class _Active:
         self.visits = {k: row for k, row in manifest["visits"].items() if k[0] in self.speakers}
         self._visits_of = Counter(speaker for speaker, _ in self.visits)
 
-    def remark(self, code: str, visit: Key, gap: str) -> Remark:
+    def gap(self, code: str, visit: Key, gap: str) -> Problem:
         who = visit[0] if self._visits_of[visit[0]] == 1 else f"{visit[0]} (visit {visit[1]})"
-        return Remark(code, f"{who} {gap}", visit[0])
+        return Problem("manifests/visits.csv", f"{who} {gap}", speaker=visit[0], code=code)
 
 
-def _missing_audio(study: StudyFolder, manifest: Manifest) -> Iterator[Remark]:
+def _missing_audio(study: StudyFolder, manifest: Manifest) -> Iterator[Problem]:
     for row in manifest.rows("recordings"):
         if not (study.root / audio_path(row["audio"])).exists():
             message = f"The audio of recording {row['recording']} is missing. Run oc verify."
-            yield Remark("missing-audio", message, row["speaker"])
+            yield Problem(
+                audio_path(row["audio"]), message, speaker=row["speaker"], code="missing-audio"
+            )
 
 
-def _group_gaps(active: _Active, settings: Settings) -> Iterator[Remark]:
+def _group_gaps(active: _Active, settings: Settings) -> Iterator[Problem]:
+    groups = {visit["group"] for visit in active.visits.values() if "group" in visit}
+    unclear = possible_controls(groups, settings)
     for key, visit in active.visits.items():
         if "group" not in visit:
-            yield active.remark("unknown-group", key, "has no group.")
-        elif not settings.is_control(group := visit["group"]) and (
-            suggestion(group, settings.control_groups, cutoff=0.82)
-            or any(map(settings.is_control, re.findall(r"[^\W\d_]+", group)))
-        ):
-            gap = f'is in group "{group}", which counts as patients. See control_groups in oc.toml.'
-            yield active.remark("group-spelling", key, gap)
+            yield active.gap("unknown-group", key, "has no group.")
+        elif visit["group"] in unclear:
+            gap = f'is in group "{visit["group"]}", which may mean control. {REMEDY}'
+            yield active.gap("group-spelling", key, gap)
 
 
-def _form_gaps(active: _Active, settings: Settings) -> Iterator[Remark]:
+def _form_gaps(active: _Active, settings: Settings) -> Iterator[Problem]:
     scored = scores(active.manifest, settings)
     for key, visit in active.visits.items():
         if (result := scored.get(key)) is None:
             if "group" in visit and not settings.is_control(visit["group"]):
                 gap = f"is a patient with no {settings.questionnaire} form."
-                yield active.remark("missing-shi", key, gap)
+                yield active.gap("missing-shi", key, gap)
         elif result.total is None:
             gap = f"left {listing(result.missing)} blank, and has no score."
-            yield active.remark("no-score", key, gap)
+            yield active.gap("no-score", key, gap)
         elif result.missing:
-            doubt = " The severity label rests on that." if result.severity_uncertain else ""
-            gap = f"left {listing(result.missing)} blank; a value was imputed.{doubt}"
-            yield active.remark("blank-items", key, gap)
+            gap = f"left {listing(result.missing)} blank; a value was imputed."
+            if result.severity_uncertain:
+                gap += " The severity label rests on that."
+            yield active.gap("blank-items", key, gap)
 
 
-def _recording_gaps(active: _Active) -> Iterator[Remark]:
+def _recording_gaps(active: _Active) -> Iterator[Problem]:
     manifest = active.manifest
     read: dict[Key, set[str]] = defaultdict(set)
     for row in manifest.rows("recordings"):
         if "excluded" not in row and row["speaker"] in active.speakers:
             read[key_of("visits", row)].add(row.get("stimulus", ""))
     for speaker in active.speakers - {speaker for speaker, _ in active.visits}:
-        yield Remark("no-recordings", f"{speaker} has no recordings.", speaker)
+        yield Problem(
+            "manifests/speakers.csv",
+            f"{speaker} has no recordings.",
+            speaker=speaker,
+            code="no-recordings",
+        )
     for key in sorted(active.visits.keys() - read.keys()):
-        yield active.remark("no-recordings", key, "has no recordings.")
+        yield active.gap("no-recordings", key, "has no recordings.")
     readers = Counter(stimulus for stimuli in read.values() for stimulus in stimuli if stimulus)
     usual = {
         stimulus
@@ -110,4 +126,4 @@ def _recording_gaps(active: _Active) -> Iterator[Remark]:
     for key, stimuli in read.items():
         if lacking := sorted(usual - stimuli, key=natural_order):
             gap = f"lacks {len(lacking)} of the stimuli that others read: {listing(lacking)}."
-            yield active.remark("missing-stimuli", key, gap)
+            yield active.gap("missing-stimuli", key, gap)

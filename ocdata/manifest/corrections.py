@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from ocdata.core.errors import OcError, UsageError, listing, suggestion
+from ocdata.core.errors import OcError, UsageError, listing, suggestion, unknown_name
 from ocdata.manifest.folder import StudyFolder
 from ocdata.manifest.manifest import Manifest, Values
 from ocdata.tables.text import clean, is_unknown
@@ -13,14 +13,34 @@ TABLE_OF = {"speaker": "speakers", "stimulus": "stimuli", "recording": "recordin
 
 
 def exclude(study: StudyFolder, kind: Kind, name: str, reason: str) -> None:
-    """Leave something out of dataset versions made from now on. Nothing is deleted."""
+    """Leave something out of dataset versions made from now on. Nothing is deleted.
+
+    Args:
+        study: The study.
+        kind: "speaker", "stimulus" or "recording".
+        name: Its ID. A recording also answers to its original file name.
+        reason: Why. It is kept and reported.
+
+    Raises:
+        OcError: If there is no such row, or no reason.
+    """
     if not exclusion_reason(clean(reason)):
-        raise UsageError("Say why with --reason TEXT.")
+        raise UsageError('Say why with `reason="TEXT"`.')
     with study.editing("exclude") as edit:
         find_row(edit.manifest, kind, name)["excluded"] = exclusion_reason(clean(reason))
 
 
 def undo_exclusion(study: StudyFolder, kind: Kind, name: str) -> None:
+    """Take an exclusion back, for dataset versions made from now on.
+
+    Args:
+        study: The study.
+        kind: "speaker", "stimulus" or "recording".
+        name: Its ID. A recording also answers to its original file name.
+
+    Raises:
+        OcError: If there is no such row.
+    """
     with study.editing("exclude --undo") as edit:
         find_row(edit.manifest, kind, name).pop("excluded", None)
 
@@ -33,10 +53,22 @@ def impute(
     reason: str = "",
     visit: str | None = None,
 ) -> None:
-    """Let a value stand in for a blank item; None takes that back. The answer stays blank."""
+    """Let a value stand in for a blank questionnaire item. The answer itself stays blank.
+
+    Args:
+        study: The study.
+        speaker: Whose form it is.
+        item: The item, such as "E4".
+        value: What it counts for. None takes an earlier value back.
+        reason: Why this value.
+        visit: Which form, if the item is blank in several.
+
+    Raises:
+        OcError: If the item is not blank, the value is out of range, or there is no reason.
+    """
     questionnaire = study.settings.form()
     if value is not None and not (clean(reason) and 0 <= value <= questionnaire.highest):
-        raise UsageError(f"Give a value in 0-{questionnaire.highest}, and say why with --reason.")
+        raise UsageError(f"Give a value in 0-{questionnaire.highest}, and say why with `reason`.")
     item = questionnaire.column_for(item) or item
     with study.editing("impute") as edit:
         speaker = find_row(edit.manifest, "speaker", speaker)["speaker"]
@@ -53,7 +85,7 @@ def impute(
         if len(blanks) > 1:
             visits = listing(row["visit"] for row in blanks)
             raise UsageError(
-                f"{speaker} left {item} blank at visits {visits}. Choose with --visit."
+                f"{speaker} left {item} blank at visits {visits}. Choose with `visit`."
             )
         blanks[0].pop("manual_value", None)
         blanks[0].pop("reason", None)
@@ -63,6 +95,8 @@ def impute(
 
 def find_row(manifest: Manifest, kind: Kind, name: str) -> Values:
     """A row by its ID. A recording also answers to its original file name."""
+    if kind not in TABLE_OF:
+        raise unknown_name("kind", kind, list(TABLE_OF))
     name, table = clean(str(name)), TABLE_OF[kind]
     if row := manifest[table].get((name,)):
         return row

@@ -8,20 +8,25 @@ from typing import Any
 
 from ocdata.core.arguments import StrPath
 from ocdata.core.errors import OcError, Refusal, UsageError, listing, unknown_name
+from ocdata.manifest.audio_index import AUDIO_INDEX
 from ocdata.manifest.folder import stage_manifest
-from ocdata.manifest.log import append_to_log, changes
+from ocdata.manifest.log import LOG, append_to_log, changes
 from ocdata.manifest.manifest import Manifest
+from ocdata.storage.aliases import ALIASES
 from ocdata.storage.root import SETTINGS_FILE, is_study
 from ocdata.storage.settings import parse_settings
 from ocdata.storage.transactions import Storage
+from ocdata.storage.withdrawn import WITHDRAWN
 from ocdata.tables.writer import read_own_csv
 
-OWN_NAMES = ("manifests", "audio", "datasets", "features", "runs", "reports", "log.csv")
+OWN_FOLDERS = ("manifests", "audio", "datasets", "features", "runs", "reports")
+OWN_NAMES = (*OWN_FOLDERS, LOG, AUDIO_INDEX, ALIASES, WITHDRAWN)
 PUBLISHED_TABLES = ("speakers", "visits", "responses")
 
 
 def templates() -> dict[str, Traversable]:
-    return {folder.name: folder for folder in files("oc.manifests").joinpath("templates").iterdir()}
+    folders = files("oc.manifests").joinpath("templates").iterdir()
+    return {folder.name: folder for folder in folders if folder.is_dir()}
 
 
 def template_manifest(name: str, *, published_speakers: bool) -> Manifest:
@@ -49,7 +54,7 @@ def write_new_study(
         values = tomllib.loads((templates()[template] / SETTINGS_FILE).read_text(encoding="utf-8"))
         manifest = template_manifest(template, published_speakers=published_speakers)
     elif published_speakers:
-        raise UsageError("--published-speakers are a template's. Name one with --template.")
+        raise UsageError("`published_speakers` are a template's. Name one with `template`.")
     chosen = {"language": language, "questionnaire": questionnaire}
     try:
         settings = parse_settings(values | {k: v for k, v in chosen.items() if v}, "oc init")

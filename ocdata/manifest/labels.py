@@ -55,7 +55,7 @@ def visit_labels(manifest: Manifest, settings: Settings) -> Table:
                 "shi_raw": result.raw_total,
                 "shi_imputed": len(result.imputed),
                 "severity": result.severity,
-                "severity_uncertain": result.severity and result.severity_uncertain,
+                "severity_uncertain": result.severity_uncertain if result.severity else None,
                 "other_severity": result.other_severity,
                 **{f"shi_{slug(name)}": total for name, total in result.subscales.items()},
             }

@@ -1,14 +1,17 @@
 """log.csv: every change that a command made to the manifest, with the value it replaced."""
 
+import csv
+import io
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
 from oc.schemas.tables import KEYS
+from ocdata.core.errors import OcError
 from ocdata.manifest.manifest import Manifest
 from ocdata.storage.transactions import Transaction
-from ocdata.tables.writer import csv_lines, read_own_csv
+from ocdata.tables.writer import csv_lines, unescape
 
 LOG = "log.csv"
 
@@ -27,6 +30,9 @@ class Entry(NamedTuple):
     time: str
     command: str
     change: Change
+
+
+HEADER = ["time", "command", *Change._fields]
 
 
 def changes(before: Manifest, after: Manifest) -> Iterator[Change]:
@@ -48,10 +54,18 @@ def changes(before: Manifest, after: Manifest) -> Iterator[Change]:
 
 
 def read_log(root: Path) -> list[Entry]:
-    if not (root / LOG).exists():
-        return []
-    rows = read_own_csv(root / LOG).to_numpy(dtype=object).tolist()
-    return [Entry(time, command, Change(*change)) for time, command, *change in rows]
+    """The entries, also after a spreadsheet has saved the file with another separator."""
+    text = _log_text(root)
+    separator = ";" if text.startswith("time;") else ","
+    try:
+        rows = [row for row in csv.reader(io.StringIO(text), delimiter=separator) if any(row)]
+    except csv.Error:
+        raise _damaged() from None
+    if rows and (rows[0] != HEADER or any(len(row) != len(HEADER) for row in rows)):
+        raise _damaged()
+    return [
+        Entry(time, command, Change(*map(unescape, change))) for time, command, *change in rows[1:]
+    ]
 
 
 def stamped(command: str, made: list[Change]) -> list[Entry]:
@@ -60,11 +74,30 @@ def stamped(command: str, made: list[Change]) -> list[Entry]:
 
 
 def write_log(transaction: Transaction, entries: list[Entry], earlier: str = "") -> None:
-    header = earlier or csv_lines([("time", "command", *Change._fields)])
+    header = earlier or csv_lines([HEADER])
     lines = csv_lines((time, command, *change) for time, command, change in entries)
     transaction.write_text(LOG, header + lines)
 
 
 def append_to_log(root: Path, transaction: Transaction, command: str, made: list[Change]) -> None:
-    earlier = (root / LOG).read_text(encoding="utf-8") if (root / LOG).exists() else ""
-    write_log(transaction, stamped(command, made), earlier)
+    earlier = _log_text(root)
+    if earlier.startswith(csv_lines([HEADER])) and earlier.endswith("\n"):
+        write_log(transaction, stamped(command, made), earlier)
+    else:
+        write_log(transaction, [*read_log(root), *stamped(command, made)])
+
+
+def _log_text(root: Path) -> str:
+    try:
+        return (root / LOG).read_text(encoding="utf-8-sig")
+    except FileNotFoundError:
+        return ""
+    except UnicodeDecodeError:
+        raise _damaged() from None
+
+
+def _damaged() -> OcError:
+    return OcError(
+        f"{LOG} is not the UTF-8 table that oc wrote, and a withdrawal depends on it. Restore it "
+        "from a backup."
+    )

@@ -2,15 +2,16 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import pandas as pd
 
 from oc.schemas.tables import COLUMNS, KEYS, NUMBER_COLUMNS, TABLES
+from ocdata.audio.sound import Span
+from ocdata.audio.store import StoredRecording
 from ocdata.tables.numbers import is_quantity
-from ocdata.tables.text import natural_order
+from ocdata.tables.text import is_unknown, natural_order
 from ocdata.tables.values import TEXT_COLUMNS
-from ocdata.tables.writer import csv_text, read_own_csv
+from ocdata.tables.writer import csv_text
 
 Key = tuple[str, ...]
 Values = dict[str, str]
@@ -33,10 +34,6 @@ class Manifest:
                     name, {c: cell for c, cell in zip(columns, cells, strict=True) if cell}
                 )
         return manifest
-
-    @classmethod
-    def read_frozen(cls, folder: Path) -> "Manifest":
-        return cls.from_frames({name: read_own_csv(folder / f"{name}.csv") for name in TABLES})
 
     def __getitem__(self, table: str) -> Table:
         return self.tables[table]
@@ -86,14 +83,28 @@ def key_of(table: str, values: Mapping[str, str]) -> Key:
     return tuple(values.get(column, "") for column in KEYS[table])
 
 
+def span_of(recording: Values) -> Span:
+    start, end = (float(recording[c]) if c in recording else None for c in ("start", "end"))
+    return Span(recording["channel"], start, end)
+
+
+def stored_recording(manifest: Manifest, row: Values) -> StoredRecording:
+    text = manifest["stimuli"].get((row.get("stimulus", ""),), {}).get("text")
+    seconds = float(row.get("duration", 0))
+    return StoredRecording(row["recording"], row["audio"], span_of(row), seconds, text)
+
+
 def typed(text: pd.DataFrame) -> pd.DataFrame:
+    """In a further column, cells such as "?" and "n/a" are missing values too."""
     table = text.mask(text == "")
     for name in table.columns:
         if name in NUMBER_COLUMNS:
             numbers = table[name].astype("float64")
             table[name] = numbers.astype("Int64") if NUMBER_COLUMNS[name] == "Int64" else numbers
         elif name not in COLUMNS and name not in TEXT_COLUMNS:
-            known = table[name].dropna().unique()
+            cells = table[name].dropna().unique()
+            known = [cell for cell in cells if not is_unknown(cell)]
+            table[name] = table[name].where(table[name].isin(known))
             if all(is_quantity(cell) and "," not in cell for cell in known):
                 table[name] = table[name].astype("float64")
     return table

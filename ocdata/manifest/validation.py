@@ -1,39 +1,52 @@
 """Reading the manifest's files, which people may have edited, and finding what is wrong in them."""
 
+import codecs
+import re
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
 from oc.schemas.tables import COLUMNS, KEYS, TABLES
 from ocdata.core.errors import OcError, Problem, Refusal
-from ocdata.manifest.checks import Violation, bad_cells, contradictions
+from ocdata.manifest.checks import bad_cells, cell_problem, contradictions
+from ocdata.manifest.format_1 import own_column_names, was_saved_as_windows_1252
 from ocdata.manifest.labels import is_label_column
 from ocdata.manifest.manifest import Manifest
+from ocdata.manifest.store_checks import edits_set_aside, store_problems
 from ocdata.questionnaires.forms import form_faults
 from ocdata.storage.settings import Settings
+from ocdata.tables.grids import WrongEncoding
 from ocdata.tables.headers import Headers
 from ocdata.tables.reader import read_table
 from ocdata.tables.sheet import Sheet
 from ocdata.tables.text import slug
 from ocdata.tables.values import normalise
 
+MEND_FIRST = "mend the study's files first"
+ADVICE_FOR_INGEST = re.compile(r" Or say .*|,? or ingest with .*(?=\.$)")
 
-def load_manifest(folder: Path, settings: Settings) -> Manifest:
-    frames, problems = {}, []
+
+def load_manifest(root: Path, settings: Settings, *, check_store: bool = True) -> Manifest:
+    """Without `check_store`, rows may be a withdrawn speaker's or have an edited span."""
+    frames, problems = {}, list(edits_set_aside(root))
     for name, schema in TABLES.items():
         file = f"manifests/{name}.csv"
         try:
-            needs = [[column] for column in KEYS[name]]
-            sheet = read_table(folder / f"{name}.csv", needs, Headers(own=slug), screen=False)
+            sheet = _read_sheet(root / file, settings)
+        except WrongEncoding as error:
+            message = f'{error} Save it as UTF-8 ("CSV UTF-8" in Excel), and check its accents.'
+            problems.append(Problem(file, message, code="unreadable"))
+            continue
         except OcError as error:
             problems.append(Problem(file, f"{error} Restore it from a backup.", code="unreadable"))
             continue
         normalise(sheet)
         problems += [
-            Problem(file, p.message.partition(" Or say")[0], p.row, p.column, p.speaker, p.code)
+            replace(problem, file=file, message=ADVICE_FOR_INGEST.sub("", problem.message))
             for row in sheet.rows
-            for p in row.problems
+            for problem in row.problems
         ]
         problems += _misplaced_columns(file, name, sheet)
         columns = list(dict.fromkeys([*schema.columns, *sheet.columns]))
@@ -42,28 +55,41 @@ def load_manifest(folder: Path, settings: Settings) -> Manifest:
     if len(frames) == len(TABLES):
         problems += find_problems(frames, settings)
     if problems:
-        raise Refusal(problems, "mend the study's files first")
-    return Manifest.from_frames(frames)
+        raise Refusal(problems, MEND_FIRST)
+    manifest = Manifest.from_frames(frames)
+    numbers = {
+        (name, key): number
+        for name in ("speakers", "recordings")
+        for key, number in zip(manifest[name], frames[name].index, strict=True)
+    }
+    if check_store and (problems := store_problems(root, manifest, numbers)):
+        raise Refusal(problems, MEND_FIRST)
+    return manifest
 
 
 def find_problems(frames: Mapping[str, pd.DataFrame], settings: Settings) -> list[Problem]:
     """Problems of text tables whose index holds the row numbers."""
-    violations = [v for name, frame in frames.items() for v in bad_cells(name, frame, whole=True)]
-    violations += [*contradictions(frames), *_response_faults(frames["responses"], settings)]
-    return [
-        Problem(
-            f"manifests/{table}.csv",
-            message,
-            int(row),
-            column,
-            str(frames[table].loc[row].get("speaker", "")) or None,
-            code,
-        )
-        for table, row, column, message, code in violations
-    ]
+    problems = [p for name, frame in frames.items() for p in bad_cells(name, frame, whole=True)]
+    return [*problems, *contradictions(frames), *_form_problems(frames["responses"], settings)]
 
 
-def _response_faults(responses: pd.DataFrame, settings: Settings) -> Iterator[Violation]:
+def _read_sheet(path: Path, settings: Settings) -> Sheet:
+    if not path.is_file():
+        raise OcError("it is missing.")
+    with path.open("rb") as file:
+        is_utf_16 = file.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+    encoding = "utf-16" if is_utf_16 else "utf-8"
+    if settings.format == 1 and was_saved_as_windows_1252(path):
+        encoding = "windows-1252"
+    needs = [[column] for column in KEYS[path.stem]]
+    sheet = read_table(path, needs, Headers(own=slug), encoding=encoding, verbatim=True)
+    if settings.format == 1:
+        for column, name in own_column_names(sheet.columns).items():
+            sheet.rename(column, name)
+    return sheet
+
+
+def _form_problems(responses: pd.DataFrame, settings: Settings) -> Iterator[Problem]:
     forms: dict[tuple[str, ...], list[dict[str, str]]] = {}
     for number, *cells in responses.itertuples(name=None):
         row = {name: cell for name, cell in zip(responses.columns, cells, strict=True) if cell}
@@ -74,10 +100,11 @@ def _response_faults(responses: pd.DataFrame, settings: Settings) -> Iterator[Vi
         try:
             questionnaire = settings.form(name)
         except OcError as error:
-            yield Violation("responses", int(rows[0]["row"]), "questionnaire", str(error))
+            first = int(rows[0]["row"])
+            yield cell_problem("responses", responses, first, "questionnaire", str(error))
             continue
         for row, message, code in form_faults(questionnaire, rows):
-            yield Violation("responses", int(row["row"]), "answer", message, code)
+            yield cell_problem("responses", responses, int(row["row"]), "answer", message, code)
 
 
 def _misplaced_columns(file: str, table: str, sheet: Sheet) -> Iterator[Problem]:

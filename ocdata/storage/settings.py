@@ -16,7 +16,7 @@ from ocdata.storage.control_groups import is_usual_control
 from ocdata.tables.grids import read_text
 from ocdata.tables.text import keyword
 
-FORMAT = 1
+FORMAT = 2
 CONTROL_GROUPS = (
     "CON",
     "HC",

@@ -1,35 +1,56 @@
-"""Writes that land whole or not at all, and the locks that keep writers apart.
+"""Writes that land whole or not at all, and never over an edit by hand.
 
 A write is staged in .oc/staging, and takes effect when that folder is renamed to .oc/committed.
 Whoever opens the study next finishes moving committed files into place, so a kill at any moment
 leaves the old study or the new one.
 """
 
+import errno
 import json
 import os
 import shutil
-import stat
 import sys
+import tempfile
+import time
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from ocdata.core.digests import file_digest
+from ocdata.core.errors import OcError, listing
+from ocdata.storage.files import (
+    files_in,
+    is_litter,
+    make_replaceable,
+    remove,
+    sync_folder,
+    write_durably,
+    write_whole,
+)
+from ocdata.storage.locks import Lock
 
-from ocdata.core.errors import OcError
-from ocdata.core.progress import notify
+__all__ = ["SET_ASIDE", "Storage", "Transaction", "remove", "write_durably", "write_whole"]
 
-WAIT_SECONDS = 600
 DELETIONS = "deletions.json"
+EXPECTED = "expected.json"
+EDITABLE = ("oc.toml", "log.csv", "manifests/*.csv")
+OPENED_IN_SPREADSHEETS = (".csv", ".toml")
+SET_ASIDE = ".your-edit"
+WAIT_FOR_COMMIT_SECONDS = 5
 
 
 class Transaction:
     """Files to put in place and paths to delete, named relative to the study."""
 
-    def __init__(self, staging: Path) -> None:
-        self._staging = staging
+    def __init__(self, root: Path, staging: Path) -> None:
+        self._root, self._staging = root, staging
         self._deletions: list[str] = []
+        self._at_start = {
+            path.relative_to(root).as_posix(): file_digest(path)
+            for pattern in EDITABLE
+            for path in files_in(root, pattern)
+        }
 
     def path(self, relative: str) -> Path:
         """Where to write the new file."""
@@ -45,60 +66,122 @@ class Transaction:
         self._deletions.append(relative)
 
     def seal(self) -> None:
+        """Check that the write can land, and put down what finishing it needs to know."""
+        expected = {}
+        for relative, digest in self._at_start.items():
+            staged = self._staging / "files" / relative
+            if staged.exists() and file_digest(staged) == digest:
+                staged.unlink()  # an unchanged table may stay open in a spreadsheet
+            elif staged.exists():
+                expected[relative] = digest
         write_durably(self._staging / DELETIONS, json.dumps(self._deletions))
+        write_durably(self._staging / EXPECTED, json.dumps(expected))
+        for path in self._replaced_files():
+            _require_closed(self._root, path)
+        # Tables are validated together, so a change to one counts against a write of another.
+        if any(relative.startswith("manifests/") for relative in expected):
+            expected = self._at_start
+        if edited := [r for r, digest in expected.items() if _is_edited(self._root / r, digest)]:
+            raise OcError(
+                f"{listing(edited)} was saved while this command ran. That edit is kept, and "
+                "nothing else was changed. Run the command again."
+            )
+
+    def _replaced_files(self) -> Iterator[Path]:
+        """The tables and settings that this write replaces or deletes."""
+        files = self._staging / "files"
+        targets = [self._root / path.relative_to(files) for path in files_in(files, "**/*")]
+        for relative in self._deletions:
+            targets += [self._root / relative, *files_in(self._root / relative, "**/*.csv")]
+        return (p for p in targets if p.suffix in OPENED_IN_SPREADSHEETS and p.is_file())
 
 
 class Storage:
+    """A study's folder, as its readers, its one writer and its jobs share it."""
+
     def __init__(self, root: Path) -> None:
         self.root = root
         self._private = root / ".oc"
-        self._write_lock = FileLock(self._private / "write.lock")
-        self._commit_lock = FileLock(self._private / "commit.lock")
+        self._committed = self._private / "committed"
+        self._write_lock = Lock(self._private, "write")
+        self._commit_lock = Lock(self._private, "commit")
+
+    @property
+    def is_read_only(self) -> bool:
+        if not os.access(self.root, os.W_OK):
+            return True
+        try:  # a network share can refuse what its permissions seem to allow
+            self._private.mkdir(exist_ok=True)
+            (self._private / f"user-{_user()}.lock").open("ab").close()
+        except OSError as error:
+            if isinstance(error, PermissionError) or error.errno == errno.EROFS:
+                return True
+            raise
+        return False
+
+    @property
+    def has_unfinished_write(self) -> bool:
+        return self._committed.exists()
 
     @contextmanager
     def reading(self) -> Iterator[None]:
         """No commit lands while this is held."""
-        if not os.access(self.root, os.W_OK):
+        if self.is_read_only:
+            self._wait_for_commit()
             yield
             return
-        with _held(self._commit_lock):
+        with self._commit_lock.held():
             self._finish_commit()
             yield
 
     @contextmanager
     def writing(self) -> Iterator[Transaction]:
         """The only writer. What is staged lands if the block ends without an error."""
+        self.require_writable()
         staging = self._private / "staging"
-        with _held(self._write_lock):
+        with self._write_lock.held():
             with self.reading():
                 remove(staging)
             self._sweep_jobs()
             staging.mkdir()
             try:
-                transaction = Transaction(staging)
+                transaction = Transaction(self.root, staging)
                 yield transaction
-                transaction.seal()
                 with self.reading():
-                    staging.rename(self._private / "committed")
-                    _sync_folder(self._private)
+                    transaction.seal()
+                    staging.rename(self._committed)
+                    sync_folder(self._private)
                     self._finish_commit()
             finally:
                 remove(staging)
 
     @contextmanager
     def job(self) -> Iterator[Path]:
-        """A scratch folder for work that only adds files, such as a build. Jobs may overlap."""
+        """A scratch folder for work that only adds files, such as a build. Jobs may overlap.
+
+        For a read-only study it lies outside the study.
+        """
+        if self.is_read_only:
+            with tempfile.TemporaryDirectory(prefix="oc-") as scratch:
+                yield Path(scratch)
+            return
         folder = self._private / "jobs" / uuid.uuid4().hex
-        alive = FileLock(folder.with_suffix(".lock"))
-        with _held(self._write_lock):
-            self._sweep_jobs()
-            alive.acquire()
-        try:
-            folder.mkdir()
-            yield folder
-        finally:
-            shutil.rmtree(folder, ignore_errors=True)
-            alive.release()
+        with ExitStack() as alive:
+            with self._write_lock.held():
+                self._sweep_jobs()
+                alive.enter_context(Lock(folder.parent, folder.name).held())
+            try:
+                folder.mkdir()
+                yield folder
+            finally:
+                shutil.rmtree(folder, ignore_errors=True)
+
+    def require_writable(self) -> None:
+        if self.is_read_only:
+            raise OcError(
+                f"{self.root} is read-only, and this would change it. Work on a copy, or ask for "
+                "permission to write."
+            )
 
     def require_no_jobs(self) -> None:
         """For a writer that deletes what a running job could read, or bring back."""
@@ -107,89 +190,80 @@ class Storage:
 
     def _sweep_jobs(self) -> int:
         """Clear away what finished and killed jobs left, and count the running ones."""
-        running = 0
-        for name in {path.stem for path in self._private.glob("jobs/*")}:
-            folder = self._private / "jobs" / name
-            try:
-                with FileLock(folder.with_suffix(".lock"), timeout=0):
-                    remove(folder)
-                remove(folder.with_suffix(".lock"))
-            except Timeout:
+        jobs, running = self._private / "jobs", 0
+        names = {path.name.partition(".")[0] for path in jobs.glob("*") if not is_litter(path)}
+        for name in names - {"probe", ""}:
+            if Lock(jobs, name).is_free():
+                for path in list(jobs.glob(f"{name}*")):
+                    remove(path)
+            else:
                 running += 1
         return running
 
+    def _wait_for_commit(self) -> None:
+        """A reader who cannot write cannot finish someone else's write either."""
+        deadline = time.monotonic() + WAIT_FOR_COMMIT_SECONDS
+        while self.has_unfinished_write:
+            if time.monotonic() > deadline:
+                raise OcError(
+                    "A change to this read-only study is half done. Someone who may write to it "
+                    "can finish it with oc status."
+                )
+            time.sleep(0.1)
+
     def _finish_commit(self) -> None:
-        committed = self._private / "committed"
-        if not committed.exists():
+        if not self.has_unfinished_write:
             return
-        if (committed / DELETIONS).exists():
-            for relative in json.loads((committed / DELETIONS).read_text(encoding="utf-8")):
-                if not Path(relative).anchor and ".." not in Path(relative).parts:
-                    remove(self.root / relative)
-            (committed / DELETIONS).unlink()
-        files = committed / "files"
-        # Sorted, so that audio lands before the manifest that names it, and oc.toml late.
-        for staged in sorted(path for path in files.rglob("*") if path.is_file()):
-            target = self.root / staged.relative_to(files)
+        try:
+            self._apply_deletions()
+            self._move_into_place()
+        except PermissionError as error:
+            raise OcError(
+                f"{error.filename2 or error.filename or 'A file of this study'} is open in another "
+                "program, or read-only, so a change is half done. Close it, and run oc status to "
+                "finish the change."
+            ) from None
+        remove(self._committed)
+
+    def _apply_deletions(self) -> None:
+        deletions = self._committed / DELETIONS
+        if not deletions.exists():
+            return
+        for relative in json.loads(deletions.read_text(encoding="utf-8")):
+            if not Path(relative).anchor and ".." not in Path(relative).parts:
+                path = self.root / relative
+                remove(path)
+                remove(path.with_name(f"._{path.name}"))
+        deletions.unlink()
+
+    def _move_into_place(self) -> None:
+        files, listed = self._committed / "files", self._committed / EXPECTED
+        expected = json.loads(listed.read_text(encoding="utf-8")) if listed.exists() else {}
+        # Sorted, so that audio lands before the manifest that names it.
+        for staged in files_in(files, "**/*"):
+            relative = staged.relative_to(files).as_posix()
+            target = self.root / relative
             target.parent.mkdir(parents=True, exist_ok=True)
-            _make_replaceable(target)
+            make_replaceable(target)
+            if relative in expected and _is_edited(target, expected[relative]):
+                # It was saved after a kill. The manifest is refused until the user has seen it.
+                target.replace(target.with_stem(target.stem + SET_ASIDE))
             staged.replace(target)
-        remove(committed)
 
 
-def write_durably(path: Path, content: str | bytes) -> None:
-    with path.open("wb") as file:
-        file.write(content.encode() if isinstance(content, str) else content)
-        file.flush()
-        os.fsync(file.fileno())
+def _user() -> int:
+    return 0 if sys.platform == "win32" else os.getuid()
 
 
-def write_whole(path: Path, content: str | bytes) -> Path:
-    """Write one file so that a reader sees all of it or none."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+def _is_edited(path: Path, digest: str) -> bool:
+    return path.exists() and file_digest(path) != digest
+
+
+def _require_closed(root: Path, path: Path) -> None:
     try:
-        write_durably(partial, content)
-        return partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
-
-
-def remove(path: Path) -> None:
-    if path.is_dir() and not path.is_symlink():
-        for inner in path.rglob("*") if sys.platform == "win32" else ():
-            _make_replaceable(inner)
-        shutil.rmtree(path)
-    else:
-        _make_replaceable(path)
-        path.unlink(missing_ok=True)
-
-
-def _make_replaceable(path: Path) -> None:
-    if sys.platform == "win32" and path.is_file():  # Windows will not delete a read-only file
-        path.chmod(stat.S_IWRITE)
-
-
-def _sync_folder(folder: Path) -> None:
-    if sys.platform != "win32":
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
-
-
-@contextmanager
-def _held(lock: FileLock) -> Iterator[None]:
-    try:
-        try:
-            lock.acquire(timeout=1)
-        except Timeout:
-            notify("Waiting for another oc command that is using this study.")
-            lock.acquire(timeout=WAIT_SECONDS)
-    except Timeout:
-        raise OcError("Another oc command is still using this study. Try again after it.") from None
-    try:
-        yield
-    finally:
-        lock.release()
+        path.replace(path)  # Windows refuses even this while Excel has the file open
+    except PermissionError:
+        raise OcError(
+            f"{path.relative_to(root).as_posix()} is open in another program, or read-only. Save "
+            "and close it, and run the command again. Nothing was changed."
+        ) from None

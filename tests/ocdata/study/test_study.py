@@ -9,7 +9,7 @@ from support import load_script, oc_process, snapshot, write_audio
 
 import ocdata
 import ocmodels
-from ocdata.storage import transactions as storage
+from ocdata.storage import locks
 
 FORMAT_1 = Path(__file__).parents[2] / "fixtures/format-1"
 
@@ -33,7 +33,7 @@ def test_init_never_takes_over_what_is_there(study, corpus, oc):
 
 def test_a_newer_format_is_refused_untouched(filled, oc):
     path = filled.root / "oc.toml"
-    path.write_text(path.read_text().replace("format = 1", "format = 2\nnovelty = 1"))
+    path.write_text(path.read_text().replace("format = 2", "format = 3\nnovelty = 1"))
     before = snapshot(filled.root)
     result = oc("exclude", "speaker", "PT1", "--reason", "x")
     assert (result.status, "Upgrade oc" in result.err, snapshot(filled.root)) == (1, True, before)
@@ -74,7 +74,7 @@ def test_concurrent_writers_both_land(study, corpus):
 
 
 def test_a_writer_that_waits_too_long_says_so(filled, oc, monkeypatch):
-    monkeypatch.setattr(storage, "WAIT_SECONDS", 0.1)
+    monkeypatch.setattr(locks, "WAIT_SECONDS", 0.1)
     with filled.storage.writing():
         assert "Another oc command" in oc("dataset", "create", "v2").err
         assert oc("status").status == 0

@@ -1,21 +1,27 @@
 """A dataset version's files, and its fingerprint."""
 
 import json
+import shlex
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from oc.schemas.tables import FORMAT_COLUMNS, QUALITY_COLUMNS
+from oc.schemas.tables import FORMAT_COLUMNS, QUALITY_COLUMNS, TABLES
 from ocdata.core.digests import value_digest
 from ocdata.core.errors import OcError
+from ocdata.manifest.format_1 import own_column_names
 from ocdata.manifest.labels import joined_rows
 from ocdata.manifest.manifest import Manifest, Table, key_of
+from ocdata.storage.files import files_in
+from ocdata.storage.settings import FORMAT
 from ocdata.storage.transactions import Transaction
 from ocdata.tables.writer import csv_text, read_own_csv
 
 HEADER = "version.json"
+LABELS = "labels.csv"
+VERSION_FILES = (HEADER, LABELS, *(f"{name}.csv" for name in TABLES))
 # Where a recording came from and how it was stored is not content: its ID covers its samples.
 NOT_CONTENT = {"take", "audio", "channel", "start", "end", "original", "file_hash"}.union(
     FORMAT_COLUMNS, QUALITY_COLUMNS
@@ -23,34 +29,49 @@ NOT_CONTENT = {"take", "audio", "channel", "start", "end", "original", "file_has
 
 
 @dataclass
-class Frozen:
+class StoredVersion:
+    """What a folder in datasets/ holds."""
+
     header: dict[str, Any]
     manifest: Manifest
     labels: Table
 
     @classmethod
-    def read(cls, folder: Path) -> "Frozen":
-        damaged = "A version never changes: restore the file from a backup."
+    def read(cls, folder: Path) -> "StoredVersion":
+        remedy = (
+            "A version never changes: restore it from a backup, or run: "
+            f"oc remove dataset {shlex.quote(folder.name)}"
+        )
         try:
             header = json.loads((folder / HEADER).read_text(encoding="utf-8"))
             for name, digest in header["files"].items():
                 if value_digest((folder / name).read_text(encoding="utf-8")) != digest:
-                    raise OcError(f"datasets/{folder.name}/{name} was altered. {damaged}")
-        except (FileNotFoundError, ValueError, KeyError) as error:
-            raise OcError(f"datasets/{folder.name} is damaged ({error}). {damaged}") from None
-        rows = read_own_csv(folder / "labels.csv").to_dict("records")
+                    raise OcError(f"datasets/{folder.name}/{name} was altered. {remedy}")
+        except (FileNotFoundError, ValueError, KeyError, TypeError) as error:
+            raise OcError(f"datasets/{folder.name} is damaged ({error}). {remedy}") from None
+        frames = {name: read_own_csv(folder / f"{name}.csv") for name in TABLES}
+        if "format" not in header:
+            frames = {
+                n: f.rename(columns=own_column_names([*f.columns])) for n, f in frames.items()
+            }
+        rows = read_own_csv(folder / LABELS).to_dict("records")
         labels = [{str(column): cell for column, cell in row.items() if cell} for row in rows]
-        return cls(header, Manifest.read_frozen(folder), {key_of("visits", r): r for r in labels})
+        return cls(header, Manifest.from_frames(frames), {key_of("visits", r): r for r in labels})
 
-    def stage(self, transaction: Transaction) -> None:
+    def stage(self, transaction: Transaction, name: str) -> None:
         columns = ["speaker", "visit", *sorted({c for row in self.labels.values() for c in row})]
         rows = [self.labels[key] for key in sorted(self.labels)]
         labels = pd.DataFrame(rows, columns=list(dict.fromkeys(columns)))
-        files = self.manifest.files() | {"labels.csv": csv_text(labels)}
-        self.header["files"] = {name: value_digest(text) for name, text in files.items()}
-        files[HEADER] = json.dumps(self.header, indent=1, ensure_ascii=False) + "\n"
-        for name, text in files.items():
-            transaction.write_text(f"datasets/{self.header['name']}/{name}", text)
+        files = self.manifest.files() | {LABELS: csv_text(labels)}
+        for file, text in files.items():
+            transaction.write_text(f"datasets/{name}/{file}", text)
+        self.header["format"] = FORMAT
+        self.header["files"] = {file: value_digest(text) for file, text in files.items()}
+        self.stage_header(transaction, name)
+
+    def stage_header(self, transaction: Transaction, name: str) -> None:
+        text = json.dumps(self.header, indent=1, ensure_ascii=False)
+        transaction.write_text(f"datasets/{name}/{HEADER}", f"{text}\n")
 
     def keep_only(self, recordings: set[str]) -> None:
         """Drop the other recordings, and whatever only they refer to."""
@@ -63,6 +84,12 @@ class Frozen:
             k: r for k, r in tables["responses"].items() if k[:2] in tables["visits"]
         }
         self.labels = {key: row for key, row in self.labels.items() if key in tables["visits"]}
+
+
+def version_folders(root: Path) -> list[Path]:
+    """Every folder in datasets/ that holds any file of a version, so also the damaged ones."""
+    files = files_in(root, "datasets/*/*")
+    return sorted({path.parent for path in files if path.name in VERSION_FILES})
 
 
 def fingerprint(manifest: Manifest, labels: Table, answers: list[list[object]]) -> str:

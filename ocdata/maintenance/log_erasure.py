@@ -1,0 +1,61 @@
+"""Erasing a participant from log.csv, and finding the stimuli that came with them alone."""
+
+from ocdata.maintenance.scrubbing import Scrubber
+from ocdata.maintenance.traces import Traces
+from ocdata.manifest.log import Change, Entry, stamped, write_log
+from ocdata.storage.transactions import Transaction
+from ocdata.storage.withdrawn import ERASED
+from ocdata.tables.codes import is_ordinary_code
+
+FILE_COLUMNS = ("audio", "original", "file_hash")
+
+
+def stimuli_of_theirs(traces: Traces) -> set[str]:
+    """The stimuli that only they read and that nobody listed. Such an ID is often a file's name."""
+    theirs, others = set(), set()
+    for row in traces.live.rows("recordings"):
+        (theirs if traces.is_theirs(row) else others).add(row.get("stimulus", ""))
+    for version in traces.versions.values():
+        for row in version.manifest.rows("recordings"):
+            (theirs if traces.is_theirs_frozen(row) else others).add(row.get("stimulus", ""))
+    for (_, _, change), owner in zip(traces.log, traces.identities.log_owners, strict=True):
+        is_theirs = owner in traces.person.final_codes or change.key in traces.recordings
+        if is_theirs and (change.table, change.column) == ("recordings", "stimulus"):
+            theirs.add(change.old)
+    # A row that was deleted by hand leaves its stimulus behind, with nothing to say who read it.
+    known = {change.key for _, _, change in traces.log if change.table == "stimuli"}
+    known |= traces.live.distinct("stimuli", "stimulus")
+    theirs.update(filter(Scrubber(traces.person.codes).mentions, known))
+    if traces.has_rows_deleted_by_hand():
+        theirs.update(name for name in known if not is_ordinary_code(name, "stimulus"))
+    listed = {row["stimulus"] for row in traces.live.rows("stimuli") if row.get("listed") == "yes"}
+    return theirs - others - listed - {""}
+
+
+def erase_from_log(
+    transaction: Transaction,
+    traces: Traces,
+    stimuli: set[str],
+    erased_audio: set[str],
+    scrubber: Scrubber,
+) -> None:
+    person = traces.person
+    on_their_audio = traces.recordings_on(erased_audio)
+    kept: list[Entry] = []
+    for entry, owner in zip(traces.log, traces.identities.log_owners, strict=True):
+        change = entry.change
+        if change.action == "withdrawn":
+            kept.append(entry)
+            continue
+        if owner in person.final_codes or change.key in traces.recordings:
+            continue
+        if change.table == "stimuli" and not stimuli.isdisjoint([change.key, change.old]):
+            continue
+        if change.key in on_their_audio and change.column in FILE_COLUMNS:
+            continue
+        if change.key in person.refiled and change.old and change.column != "audio":
+            change = change._replace(old=ERASED)  # their code, visit and file name
+        kept.append(entry._replace(change=scrubber.scrubbed_change(change)))
+    code = traces.speaker if is_ordinary_code(traces.speaker) else ERASED
+    made = Change("withdrawn", "speakers", code, code)
+    write_log(transaction, [*kept, *stamped("withdraw", [made])])

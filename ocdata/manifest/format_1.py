@@ -1,0 +1,28 @@
+"""Reading the tables of a format 1 study, and the dataset versions that it froze."""
+
+import codecs
+from collections.abc import Collection
+from pathlib import Path
+
+# Format 2 gave these names a meaning. In format 1, such a column was the user's own.
+NEW_COLUMNS = ("snr", "hum", "dc_offset")
+
+
+def own_column_names(columns: Collection[str]) -> dict[str, str]:
+    """The new name of each of the user's columns whose name oc has since taken."""
+    names = {}
+    for column in NEW_COLUMNS:
+        name = column
+        while name in columns:
+            name = f"own_{name}"
+        if name != column:
+            names[column] = name
+    return names
+
+
+def was_saved_as_windows_1252(path: Path) -> bool:
+    """Format 1 took a table that Excel had saved so. One that is partly UTF-8 it misread."""
+    content = path.read_bytes()
+    if content.isascii() or content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return False
+    return content.decode("utf-8", errors="ignore").isascii()
