@@ -11,7 +11,7 @@ from oc.commands.completion import (
     Version,
     features_option,
 )
-from oc.commands.ingest import DryRun, Fixed, Replace, SkipBad, print_report
+from oc.commands.ingest import DryRun, Fixed, Keep, Replace, SkipBad, print_report
 from oc.commands.terminal import (
     AsJson,
     Channel,
@@ -56,6 +56,7 @@ def kaldi(
         str | None, typer.Option(help="What the end of each path says, such as the person.")
     ] = None,
     fixed: Fixed = None,
+    keep: Keep = None,
     channel: Channel = None,
     dry_run: DryRun = False,
     skip_bad: SkipBad = False,
@@ -69,6 +70,7 @@ def kaldi(
         audio_root=audio_root,
         pattern=pattern,
         fixed=assignments(fixed, "--set"),
+        keep=keep or (),
         channel=channel,
         dry_run=dry_run,
         skip_bad=skip_bad,

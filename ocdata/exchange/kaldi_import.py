@@ -26,6 +26,7 @@ from ocdata.tables.sheet import Row
 from ocdata.tables.text import clean, is_unknown, keyword, natural_order, slug
 
 LISTS = ("wav.scp", "segments", "utt2spk", "text", "spk2gender", "spk2score", "utt2score")
+MAX_OVERSHOOT_SECONDS = 0.5  # the default of Kaldi's extract-segments
 # What an export's own table gives back, because Kaldi has no list for it.
 RESTORED_COLUMNS = (
     *("visit", "stimulus", "source", "channel", "sex", "group", "age", "date"),
@@ -40,6 +41,7 @@ def import_kaldi(
     audio_root: StrPath | None = None,
     pattern: str | None = None,
     fixed: Mapping[str, str] | None = None,
+    keep: Sequence[str] = (),
     channel: int | str | None = None,
     dry_run: bool = False,
     skip_bad: bool = False,
@@ -54,6 +56,7 @@ def import_kaldi(
         audio_root: Where the audio lies, if wav.scp was written on another machine.
         pattern: What the end of each path says, such as "{speaker}/*".
         fixed: Values for every utterance, such as {"group": "OC"}.
+        keep: Fields of the pattern to store, whatever they hold.
         channel: The channel to take from files with different ones: a number from 1, or "mix".
         dry_run: Check everything and store nothing.
         skip_bad: Leave out the utterances that have a problem, and add the others.
@@ -83,6 +86,7 @@ def import_kaldi(
             "import kaldi",
             directory.sources,
             fixed=fixed,
+            keep=keep,
             channel=channel,
             dry_run=dry_run,
             skip_bad=skip_bad,
@@ -125,7 +129,12 @@ class _Directory:
             for name, keys in self._unused.items()
             if keys
         ]
-        return Sources({"recordings": sheet}, self._paths, visit_columns=frozenset({"score"}))
+        return Sources(
+            {"recordings": sheet},
+            self._paths,
+            visit_columns=frozenset({"score"}),
+            max_overshoot_seconds=MAX_OVERSHOOT_SECONDS,
+        )
 
     def _line(self, name: str, key: str) -> Line | None:
         self._unused.get(name, set()).discard(key)

@@ -13,7 +13,7 @@ from ocdata.audio.decode import DECODED_SUFFIXES
 from ocdata.datasets.dataset import Dataset
 from ocdata.manifest.labels import LABEL_COLUMNS
 from ocdata.tables.codes import DATE
-from ocdata.tables.dates import evident_order, parse_date
+from ocdata.tables.dates import possible_dates
 from ocdata.tables.header_words import is_identifying
 from ocdata.tables.screening import reason_to_leave_out
 from ocdata.tables.writer import cell_text
@@ -113,11 +113,10 @@ def _year(cell: str) -> int:
     """
     if re.fullmatch(r"\d{5}", cell):  # a spreadsheet's day number
         return (date(1899, 12, 30) + timedelta(days=int(cell))).year
-    try:
-        return parse_date(cell, evident_order([cell]) or "dmy").year
-    except ValueError:
-        year = re.search(r"(19|20)\d\d", cell)
-        return int(year[0]) if year else 0
+    if days := possible_dates(cell):
+        return days[0].year
+    year = re.search(r"(19|20)\d\d", cell)
+    return int(year[0]) if year else 0
 
 
 def _is_date(cell: str) -> bool:

@@ -287,7 +287,7 @@ def exported(study, tmp_path, **columns):
     files = [write_audio(tmp_path / f"jansen_{seed}.wav", seed).name for seed in range(3)]
     sheet = pd.DataFrame({"file": files, "speaker": "PT1", "stimulus": list("abc"), **columns})
     sheet.to_csv(tmp_path / "sheet.csv", index=False)
-    ocdata.ingest_files(study, recordings=tmp_path / "sheet.csv")
+    ocdata.ingest_files(study, recordings=tmp_path / "sheet.csv", keep=list(columns))
     ocdata.create_dataset(study, "v1")
     ocdata.export_dataset(study, "v1", "csv", tmp_path / "v1.csv")
     return pd.read_csv(tmp_path / "v1.csv").sort_values("stimulus")

@@ -67,7 +67,7 @@ def test_a_stimulus_from_the_path_takes_one_spelling_of_its_text(study, lists):
         ("utt2spk", "u2 NA", "u2 N A", ("utt2spk", 3), "not one word"),
         ("utt2spk", "u2 NA", "u2", ("utt2spk", 3), "it is empty"),
         ("utt2spk", "u2 NA\n", "", ("wav.scp", 3), '"u2" is not in utt2spk'),
-        ("wav.scp", "1/1.wav", "1/9.wav", ("wav.scp", 4), "--audio-root"),
+        ("wav.scp", "1/1.wav", "1/9.wav", ("wav.scp", 4), "`audio_root`"),
         ("wav.scp", "1/1.wav", "0/0.wav", ("wav.scp", 1), "misfiled"),
     ],
 )
@@ -164,3 +164,27 @@ def test_a_second_import_says_what_it_filled_in_and_the_hint_names_a_task(oc, st
     oc("import", "kaldi", lists)
     assert oc("dataset", "create", "v1").err.endswith("train --dataset v1 --task score\n")
     assert "2 values to existing rows" in oc("import", "kaldi", lists, "--set", "group=OC").out
+
+
+def test_a_segment_may_overshoot_its_file_by_half_a_second_as_in_kaldi(study, lists):
+    tape = write_audio(lists / "tape.wav", 9, seconds=2)
+    write_text(lists / "wav.scp", "tape tape.wav")
+    for segment in ("1 2.51", "2.1 2.4"):
+        write_text(lists / "segments", f"u0 tape {segment}")
+        with pytest.raises(ocdata.Refusal, match="line 1"):
+            ocdata.import_kaldi(study, lists)
+    write_text(lists / "segments", "u0 tape 1 2.5")
+    ocdata.import_kaldi(study, lists)
+    (stored,) = ocdata.draft_dataset(study).stored
+    whole, _ = soundfile.read(tape, dtype="float32")
+    np.testing.assert_array_equal(stored.read(study.root).mono(), whole[16000:])
+    write_text(lists / "segments", "u0 tape 1 -1")
+    assert ocdata.import_kaldi(study, lists).unchanged == 1
+
+
+def test_a_field_of_the_pattern_is_screened_unless_it_is_kept(oc, study, lists):
+    arguments = ["import", "kaldi", lists, "--pattern", "{carer}/*/*"]
+    assert "not stored" in oc(*arguments).err
+    assert "carer" not in study.recordings()
+    assert oc(*arguments, "--keep", "carer").status == 0
+    assert set(study.recordings()["carer"]) == {"wav"}
