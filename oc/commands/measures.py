@@ -2,33 +2,26 @@
 
 from math import isfinite
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 import ocdata
 import ocmodels
-from oc.commands.completion import (
-    VersionOrManifest,
-)
+from oc.commands.completion import VersionOrManifest
 from oc.commands.terminal import (
     AsJson,
     Jobs,
     current_study,
     example,
     hint,
+    names,
     print_json,
     print_notes,
     print_table,
+    print_wrapped,
     tell,
 )
-from ocdata.core.errors import count
-from ocdata.core.json_values import to_json
-
-if TYPE_CHECKING:
-    from ocmodels.measures.scoring import Scores, VisitScore
-    from ocmodels.measures.tracking import Track
-    from ocmodels.measures.variability import Change
 
 app = typer.Typer()
 
@@ -55,19 +48,31 @@ def score(
     scores = ocmodels.score_clarity(version, model=model, jobs=jobs)
     if as_json:
         shared = {"model": scores.model, "notes": scores.notes}
-        print_json([to_json(visit) | shared for visit in scores.visits])
+        print_json([ocdata.to_json(visit) | shared for visit in scores.visits])
         tell("\n".join(scores.notes))
     else:
         _print_scores(scores)
         hint("track SPEAKER")
 
 
-@app.command(epilog=example("track PT2", "track PT2 --dataset v2 --plot pt2.pdf"))
+@app.command(
+    epilog=example(
+        "track PT2", "track PT2 --baseline 1,2,3", "track PT2 --dataset v2 --plot pt2.pdf"
+    )
+)
 def track(
     speaker: Annotated[str, typer.Argument(help="The speaker's code.")],
     dataset: VersionOrManifest = None,
     plot: Annotated[
         Path | None, typer.Option(metavar="FILE", show_default="reports/track-SPEAKER.png")
+    ] = None,
+    baseline: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="VISITS",
+            help="Visits between which the speaker did not change, to set the thresholds.",
+            show_default="those named as baseline1, pre2, ...",
+        ),
     ] = None,
     model: Model = None,
     jobs: Jobs = None,
@@ -75,10 +80,12 @@ def track(
 ) -> None:
     """Follow one speaker's questionnaire, clarity and voice over visits."""
     study = current_study()
-    tracked = ocmodels.track_speaker(study, speaker, dataset=dataset, model=model, jobs=jobs)
+    tracked = ocmodels.track_speaker(
+        study, speaker, dataset=dataset, baseline=names(baseline), model=model, jobs=jobs
+    )
     picture = ocmodels.plot_track(study, tracked, plot) if tracked.measures else None
     if as_json:
-        print_json(to_json(tracked) | {"plot": picture})
+        print_json(ocdata.to_json(tracked) | {"plot": picture})
         tell("\n".join(tracked.notes))
         return
     if picture:
@@ -87,66 +94,83 @@ def track(
     print_notes(tracked.notes)
 
 
-def _print_scores(scores: "Scores") -> None:
+def _print_scores(scores: "ocmodels.Scores") -> None:
     rows = [_score_cells(visit) for visit in scores.visits]
     headers = [name for name in rows[0] if any(row[name] for row in rows)]
     print_table(headers, ([row[name] for name in headers] for row in rows))
-    print()
     legend = [f"Clarity runs from 0 to 1, and higher is clearer. It is by {scores.model}."]
-    if "controls" in headers:
-        legend.append("controls: the mean of the other control speakers. z: SDs from that mean.")
-    else:
-        legend.append("There are no controls to set it against.")
     if "distance" in headers:
-        legend.append("distance: from controls who read the same stimulus; lower is closer.")
-    if unlike := sum(bool(v.controls and not v.controls.same_stimuli) for v in scores.visits):
-        legend.append(f"~ No control read the same stimuli ({count(unlike, 'visit')}).")
+        legend.append("The distance is from controls who read the same stimulus; lower is closer.")
+    if "limit" in headers or "its limit" in headers:
+        legend.append(
+            "* Beyond the limit that the other controls set. At most 5 % of healthy speakers get "
+            "a * or a weak sound."
+        )
+    if not all(row["limit"] for row in rows):
+        legend.append("A limit needs 3 other controls who read the same, and were recorded alike.")
     if any(visit.little_speech for visit in scores.visits):
         legend.append("? Little or nothing was recognised. Clarity needs running speech.")
+    legend += [
+        f"{v.speaker}, visit {v.visit}, is not compared with the controls: {v.not_compared}."
+        for v in scores.visits
+        if v.not_compared
+    ]
+    print()
     print_notes([*legend, *scores.notes])
 
 
-def _score_cells(visit: "VisitScore") -> dict[str, str | None]:
-    controls, usual = visit.controls, visit.distance_controls
-    unlike = " ~" if controls and not controls.same_stimuli else ""
-    return {
+def _score_cells(visit: "ocmodels.VisitScore") -> dict[str, str | None]:
+    clarity, distance = visit.controls, visit.distance_controls
+    cells = {
         "speaker": visit.speaker,
         "visit": visit.visit,
         "group": visit.group,
-        "clarity": (_number(visit.clarity, ".3f") or "-") + (" ?" if visit.little_speech else ""),
+        "clarity": _number(visit.clarity) or "-",
         "95 % interval": _range(visit.low, visit.high),
-        "controls": f"{controls.mean:.3f}{unlike}" if controls else None,
-        "z": _number(controls.z, "+.1f") if controls else None,
-        "distance": _number(visit.distance, ".3f"),
+        "controls": _number(clarity.mean) if clarity else None,
+        "limit": _number(clarity.low) if clarity else None,
+        "distance": _number(visit.distance),
         "its interval": _range(visit.distance_low, visit.distance_high),
-        "its z": _number(usual.z, "+.1f") if usual else None,
-        "weakest sounds": " ".join(weak.sound for weak in visit.weakest) or None,
+        "its limit": _number(distance.high) if distance else None,
+        "weak sounds": " ".join(weak.sound for weak in visit.weakest) or None,
     }
+    for name, comparison in (("clarity", clarity), ("distance", distance)):
+        if comparison and comparison.flagged:
+            cells[name] = f"{cells[name]} *"
+    if visit.little_speech:
+        cells["clarity"] = f"{cells['clarity']} ?"
+    return cells
 
 
-def _print_track(tracked: "Track") -> None:
-    dates = {visit.visit: visit.date for visit in tracked.visits}
-    rows = (
-        [
-            "" if place else series.title,
-            point.visit,
-            dates[point.visit],
-            _number(point.value, ".4g"),
-            _change(point.since_previous) if point.comparable else "not compared",
-            _change(point.since_first),
-        ]
-        for series in tracked.measures
-        for place, point in enumerate(series.points)
-    )
+def _print_track(tracked: "ocmodels.Track") -> None:
+    dates, rows = {visit.visit: visit.date for visit in tracked.visits}, []
+    for series in tracked.measures:
+        first = series.points[0].visit
+        title, previous = series.title, first
+        for point in series.points:
+            changes = [_change(point.since_previous, previous), _change(point.since_first, first)]
+            if not point.comparable:
+                changes[0] = "not compared"
+            rows.append([title, point.visit, dates[point.visit], f"{point.value:.4g}", *changes])
+            title, previous = "", point.visit
     print_table(["measure", "visit", "date", "value", "since previous", "since first"], rows)
-    print("\n* A change beyond the measure's own variability, which is given in brackets.")
+    print()
+    if any(series.repeatability for series in tracked.measures):
+        print_wrapped(
+            "* A change that reaches the threshold in brackets. Thresholds rise with the number "
+            "of comparisons, so that at most 5 % of unchanged speakers get any mark."
+        )
 
 
-def _change(change: "Change | None") -> str | None:
+def _change(change: "ocmodels.Change | None", usual_visit: str) -> str | None:
     if change is None:
         return None
-    threshold = f" ({_rounded(change.threshold):g})" if isfinite(change.threshold) else ""
-    return f"{_rounded(change.change):+g}{threshold}{' *' if change.marked else ''}"
+    text = f"{_rounded(change.change):+g}"
+    if isfinite(change.threshold):
+        text += f" ({_rounded(change.threshold):g})"
+    if change.marked:
+        text += " *"
+    return text if change.since == usual_visit else f"{text} since {change.since}"
 
 
 def _rounded(value: float) -> float:
@@ -154,8 +178,8 @@ def _rounded(value: float) -> float:
     return float(f"{value:.3g}")
 
 
-def _number(value: float, form: str) -> str | None:
-    return format(value, form) if isfinite(value) else None
+def _number(value: float) -> str | None:
+    return f"{value:.3f}" if isfinite(value) else None
 
 
 def _range(low: float, high: float) -> str | None:

@@ -1,1 +1,1 @@
-"""Clarity without labels or training, and one speaker followed over visits."""
+"""Measures that need no training: a speaker against the controls, and against earlier visits."""

@@ -1,53 +1,200 @@
-"""A visit's value set against control speakers other than its own."""
+"""One visit against the control speakers, by Crawford and Howell's t-test for a single case."""
 
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri, stdtr
 
-from ocdata.core.arrays import Array
-from ocmodels.measures.spread import FEWEST, margin
+from ocdata import Array
+from ocmodels.measures.conditions import visit_conditions
+from ocmodels.measures.student_t import (
+    INVERSES,
+    MIN_SAMPLE,
+    TRANSFORMS,
+    Scale,
+    Variability,
+    predictive_df,
+)
+
+MAX_WEAK_SOUNDS = 5
+MIN_EXPECTED_COUNT = 0.75  # a sound that most controls have once
+# A few controls often agree exactly on a sound's count, though a healthy speaker can miss one.
+# So its variance is at least this share of the count, and that floor counts as so many controls.
+MIN_DISPERSION = 0.15
+PRIOR_DF = 10
+MISSING = -1
+
+Item = tuple[str, int]  # a stimulus, and which of a visit's takes of it
 
 
 @dataclass(frozen=True)
 class Comparison:
+    """A visit's value against the controls'. docs/severity.md describes the fields."""
+
     speakers: int
-    same_stimuli: bool  # if not, a difference may lie in what was said
+    same_stimuli: bool
     mean: float
-    low: float  # the range in which 95 % of further controls would lie; NaN with too few
-    high: float
-    difference: float  # the visit less the controls, over the stimuli that they share
-    z: float  # in SDs between controls
+    difference: float
+    low: float = np.nan
+    high: float = np.nan
+    z: float = np.nan
+    flagged: bool = False
 
 
-def is_control(recordings: pd.DataFrame) -> Array:
-    return recordings["control"].fillna(False).to_numpy(bool)
+@dataclass(frozen=True)
+class WeakSound:
+    """A symbol that was recognised less in a visit than in the controls' same readings."""
+
+    sound: str
+    strength: float  # 1 is as much of it as expected
+    expected: float  # occurrences
+    against: Literal["controls"] = "controls"
+
+
+@dataclass(frozen=True)
+class Reference:
+    """The recordings of some controls, lined up with those of one visit."""
+
+    own_rows: Array
+    rows: Array  # (control, item), with MISSING where a control lacks the item
+    same_sex: Array  # for each control
+    same_stimuli: bool
+    is_exchangeable: bool  # a healthy speaker's visit would be one more of theirs
+
+    def means(self, values: Array) -> tuple[Array, Array, int] | None:
+        """From (recording, measure): the visit's means, each control's, and the items in them."""
+        own, table = values[self.own_rows], values[self.rows]
+        table[self.rows == MISSING] = np.nan
+        readers = np.isfinite(table[..., 0] + own[:, 0]).sum(axis=0)
+        if not readers.any():
+            return None
+        used = readers >= max(min(2, readers.max()), readers.max() / 2)
+        table, readers = table[:, used], readers[used, np.newaxis]
+        table = table[np.isfinite(table[..., 0]).any(axis=1)]
+        item_means = np.nanmean(table, axis=0)
+        # The fewer controls read an item, the closer they lie to their own mean on it.
+        correction = np.sqrt(readers / np.maximum(readers - 1, 1) * (1 - 1 / len(table)))
+        deviations = np.nanmean((table - item_means) * correction, axis=1)
+        deviations -= deviations.mean(axis=0)
+        return own[used].mean(axis=0), item_means.mean(axis=0) + deviations, int(used.sum())
 
 
 class Controls:
-    """Each control speaker's mean on each stimulus, so that speakers count and not recordings."""
+    """Each control's fullest visit. A mean over visits would vary less than one visit does."""
 
-    def __init__(self, recordings: pd.DataFrame, values: Array) -> None:
-        self._values = values
-        self._stimuli = recordings["stimulus"].fillna("").to_numpy(object)
-        rows = recordings[["speaker"]].assign(stimulus=self._stimuli, value=values)
-        rows = rows[is_control(recordings) & np.isfinite(values)]
-        self._table = rows.pivot_table("value", "speaker", "stimulus")
+    def __init__(self, recordings: pd.DataFrame) -> None:
+        self._sexes = dict(zip(recordings["speaker"], recordings["sex"].fillna(""), strict=True))
+        self.rows: dict[tuple[str, str], dict[Item, int]] = defaultdict(dict)
+        self._visits: dict[str, str] = {}
+        takes: Counter[tuple[str, str, str]] = Counter()
+        stimuli = recordings["stimulus"].fillna("")
+        keys = list(zip(recordings["speaker"], recordings["visit"], stimuli, strict=True))
+        for row, key in enumerate(keys):
+            self.rows[key[:2]][key[2], takes[key]] = row
+            takes[key] += 1
+        rows = {visit: list(items.values()) for visit, items in self.rows.items()}
+        self._conditions = visit_conditions(recordings, rows)
+        is_control = recordings["control"].fillna(False).to_numpy(bool)
+        sizes = Counter(keys[row][:2] for row in np.flatnonzero(is_control))
+        for (speaker, visit), _ in sizes.most_common():
+            self._visits.setdefault(speaker, visit)
 
-    def compare(self, speaker: str, positions: Array) -> Comparison | None:
-        positions = positions[np.isfinite(self._values[positions])]
-        others = self._table[self._table.index != speaker].dropna(axis=1, how="all")
-        if others.empty or not len(positions):
-            return None
-        shared = [p for p in positions if self._stimuli[p] and self._stimuli[p] in others]
-        if shared:
-            table = others[list(self._stimuli[shared])].dropna(how="all").to_numpy()
-        else:
-            table = others.mean(axis=1).to_numpy()[:, np.newaxis]
-        usual = np.nanmean(table, axis=0)
-        mean, speakers = float(usual.mean()), len(table)
-        difference = float(self._values[shared or positions].mean()) - mean
-        sd = np.nanmean(table - usual, axis=1).std(ddof=1) if speakers >= FEWEST else np.nan
-        reach = margin(sd * np.sqrt(1 + 1 / speakers), speakers - 1)
-        z = float(difference / sd) if sd > 0 else np.nan
-        return Comparison(speakers, bool(shared), mean, mean - reach, mean + reach, difference, z)
+    def reference(self, speaker: str, visit: str) -> tuple[Reference, str | None]:
+        """The other controls, and the reason if too few of them were recorded as this visit was."""
+        others = [key for key in self._visits.items() if key[0] != speaker]
+        conditions = self._conditions[speaker, visit]
+        reasons = [conditions.difference(self._conditions[key]) for key in others]
+        reason = None
+        # If a third were recorded so, their SD holds that. Else only those few will do.
+        if reasons.count(None) < len(others) / 3:
+            others = [key for key, found in zip(others, reasons, strict=True) if found is None]
+            if len(others) < MIN_SAMPLE:
+                others, reason = [], next(filter(None, reasons))
+        own, theirs = self.rows[speaker, visit], [self.rows[key] for key in others]
+        shared = [item for item in own if item[0] and any(item in items for items in theirs)]
+        rows = np.full((len(others), len(shared or own)), MISSING)
+        for place, items in enumerate(theirs):
+            found = [items.get(item, MISSING) for item in shared] or [*items.values()][: len(own)]
+            rows[place, : len(found)] = found
+        is_exchangeable = bool(shared)
+        if not shared:  # which is no matter if the controls, too, each said something else
+            named = [item for items in theirs for item in items if item[0]]
+            is_exchangeable = len(set(named)) == len(named)
+        same_sex = np.array([self._sexes[name] == self._sexes[speaker] for name, _ in others], bool)
+        own_rows = np.array([own[item] for item in shared or own])
+        return Reference(own_rows, rows, same_sex, bool(shared), is_exchangeable), reason
+
+
+def compare_clarity(reference: Reference, clarity: Array, alpha: float) -> Comparison | None:
+    """Flag a visit that is less clear than the controls."""
+    return _compare(reference, clarity, alpha, is_distance=False)
+
+
+def compare_distance(reference: Reference, distances: Array, alpha: float) -> Comparison | None:
+    """Flag a visit that lies further from the controls than they do from each other."""
+    same_sex = reference.same_sex
+    if same_sex.sum() > MIN_SAMPLE:  # then they, too, were measured against that sex alone
+        reference = replace(reference, rows=reference.rows[same_sex])
+    elif same_sex.sum() < len(same_sex) / 3:  # the distance would mostly be that between the sexes
+        reference = replace(reference, is_exchangeable=False)
+    return _compare(reference, distances, alpha, is_distance=True)
+
+
+def _compare(
+    reference: Reference, values: Array, alpha: float, *, is_distance: bool
+) -> Comparison | None:
+    if (means := reference.means(values[:, np.newaxis])) is None:
+        return None
+    own, controls = float(means[0][0]), means[1][:, 0]
+    n, mean = len(controls), float(controls.mean())
+    comparison = Comparison(n, reference.same_stimuli, mean, own - mean)
+    if n < MIN_SAMPLE or not reference.is_exchangeable or np.ptp(controls) == 0:
+        return comparison
+    scale: Scale = "log" if is_distance else "logit"
+    transformed = TRANSFORMS[scale](controls)
+    sd = transformed.std(ddof=1) * np.sqrt(1 + 1 / n)
+    if is_distance:  # controls are each other's references, which draws their distances together
+        sd *= (n - 1) / (n - 2)
+    variability, centre = (
+        Variability(sd, predictive_df(n - 1), scale),
+        INVERSES[scale](transformed.mean()),
+    )
+    low, high = variability.limits(centre, alpha)
+    z = float(ndtri(variability.cdf(own, centre)))
+    flagged = own > high if is_distance else own < low
+    return replace(comparison, low=low, high=high, z=z, flagged=flagged)
+
+
+def weak_sounds(
+    reference: Reference, counts: Array, symbols: Sequence[str], alpha: float
+) -> list[WeakSound]:
+    """The sounds that take a smaller share of a visit's reading than of the controls'."""
+    if not reference.same_stimuli or (means := reference.means(counts)) is None:
+        return []
+    own, controls = means[0] * means[2], means[1] * means[2]
+    n, expected = len(controls), controls.mean(axis=0)
+    tested = np.flatnonzero((expected >= MIN_EXPECTED_COUNT) & list(map(_is_sound, symbols)))
+    if n < MIN_SAMPLE or not len(tested):
+        return []
+    own, controls, expected = own[tested], controls[:, tested], expected[tested]
+    # A speaker who is recognised less throughout has low clarity, and no particular weak sound.
+    overall = np.clip(own.sum() / expected.sum(), 0, 1)
+    variances = controls.var(axis=0, ddof=1)
+    dispersion = max(variances.sum() / expected.sum(), MIN_DISPERSION)
+    sd = np.sqrt(np.maximum(variances, dispersion * expected) * (1 + 1 / n))
+    t = (own - overall * expected) / sd
+    is_weak = stdtr(predictive_df(n - 1 + PRIOR_DF), t) <= alpha / len(tested)
+    return [
+        WeakSound(symbols[tested[i]], float(own[i] / expected[i]), float(expected[i]))
+        for i in np.argsort(t)[:MAX_WEAK_SOUNDS]
+        if is_weak[i]
+    ]
+
+
+def _is_sound(symbol: str) -> bool:
+    """Not a word break, an apostrophe or a marker such as <unk>."""
+    return not symbol.startswith(("<", "[")) and any(map(str.isalpha, symbol))

@@ -1,60 +1,67 @@
 """How far a recording lies from controls who read the same stimulus. It needs no language."""
 
+from collections import defaultdict
+from functools import lru_cache
+
 import numpy as np
 import pandas as pd
 
 import ocdata
-from ocdata.core.arrays import Array, Float32
-from ocdata.core.progress import with_progress
-from ocmodels.measures.controls import is_control
-from ocmodels.measures.spread import FEWEST
+from ocdata import Array, Float32
+from ocmodels.measures.student_t import MIN_SAMPLE
 
 MAX_REFERENCES = 12
-FRAMES_A_BLOCK = 256
+FRAMES_PER_BLOCK = 256
 
 
-def has_references(recordings: pd.DataFrame) -> bool:
-    """Whether a control shares a stimulus with anyone else."""
-    readers = recordings.groupby("stimulus")["speaker"].transform("nunique")
-    return bool((is_control(recordings) & (readers > 1)).any())
+def reference_rows(recordings: pd.DataFrame) -> list[list[int]]:
+    """For each recording, the rows in which other controls read its stimulus, one to a control."""
+    speakers, sexes = recordings["speaker"].tolist(), recordings["sex"].fillna("").tolist()
+    stimuli = recordings["stimulus"].fillna("").tolist()
+    is_control = recordings["control"].fillna(False).tolist()
+    readings: dict[str, dict[str, int]] = defaultdict(dict)
+    # IDs are digests, so this order is as good as random, and always the same.
+    for row in np.argsort(recordings["recording"].to_numpy()).tolist():
+        if is_control[row] and stimuli[row]:
+            readings[stimuli[row]].setdefault(speakers[row], row)
+    references = []
+    for speaker, sex, stimulus in zip(speakers, sexes, stimuli, strict=True):
+        others = [row for control, row in readings[stimulus].items() if control != speaker]
+        same_sex = [row for row in others if sexes[row] == sex]
+        references.append((same_sex if len(same_sex) >= MIN_SAMPLE else others)[:MAX_REFERENCES])
+    return references
 
 
-def distances(recordings: pd.DataFrame, frames: ocdata.FeatureArrays) -> list[Array]:
-    """Each recording's distances to one recording each of other control speakers."""
-    found = [np.empty(0)] * len(recordings)
-    table = recordings[["recording", "speaker", "sex", "stimulus"]].reset_index(drop=True)
-    table = table.assign(control=is_control(recordings), sex=table["sex"].fillna(""))
-    by_stimulus = table[frames.row_counts() > 1].groupby("stimulus")
-    for _, readings in with_progress(by_stimulus, "Comparing with controls", by_stimulus.ngroups):
-        # IDs are digests, so this order is as good as drawn by lot, and always the same.
-        controls = readings[readings["control"]].sort_values("recording").drop_duplicates("speaker")
-        loaded: dict[int, Float32] = {}
-        for position in readings.index:
-            others = controls[controls["speaker"] != table.at[position, "speaker"]]
-            alike = others[others["sex"] == table.at[position, "sex"]]
-            chosen = (alike if len(alike) >= FEWEST else others).index[:MAX_REFERENCES]
-            loaded |= {p: directions(frames.values(p)) for p in chosen if p not in loaded}
-            own = directions(frames.values(position))
-            found[position] = np.array([warped_distance(own, loaded[p]) for p in chosen])
+def distances(frames: ocdata.FeatureArrays, references: list[list[int]]) -> list[Array]:
+    """Each recording's distances to its references."""
+    load = lru_cache(4 * MAX_REFERENCES)(lambda row: unit_vectors(frames.values(row)))
+    is_usable = frames.row_counts() > 1
+    found = [np.empty(0)] * len(references)
+    # In this order, recordings with the same references follow each other.
+    rows = sorted(np.flatnonzero(is_usable).tolist(), key=references.__getitem__)
+    for row in ocdata.with_progress(rows, "Comparing with controls", len(rows)):
+        others = [other for other in references[row] if is_usable[other]]
+        found[row] = np.array([dtw_distance(load(row), load(other)) for other in others])
     return found
 
 
-def directions(frames: Float32) -> Float32:
+def unit_vectors(frames: Float32) -> Float32:
     """Unit vectors about the recording's mean, which carries the voice and the microphone."""
     centred = frames - frames.mean(axis=0)
     unit: Float32 = centred / np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-12)
     return unit
 
 
-def warped_distance(first: Float32, second: Float32) -> float:
+def dtw_distance(first: Float32, second: Float32) -> float:
     """The mean cosine distance along the best alignment in time, so that pace does not count.
 
-    A diagonal step counts twice, which gives every path the same weight. Only a row is kept.
+    A diagonal step counts twice, which gives every path the same weight. Only a row is kept:
+    librosa's dtw holds the whole matrix, which takes gigabytes for a passage of a few minutes.
     """
     previous = np.full(len(second) + 1, np.inf)
     previous[0] = 0
-    for start in range(0, len(first), FRAMES_A_BLOCK):
-        costs = 1 - (first[start : start + FRAMES_A_BLOCK] @ second.T).astype(np.float64)
+    for start in range(0, len(first), FRAMES_PER_BLOCK):
+        costs = 1 - (first[start : start + FRAMES_PER_BLOCK] @ second.T).astype(np.float64)
         for cost, running in zip(costs, costs.cumsum(axis=1), strict=True):
             entering = cost + np.minimum(previous[1:], previous[:-1] + cost)
             # Steps along the row: enter at the best earlier cell, and pay for those between.

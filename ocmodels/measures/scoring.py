@@ -1,28 +1,35 @@
-"""Clarity per visit, with no labels and no training."""
+"""Clarity for each visit, with no labels and no training."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 import pandas as pd
+from scipy.special import stdtrit
 
 import ocdata
-from ocdata.core.arrays import Array
-from ocmodels.measures.controls import Comparison, Controls
-from ocmodels.measures.distance import distances, has_references
-from ocmodels.measures.hearing import Hearing, hearings
-from ocmodels.measures.recogniser import choose_recogniser
-from ocmodels.measures.sounds import Sounds, WeakSound
-from ocmodels.measures.spread import FEWEST, margin, margin_of_mean
+from ocdata import Array
+from ocmodels.measures.controls import (
+    Comparison,
+    Controls,
+    WeakSound,
+    compare_clarity,
+    compare_distance,
+    weak_sounds,
+)
+from ocmodels.measures.distance import distances, reference_rows
+from ocmodels.measures.recogniser import MIN_SOUNDS, Recognition, choose_recogniser
+from ocmodels.measures.student_t import ALPHA, MIN_SAMPLE, margin_of_mean
 from ocmodels.notices import RESEARCH_ONLY, SYNTHETIC
 
-MIN_SOUNDS = 10  # a short sentence has more, and a sustained vowel fewer
+CLAIMS = 3  # clarity, distance and weak sounds share a speaker's error rate equally
 
 
 @dataclass(frozen=True)
 class VisitScore:
-    """What cannot be measured is NaN."""
+    """One visit's scores, as docs/severity.md describes them. What cannot be measured is NaN."""
 
     speaker: str
     visit: str
@@ -39,92 +46,123 @@ class VisitScore:
     distance_controls: Comparison | None
     weakest: list[WeakSound]
     little_speech: bool
+    not_compared: str | None
 
 
 @dataclass(frozen=True)
 class Scores:
+    """Every visit's scores, the CTC model that gave them, and remarks for the reader."""
+
     model: str
     visits: list[VisitScore]
     notes: list[str]
 
 
 def score_clarity(
-    dataset: ocdata.Dataset, *, model: str | None = None, jobs: int | None = None
+    dataset: ocdata.Dataset,
+    *,
+    model: str | None = None,
+    jobs: int | None = None,
+    progress: ocdata.ProgressCallback | None = None,
 ) -> Scores:
-    """`model` is a CTC model's hub name or folder, or a preset of `posteriors`."""
-    recogniser, recordings = choose_recogniser(dataset, model), dataset.recordings
-    can_compare = has_references(recordings)
-    needed = [recogniser.posteriors, recogniser.frames] if can_compare else [recogniser.posteriors]
-    dataset.require_built(needed, jobs=jobs)
-    posteriors = dataset.arrays(recogniser.posteriors)
-    apart = [np.empty(0)] * len(recordings)
-    if can_compare:
-        apart = distances(recordings, dataset.arrays(recogniser.frames))
-    symbols = list(map(str, posteriors.columns["phone"]))
-    visits = score_visits(recordings, hearings(posteriors), symbols, apart)
-    notes = [*recogniser.notes, *[SYNTHETIC] * dataset.is_synthetic, RESEARCH_ONLY]
-    return Scores(recogniser.model, visits, notes)
+    """Score each visit's clarity, and compare it with the control speakers.
+
+    Args:
+        dataset: The version to score.
+        model: A CTC model's hub name, its folder in the study, or a preset of `posteriors`. By
+            default the one for the study's language.
+        jobs: The number of worker processes. By default all cores.
+        progress: Called with each `ocdata.Progress`.
+
+    Returns:
+        The scores. At most 5 % of healthy speakers have anything flagged in them.
+
+    Raises:
+        UsageError: If the `pretrained` extra is missing, or `model` is an unfit preset.
+        ModelUnavailable: If the model cannot be found or downloaded.
+    """
+    with ocdata.reporting_progress(progress):
+        recogniser = choose_recogniser(dataset, model)
+        recordings = ocdata.recordings_with_quality(dataset)
+        if any(references := reference_rows(recordings)):
+            dataset.require_built([recogniser.posteriors, recogniser.frames], jobs=jobs)
+            to_controls = distances(dataset.arrays(recogniser.frames), references)
+        else:
+            dataset.require_built([recogniser.posteriors], jobs=jobs)
+            to_controls = [np.empty(0)] * len(recordings)
+        symbols = list(map(str, dataset.arrays(recogniser.posteriors).columns["phone"]))
+        visits = score_visits(recordings, recogniser.recognise(dataset), symbols, to_controls)
+    notes = [*recogniser.notes, SYNTHETIC] if dataset.is_synthetic else recogniser.notes
+    return Scores(recogniser.model, visits, [*notes, RESEARCH_ONLY])
 
 
 def score_visits(
     recordings: pd.DataFrame,
-    heard: Sequence[Hearing],
+    recognitions: Sequence[Recognition],
     symbols: Sequence[str],
-    apart: Sequence[Array],
+    to_controls: Sequence[Array],
+    speakers: Collection[str] = (),
 ) -> list[VisitScore]:
-    clarities = Controls(recordings, np.array([hearing.clarity for hearing in heard]))
-    remoteness = Controls(recordings, np.array([a.mean() if len(a) else np.nan for a in apart]))
-    sounds = Sounds(recordings, heard, symbols)
+    """The visits of these speakers, or of all, from each recording's values."""
+    controls = Controls(recordings)
+    clarities = np.array([recognition.clarity for recognition in recognitions])
+    counts = np.array([recognition.soft_counts for recognition in recognitions])
+    mean_distances = np.array([d.mean() if len(d) else np.nan for d in to_controls])
+    visits = Counter(speaker for speaker, _ in controls.rows)
     scores = []
-    for _, rows in recordings.reset_index(drop=True).groupby(["speaker", "visit"], sort=False):
-        positions, first = rows.index.to_numpy(), rows.iloc[0]
-        speaker = first["speaker"]
-        audible = [heard[p] for p in positions if heard[p].stretches]
-        clarity, reach = _clarity(audible)
-        distance, distance_reach = _distance([apart[p] for p in positions if len(apart[p])])
+    for (speaker, visit), items in controls.rows.items():
+        if speakers and speaker not in speakers:
+            continue
+        rows = list(items.values())
+        recognised = [recognitions[row] for row in rows if recognitions[row].sounds]
+        clarity, margin, interval_over = _mean_clarity(recognised)
+        distance, distance_margin = _mean_distance([to_controls[row] for row in rows])
+        group = recordings["group"].iloc[rows[0]]
+        reference, reason = controls.reference(speaker, visit)
+        alpha = ALPHA / CLAIMS / visits[speaker]
         scores.append(
             VisitScore(
                 speaker=speaker,
-                visit=first["visit"],
-                group=first["group"] if pd.notna(first["group"]) else None,
-                recordings=len(positions),
+                visit=visit,
+                group=group if pd.notna(group) else None,
+                recordings=len(rows),
                 clarity=clarity,
-                low=float(np.maximum(clarity - reach, 0)),
-                high=float(np.minimum(clarity + reach, 1)),
-                interval_over="recordings" if _spans_recordings(audible) else "sounds",
-                controls=clarities.compare(speaker, positions),
+                low=float(np.maximum(clarity - margin, 0)),
+                high=float(np.minimum(clarity + margin, 1)),
+                interval_over=interval_over,
+                controls=compare_clarity(reference, clarities, alpha),
                 distance=distance,
-                distance_low=float(np.maximum(distance - distance_reach, 0)),
-                distance_high=distance + distance_reach,
-                distance_controls=remoteness.compare(speaker, positions),
-                weakest=sounds.weakest(speaker, positions),
-                little_speech=not any(h.counts.sum() >= MIN_SOUNDS for h in audible),
+                distance_low=float(np.maximum(distance - distance_margin, 0)),
+                distance_high=distance + distance_margin,
+                distance_controls=compare_distance(reference, mean_distances, alpha),
+                weakest=weak_sounds(reference, counts, symbols, alpha),
+                little_speech=all(found.sounds < MIN_SOUNDS for found in recognised),
+                not_compared=reason,
             )
         )
     return scores
 
 
-def _spans_recordings(heard: Sequence[Hearing]) -> bool:
-    return len(heard) >= FEWEST or any(hearing.stretches < 2 for hearing in heard)
-
-
-def _clarity(heard: Sequence[Hearing]) -> tuple[float, float]:
+def _mean_clarity(
+    recognised: Sequence[Recognition],
+) -> tuple[float, float, Literal["recordings", "sounds"]]:
     """The mean and its margin: over recordings, or within them when there are too few."""
-    if not heard:
-        return np.nan, np.nan
-    values = np.array([hearing.clarity for hearing in heard])
-    if _spans_recordings(heard):
-        return float(values.mean()), margin_of_mean(values)
-    within = sum(hearing.variance for hearing in heard) / len(heard) ** 2
-    error = np.sqrt(np.maximum(within, values.var()))  # two takes may differ by more than that
-    return float(values.mean()), margin(error, sum(hearing.stretches - 1 for hearing in heard))
+    if not recognised:
+        return np.nan, np.nan, "sounds"
+    values = np.array([found.clarity for found in recognised])
+    if len(values) >= MIN_SAMPLE or any(found.clusters < 2 for found in recognised):
+        return float(values.mean()), margin_of_mean(values), "recordings"
+    within = sum(found.variance for found in recognised) / len(values) ** 2
+    error = np.sqrt(max(within, values.var()))  # two takes may differ by more than that
+    df = sum(found.clusters - 1 for found in recognised)
+    return float(values.mean()), float(stdtrit(df, 1 - ALPHA / 2) * error), "sounds"
 
 
-def _distance(apart: Sequence[Array]) -> tuple[float, float]:
+def _mean_distance(to_controls: Sequence[Array]) -> tuple[float, float]:
     """The mean and its margin: over recordings, or over the controls when there are too few."""
-    if not apart:
+    if not (known := [values for values in to_controls if len(values)]):
         return np.nan, np.nan
-    means = np.array([values.mean() for values in apart])
-    if len(apart) >= FEWEST:
+    means = np.array([values.mean() for values in known])
+    if len(means) >= MIN_SAMPLE:
         return float(means.mean()), margin_of_mean(means)
-    return float(means.mean()), float(np.max([margin_of_mean(values) for values in apart]))
+    return float(means.mean()), float(np.max([margin_of_mean(values) for values in known]))

@@ -4,16 +4,28 @@ import pytest
 import soundfile
 from scipy import stats
 from scipy.signal import butter, sosfilt
+from scipy.special import logit
 from support import DATA, needs_real_data
 from tiny_models import save_wav2vec2
 
 import ocdata
 import ocmodels
-from ocmodels.measures.distance import directions, distances, warped_distance
-from ocmodels.measures.hearing import Hearing
+from benchmarks.claims import score as simulated
+from ocmodels.measures.distance import dtw_distance, reference_rows, unit_vectors
+from ocmodels.measures.recogniser import Recognition
 from ocmodels.measures.scoring import score_visits
 
 SYMBOLS = ["A", "S", "T", "|"]
+USUAL = {
+    "group": "any",
+    "sex": "F",
+    "snr": 45.0,
+    "silence": 0.2,
+    "bandwidth": 8000.0,
+    "clipping": 0.0,
+    "format": "WAV PCM_16",
+}
+CLARITIES = [0.93, 0.94, 0.95, 0.96, 0.97]
 
 
 def spoken(text, certainty):
@@ -23,20 +35,28 @@ def spoken(text, certainty):
     return posteriors
 
 
-def scored(*rows):
+def scored(*rows, distances=None, **columns):
     """From rows of speaker, visit, stimulus, whether a control, and posteriors."""
     table = pd.DataFrame([r[:4] for r in rows], columns=["speaker", "visit", "stimulus", "control"])
-    heard = [Hearing.of(row[4]) for row in rows]
-    visits = score_visits(table.assign(group="any"), heard, SYMBOLS, [np.empty(0)] * len(rows))
+    recognitions = [Recognition.of(row[4]) for row in rows]
+    to_controls = [np.array([d]) for d in distances] if distances else [np.empty(0)] * len(rows)
+    visits = score_visits(table.assign(**USUAL | columns), recognitions, SYMBOLS, to_controls)
     return {(visit.speaker, visit.visit): visit for visit in visits}
+
+
+def controls(text="A", stimulus="s"):
+    return [(f"C{n}", "1", stimulus, True, spoken(text, v)) for n, v in enumerate(CLARITIES)]
+
+
+def patient(clarity, text="A", stimulus="s", visit="1"):
+    return "P", visit, stimulus, False, spoken(text, clarity)
 
 
 def test_clarity_is_the_mean_top_posterior_where_the_blank_loses():
     frames = [[0.9, 0.1], [0.7, 0.0], [0.3, 0.1], [0.2, 0.5], [0.0, 0.0]]
-    heard = Hearing.of(np.array(frames))
-    assert heard.clarity == pytest.approx((0.9 + 0.7 + 0.5) / 3)
-    assert heard.counts.tolist() == [1, 1]
-    assert heard.strengths.tolist() == [0.9, 0.5]
+    recognition = Recognition.of(np.array(frames))
+    assert recognition.clarity == pytest.approx((0.9 + 0.7 + 0.5) / 3)
+    assert (recognition.sounds, recognition.soft_counts.tolist()) == (2, [0.9, 0.5])
 
 
 @pytest.mark.parametrize("frames", [0, 5])
@@ -47,7 +67,7 @@ def test_nothing_recognised_is_missing_and_not_zero(frames):
     assert visit.weakest == []
 
 
-def test_the_interval_is_over_recordings_or_else_over_stretches_of_sounds():
+def test_the_interval_is_over_recordings_or_else_over_clusters_of_sounds():
     values = [0.7, 0.8, 0.75]
     visits = scored(
         *(("P", "1", f"s{n}", False, spoken("AST", value)) for n, value in enumerate(values)),
@@ -67,12 +87,70 @@ def test_controls_count_on_the_same_stimuli_and_never_against_themselves():
         ("P", "after", "hard", False, spoken("A", 0.6)),
         ("Q", "1", "other", False, spoken("A", 0.6)),
     )
-    controls = visits["P", "after"].controls
-    assert (controls.speakers, controls.same_stimuli) == (3, True)
-    assert (controls.mean, controls.difference, controls.z) == pytest.approx((0.8, -0.2, -2))
-    assert controls.high == pytest.approx(0.8 + 4.3027 * 0.1 * (4 / 3) ** 0.5, abs=1e-4)
+    found = visits["P", "after"].controls
+    assert (found.speakers, found.same_stimuli) == (3, True)
+    assert (found.mean, found.difference) == pytest.approx((0.8, -0.2))
     assert visits["C0", "1"].controls.mean == pytest.approx(((0.8 + 0.9 + 0.99) / 3 + 1) / 2)
     assert not visits["Q", "1"].controls.same_stimuli
+
+
+def test_z_and_the_limit_come_from_crawford_and_howells_t():
+    found = scored(*controls(), patient(0.8))["P", "1"].controls
+    mean, sd = logit(CLARITIES).mean(), logit(CLARITIES).std(ddof=1) * np.sqrt(6 / 5)
+    t = stats.t(28 / 11, mean, sd)  # 1 / (1/4 + 1/7) degrees of freedom
+    assert found.z == pytest.approx(stats.norm.ppf(t.cdf(logit(0.8))))
+    assert logit([found.low, found.high]) == pytest.approx(t.interval(1 - 2 * 0.05 / 3))
+    for clarity, is_flagged in ((found.low - 1e-3, True), (found.low + 1e-3, False), (1, False)):
+        assert scored(*controls(), patient(clarity))["P", "1"].controls.flagged == is_flagged
+
+
+def test_a_speakers_visits_share_one_error_rate():
+    once = scored(*controls(), patient(0.8))["P", "1"].controls
+    twice = scored(*controls(), patient(0.8), patient(0.8, visit="2"))["P", "1"].controls
+    assert twice.low < once.low
+
+
+def test_other_stimuli_are_tested_only_if_the_controls_differ_in_theirs_too():
+    alone = scored(*controls(), patient(0.55, stimulus="hard"))["P", "1"].controls
+    assert (alone.flagged, alone.difference) == (False, pytest.approx(-0.4))
+    free = scored(*controls(stimulus=None), patient(0.55, stimulus=None))["P", "1"].controls
+    assert (free.flagged, free.same_stimuli) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("column", "usual", "other", "reason"),
+    [
+        ("snr", 45, 20, "more background noise (SNR 20 against 45 dB)"),
+        ("bandwidth", 22050, 3400, "bandwidth is 3400 against 8000 Hz"),
+        ("clipping", 0, 0.02, "2.0% of its samples are clipped"),
+        ("format", "FLAC PCM_16", "MP3 MPEG_LAYER_III", "lossy coding"),
+        ("microphone", "headset", "phone", "microphone"),
+        ("snr", 45, 60, None),
+        ("snr", 45, np.nan, None),
+        ("bandwidth", 22050, 8000, None),
+    ],
+)
+def test_a_visit_that_was_recorded_otherwise_is_not_compared(column, usual, other, reason):
+    visit = scored(*controls(), patient(0.55), **{column: [usual] * 5 + [other]})["P", "1"]
+    if reason:
+        assert (visit.controls, reason in visit.not_compared) == (None, True)
+    else:
+        assert (visit.controls.flagged, visit.not_compared) == (True, None)
+
+
+@pytest.mark.parametrize(("sex", "is_flagged"), [("F", True), ("M", False)])
+def test_the_distance_between_the_sexes_is_not_flagged(sex, is_flagged):
+    distances = [0.30, 0.31, 0.29, 0.30, 0.32, 0.6]
+    visits = scored(*controls(), patient(0.95), distances=distances, sex=["F"] * 5 + [sex])
+    assert visits["P", "1"].distance_controls.flagged == is_flagged
+
+
+def test_healthy_speakers_are_seldom_flagged_and_impaired_ones_mostly():
+    simulation = simulated.SIMULATIONS[0]
+    for size in (3, 15):
+        healthy, noisy, unclear, lisping = simulation.count(size, range(30)).values()
+        assert healthy[0] + noisy[0] <= 3
+    assert min(unclear[0], lisping[0]) >= 18
 
 
 def test_a_lone_control_has_nobody_to_be_compared_with():
@@ -82,37 +160,32 @@ def test_a_lone_control_has_nobody_to_be_compared_with():
     assert np.isnan(visits["P", "1"].controls.z)
 
 
-def test_a_sound_that_is_confidently_replaced_is_the_weakest():
-    control = ("C", "1", "s", True, spoken("SAS|SAT", 1))
-    (weak,) = scored(control, ("P", "1", "s", False, spoken("TASTAT", 1)))["P", "1"].weakest
-    assert (weak.sound, weak.strength, weak.against) == ("S", pytest.approx(1 / 3), "controls")
+def test_a_sound_that_is_confidently_replaced_is_weak():
+    visits = scored(*controls("SAS|SAT" * 4), patient(0.95, "TASTAT" * 4))
+    (weak,) = visits["P", "1"].weakest
+    assert weak.sound == "S"
+    assert (weak.strength, weak.expected) == pytest.approx((1 / 3, 12 * 0.95))
 
 
-def test_without_controls_the_least_certain_sound_is_the_weakest():
-    (visit,) = scored(("P", "1", "s", False, spoken("SAT|", [0.8, 1, 0.6, 0.6]))).values()
-    assert [(w.sound, w.against) for w in visit.weakest] == [("T", "certainty"), ("S", "certainty")]
+def test_no_sound_is_weak_for_one_miss_or_low_clarity_or_without_controls():
+    assert not scored(*controls("SAT" * 3), patient(0.95, "SATSATAT"))["P", "1"].weakest
+    assert not scored(*controls("SAT" * 30), patient(0.55, "SAT" * 30))["P", "1"].weakest
+    assert not scored(patient([0.8, 1, 0.6], "SAT"))["P", "1"].weakest
 
 
 def test_the_distance_is_the_textbook_recursion_and_ignores_pace():
     random = np.random.default_rng(0)
-    first, second = (directions(random.standard_normal((n, 8), np.float32)) for n in (300, 41))
+    first, second = (unit_vectors(random.standard_normal((n, 8), np.float32)) for n in (300, 41))
     costs = 1 - (first @ second.T).astype(float)
     total = np.full((301, 42), np.inf)
     total[0, 0] = 0
     for (i, j), cost in np.ndenumerate(costs):
         total[i + 1, j + 1] = cost + min(total[i, j + 1], total[i + 1, j], total[i, j] + cost)
-    assert warped_distance(first, second) == pytest.approx(total[-1, -1] / 341)
-    assert warped_distance(second, second.repeat(3, axis=0)) == pytest.approx(0, abs=1e-6)
+    assert dtw_distance(first, second) == pytest.approx(total[-1, -1] / 341)
+    assert dtw_distance(second, second.repeat(3, axis=0)) == pytest.approx(0, abs=1e-6)
 
 
 def test_distances_are_to_other_controls_who_read_the_same():
-    class Frames:
-        def row_counts(self):
-            return np.full(5, 20)
-
-        def values(self, position):
-            return np.random.default_rng([0, 0, 1, 1, 1][position]).standard_normal((20, 64))
-
     table = pd.DataFrame(
         {
             "recording": [*"abcde"],
@@ -122,10 +195,7 @@ def test_distances_are_to_other_controls_who_read_the_same():
             "sex": "F",
         }
     )
-    found = distances(table, Frames())
-    assert [len(apart) for apart in found] == [1, 1, 1, 2, 0]
-    assert min(found[0][0], found[1][0], found[2][0], found[3][0]) > 0.5
-    assert found[3][1] == pytest.approx(0, abs=1e-6)
+    assert reference_rows(table) == [[2], [2], [0], [0, 2], []]
 
 
 def test_the_command_reports_every_visit(filled, oc):
@@ -171,11 +241,11 @@ def test_the_missing_extra_is_named(filled, oc, monkeypatch):
 @needs_real_data
 def test_muffled_speech_is_less_clear_and_further_from_a_control(tmp_path):
     pytest.importorskip("transformers")
-    samples, rate = soundfile.read(min(DATA.glob("librispeech/audio/1998/*.flac")), 48000)
-    muffled = sosfilt(butter(8, 800, fs=rate, output="sos"), samples)
+    samples, sample_rate = soundfile.read(min(DATA.glob("librispeech/audio/1998/*.flac")), 48000)
+    muffled = sosfilt(butter(8, 800, fs=sample_rate, output="sos"), samples)
     rows = ["file,speaker,group,stimulus"]
     for name, sound in {"control": samples, "quiet": samples / 30, "muffled": muffled}.items():
-        soundfile.write(tmp_path / f"{name}.wav", sound, rate, "FLOAT")
+        soundfile.write(tmp_path / f"{name}.wav", sound, sample_rate, "FLOAT")
         rows.append(f"{name}.wav,{name},{name},s")
     (tmp_path / "files.csv").write_text("\n".join(rows))
     study = ocdata.create_study(tmp_path / "study", language="en")

@@ -2,6 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 import soundfile
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from matplotlib.image import imread
 from scipy import stats
 from scipy.signal import sawtooth
@@ -10,20 +12,39 @@ from tiny_models import save_wav2vec2
 
 import ocdata
 import ocmodels
-from ocmodels.measures.series import form_series, speech_series
-from ocmodels.measures.visits import Visit, in_order
+from benchmarks.claims import track as simulated
+from ocmodels.measures.changes import Measure, mark_changes, measure_series
+from ocmodels.measures.repeatability import published_repeatability
+from ocmodels.measures.student_t import holm_level
 
 COLUMNS = ["speaker", "visit", "stimulus", "value"]
+USUAL = {"silence": 0.2, "bandwidth": 8000.0, "clipping": 0.0, "format": "WAV PCM_16"}
 
 
-def points(own, controls=()):
+def points(own, controls=(), baseline=(), published=None, scale="linear", dates=None, snr=None):
     """From rows of visit, stimulus and value; the controls' rows start with a speaker."""
-    own = pd.DataFrame([("P", *row) for row in own], columns=COLUMNS)
-    return speech_series("m", "", own, pd.DataFrame(controls, columns=COLUMNS)).points
+    table = pd.DataFrame([*(("P", *row) for row in own), *controls], columns=COLUMNS)
+    table["date"] = [(dates or {}).get(name) for name in table["visit"]]
+    table["snr"] = [(snr or {}).get(name, 45) for name in table["visit"]]
+    values = {"value": published_repeatability(published, "a paper")} if published else {}
+    measure = {"value": Measure("", scale)}
+    measures = measure_series(table.assign(**USUAL), "P", measure, baseline, values)
+    mark_changes(measures, baseline)
+    return measures[0].points
 
 
 def visit(name, values):
     return [(name, f"s{number}", value) for number, value in enumerate(values)]
+
+
+def visits(*values):
+    """Named 1, 2, ..., with one stimulus."""
+    return [(str(number), "s0", value) for number, value in enumerate(values, start=1)]
+
+
+def retested(*steps):
+    """Controls who each change by so much between two visits."""
+    return [(f"C{n}", *row) for n, step in enumerate(steps) for row in visits(5, 5 + step)]
 
 
 @pytest.fixture
@@ -50,56 +71,89 @@ def therapy(tmp_path):
     return study
 
 
-def test_the_threshold_is_a_paired_t_tests():
-    before, after = np.array([1.0, 5, 9, 2]), np.array([2.0, 6.5, 9.5, 3.2])
-    change = points(visit("1", before) + visit("2", after))[1].since_previous
-    low, high = stats.ttest_rel(after, before).confidence_interval()
-    assert (change.change, change.threshold) == pytest.approx((1.05, (high - low) / 2))
-    assert (change.basis, change.marked) == ("stimuli", True)
+def test_the_threshold_comes_from_the_controls_changes_between_days():
+    threshold = stats.t.ppf(0.975, 2.1) * np.sqrt((1 + 4 + 4) / 3)  # 1 / (1/3 + 1/7) degrees
+    for size, is_marked in ((0.99, False), (1.01, True), (-1.01, True)):
+        change = points(visits(0, size * threshold), retested(1, -2, 2))[1].since_previous
+        assert (change.threshold, change.basis) == (pytest.approx(threshold), "controls")
+        assert change.marked == is_marked
 
 
-def test_noise_is_seldom_marked_and_a_planted_change_nearly_always():
-    random, difficulty = np.random.default_rng(0), np.arange(6) * 10.0
-    rows = [
-        row
-        for number in range(61)
-        for row in visit(f"v{number}", difficulty + random.normal(3 * max(0, number - 40), 1, 6))
-    ]
-    marked = [point.since_previous.marked for point in points(rows)[1:]]
-    assert sum(marked[:40]) <= 5
-    assert sum(marked[40:]) >= 18
+def test_variation_within_a_day_gives_no_threshold():
+    stimuli = visit("1", [0, 0.1, 0]) + visit("2", [100, 100, 100.1])
+    takes = visits(0, 100) + visits(0.1, 100.1) + visits(0, 100)
+    one_day = {"1": "2021-01-01", "2": "2021-01-01"}
+    for found in (
+        points(stimuli),
+        points(takes),
+        points(visits(0, 100), retested(1, -1, 1), dates=one_day),
+        points(visits(0, 1, 0, 100), baseline=[*"123"], dates=one_day),
+        points(visits(0, 100), retested(1, -1)),
+    ):
+        change = found[-1].since_previous
+        assert (change.change, change.basis, change.marked) == (pytest.approx(100), None, False)
 
 
-def test_many_stimuli_do_not_mark_a_trifle():
-    after = np.tile([1.3, -0.7], 100)
-    assert stats.ttest_1samp(after, 0).pvalue < 0.001
-    assert not points(visit("1", np.zeros(200)) + visit("2", after))[1].since_previous.marked
+def test_baseline_days_give_a_threshold_and_are_not_tested_themselves():
+    found = points(visits(1, 2, 3, 30), baseline=[*"123"])
+    assert [point.since_previous.basis for point in found[1:]] == [None, None, "baseline"]
+    assert found[3].since_previous.marked
+    (*_, last) = points(visits(1, 2, 3, 4), baseline=[*"123"])
+    assert last.since_first.threshold == pytest.approx(stats.t.ppf(1 - 0.025 / 2, 2) * np.sqrt(2))
 
 
-def test_repeated_takes_of_one_stimulus_give_a_threshold():
-    before, after = [1.0, 2, 3], [3.0, 4, 5, 4]
-    rows = [(name, "a", value) for name, takes in (("1", before), ("2", after)) for value in takes]
-    change = points(rows)[1].since_previous
-    low, high = stats.ttest_ind(after, before).confidence_interval()
-    assert (change.basis, change.threshold) == ("takes", pytest.approx((high - low) / 2))
+def test_a_speaker_who_varies_more_than_the_controls_gets_a_wider_threshold():
+    own, controls = visits(0, 9, 4, 12), retested(*[1, -1] * 5)
+    assert points(own, controls)[3].since_first.marked
+    change = points(own, controls, baseline=[*"123"])[3].since_first
+    assert (change.basis, change.marked) == ("controls and baseline", False)
 
 
-def test_a_change_that_controls_show_between_visits_is_not_marked():
-    own = visit("1", [0, 0, 0]) + visit("2", [1, 1.1, 0.9])
-    controls = [
-        (name, *row)
-        for name, step in (("C1", 1), ("C2", -1), ("C3", 1))
-        for row in visit("1", [5, 5, 5]) + visit("2", [5 + step] * 3)
-    ]
-    assert points(own)[1].since_previous.marked
-    change = points(own, controls)[1].since_previous
-    assert (change.basis, change.marked) == ("controls", False)
-    assert change.threshold == pytest.approx(stats.t.ppf(0.975, 3))
+def test_a_ratio_is_judged_relative_to_its_value():
+    controls = retested(*[0.5, -0.5] * 5)
+    assert points(visits(50, 55), controls)[1].since_previous.marked
+    assert not points(visits(50, 55), controls, scale="log")[1].since_previous.marked
 
 
-def test_unknown_variability_marks_nothing():
-    change = points(visit("1", [0]) + visit("2", [100]))[1].since_previous
-    assert (change.change, change.basis, change.marked) == (100, None, False)
+def test_controls_further_takes_do_not_narrow_the_threshold():
+    once = points(visits(0, 1), retested(1, -2, 2))[1].since_previous
+    assert points(visits(0, 1), retested(1, -2, 2) + retested(0, 0, 0))[1].since_previous == once
+
+
+def test_a_published_value_holds_for_one_comparison_and_widens_for_more():
+    assert points(visits(60, 42), published=18)[1].since_previous.marked
+    assert not points(visits(60, 43), published=18)[1].since_previous.marked
+    change = points(visits(60, 42, 50), published=18)[1].since_previous
+    widened = 18 * stats.t.ppf(1 - 0.025 / 3, 7) / stats.t.ppf(0.975, 7)
+    assert (change.threshold, change.marked) == (pytest.approx(widened), False)
+
+
+@settings(max_examples=10, derandomize=True, deadline=None)
+@given(st.lists(st.floats(0, 0.06), min_size=1, max_size=8))
+def test_holms_level_rejects_what_statsmodels_does(p_values):
+    from statsmodels.stats.multitest import multipletests
+
+    expected = multipletests(p_values, method="holm")[0].tolist()
+    assert [p <= holm_level(p_values) for p in p_values] == expected
+
+
+def test_unchanged_patients_are_seldom_marked_and_changed_ones_mostly():
+    unchanged, _, changed = simulated.SIMULATIONS[1].count(15, range(30)).values()
+    assert unchanged[0] <= 3
+    assert changed[0] >= 21
+
+
+def test_a_noisier_visit_is_passed_over_with_the_reason():
+    _, noisy, last = points(visits(10, 0, 10.5), published=1, snr={"2": 20})
+    assert (noisy.comparable, noisy.since_previous, noisy.since_first) == (False, None, None)
+    assert "more background noise (SNR 20 against 45 dB)" in noisy.not_compared
+    assert (last.since_previous.since, last.since_previous.marked) == ("1", False)
+
+
+def test_visits_in_a_new_room_are_compared_with_each_other():
+    last = points(visits(10, 0, 5), published=1, snr={"2": 20, "3": 21})[2]
+    assert (last.since_first.since, last.since_first.marked) == ("2", True)
+    assert "not compared with visit 1" in last.not_compared
 
 
 def test_only_like_stimuli_are_compared():
@@ -111,24 +165,51 @@ def test_only_like_stimuli_are_compared():
     assert not any(point.comparable for point in points([("1", None, 1), ("2", None, 2)]))
 
 
-def test_a_form_is_marked_only_by_its_published_change():
-    totals = {"1": 60, "2": 43, "3": 42}
-    _, second, third = form_series("", totals, 18).points
-    assert [second.since_previous.marked, third.since_previous.marked] == [False, False]
-    assert third.since_first.marked
-    assert not form_series("", totals, None).points[2].since_first.marked
+def with_forms(study, folder, totals):
+    rows = [f"PT1,{name},{total}" for name, total in totals.items()]
+    people = [row.rpartition(",")[0] for row in rows]
+    ocdata.ingest_files(
+        study,
+        speakers=write_text(folder / "people.csv", "speaker,visit", *people),
+        shi=write_text(folder / "forms.csv", "speaker,visit,total", *rows),
+    )
 
 
-def test_visits_follow_their_dates_and_else_their_names():
-    dates = {"10": None, "2": "2021-05-01", "3": "2020-01-01", "1": None}
-    ordered = in_order(Visit(name, date, None) for name, date in dates.items())
-    assert [visit.visit for visit in ordered] == ["1", "3", "2", "10"]
+def add_settings(study, text):
+    path = study.root / "oc.toml"
+    path.write_text(f"{text}\n{path.read_text()}", encoding="utf-8")
+
+
+@pytest.mark.parametrize("names", [("pre", "post"), ("voor", "na"), ("baseline", "3 months")])
+def test_an_improving_patient_is_shown_as_improving(study, tmp_path, names):
+    with_forms(study, tmp_path, dict(zip(names, (40, 10), strict=True)))
+    (forms,) = ocmodels.track_speaker(study, "PT1").measures
+    assert (forms.points[1].visit, forms.points[1].since_previous.change) == (names[1], -30)
+
+
+def test_an_unknown_order_is_asked_for(study, tmp_path, oc):
+    with_forms(study, tmp_path, {"red": 40, "green": 10})
+    asked = oc("track", "PT1")
+    assert (asked.status, "visit_order" in asked.err) == (1, True)
+    add_settings(study, 'visit_order = ["red", "green"]')
+    assert "-30" in oc("track", "PT1").out
+
+
+@pytest.mark.parametrize(
+    ("names", "options"),
+    [(("pre1", "pre2", "pre3", "post"), ()), (("1", "2", "3", "4"), ("--baseline", "1,2,3"))],
+)
+def test_baseline_days_are_named_so_or_chosen(study, tmp_path, oc, names, options):
+    with_forms(study, tmp_path, dict(zip(names, (40, 41, 39, 10), strict=True)))
+    change = oc("track", "PT1", *options, "--json").json["measures"][0]["points"][3]["since_first"]
+    assert (change["basis"], change["marked"]) == ("baseline", True)
 
 
 def test_the_command_finds_a_planted_rise_in_pitch(therapy, oc):
     pytest.importorskip("parselmouth")
     pytest.importorskip("transformers")
     save_wav2vec2(therapy.root / "models/tiny")
+    add_settings(therapy, 'detectable_change.f0-median = { value = 10, source = "A paper" }')
     track = oc("track", "PT1", "--model", "models/tiny", "--json").json
     assert [visit["visit"] for visit in track["visits"]] == ["pre", "post", "call", "late"]
     measures = {series["measure"]: series["points"] for series in track["measures"]}
@@ -136,6 +217,8 @@ def test_the_command_finds_a_planted_rise_in_pitch(therapy, oc):
         [120, 120, 160], 0.01
     )
     assert [p["since_previous"]["marked"] for p in measures["f0-median"][1:]] == [False, True]
+    assert not any(point["since_first"]["marked"] for point in measures["hnr"][1:])
+    assert any("f0-median rest on the published 10 (A paper)" in note for note in track["notes"])
     assert [point["visit"] for point in measures["clarity"]] == ["pre", "post", "late"]
     assert track["plot"] == str(therapy.root / "reports/track-PT1.png")
     is_vermilion = np.isclose(imread(track["plot"])[..., :3] * 255, [213, 94, 0], atol=1).all(-1)
@@ -148,7 +231,7 @@ def test_the_base_install_shows_the_forms_and_names_the_extras(therapy, oc, base
     result = oc("track", "PT1", *options)
     assert result.status == 0
     (call,) = (line for line in result.out.splitlines() if "2021-06-15" in line)
-    assert call.split()[:6] == ["call", "2021-06-15", "25", "-18", "(18)", "*"]
+    assert call.split() == ["call", "2021-06-15", "25", "-18", "(21.6)", "-35", "(21.6)", "*"]
     for words in ('"pretrained" extra', '"voice" extra', "for research, not diagnosis"):
         assert words in result.out
 
@@ -166,6 +249,7 @@ def test_odd_names_are_plain_text_and_stay_in_the_reports_folder(study, tmp_path
     rows = ("speaker,visit,total", rf"{speaker},$\frac$,20", f"{speaker},術後,10")
     people = write_text(tmp_path / "people.csv", *(row.rpartition(",")[0] for row in rows))
     ocdata.ingest_files(study, speakers=people, shi=write_text(tmp_path / "forms.csv", *rows))
+    add_settings(study, r"visit_order = ['$\frac$', '術後']")
     result = oc("track", speaker)
     assert result.status == 0
     assert "no recordings" in result.out
@@ -177,3 +261,7 @@ def test_mistakes_get_a_message(therapy, oc, base_install):
     assert (unknown.status, "Did you mean PT1?" in unknown.err) == (2, True)
     unfit = oc("track", "PT1", "--plot", "picture.doc")
     assert (unfit.status, ".png" in unfit.err) == (2, True)
+    absent = oc("track", "PT1", "--baseline", "pree")
+    assert (absent.status, "Did you mean pre?" in absent.err) == (2, True)
+    add_settings(therapy, 'detectable_change.pitch = { value = 10, source = "A paper" }')
+    assert "f0-median" in oc("track", "PT1").err

@@ -1,0 +1,131 @@
+"""What `oc track` marks as a change, from synthetic values a recording.
+
+Each study has two patients with 2 to 6 visits: an unchanged one, and one whose HNR and CPPS change
+at the last visit. All eight measures of speech vary independently, which is the worst case for a
+correction over them.
+"""
+
+from functools import partial
+
+import numpy as np
+
+from benchmarks.claims.simulation import FALSE_CLAIM, POWER, REPORTED, Required, Simulation
+from benchmarks.claims.synthetic_speakers import (
+    NOISY_SNR_DB,
+    SIZES,
+    design,
+    deviates,
+    noise_amplitude,
+)
+from ocmodels.measures.changes import mark_changes, measure_series
+from ocmodels.measures.repeatability import published_repeatability
+from ocmodels.measures.student_t import INVERSES, TRANSFORMS
+from ocmodels.measures.tracking import MEASURES
+from ocmodels.measures.visits import Visit, tracked_recordings
+
+PATIENTS = UNCHANGED, CHANGED = ("unchanged", "changed")
+# A control's value, a patient's, the SD between days, and the effect of noise as loud as the
+# speech. The last two are on the measure's own scale.
+TYPICAL = {
+    "clarity": (0.95, 0.75, 0.12, -5),
+    "f0-median": (160, 130, 0.04, 0),
+    "jitter-local": (0.5, 2.0, 0.15, 0),
+    "shimmer-local": (3.0, 8.0, 0.12, 0.5),
+    "hnr": (20, 11, 1.0, -28),
+    "cpps": (12, 8, 0.5, -38),
+    "f2-iqr": (700, 450, 0.06, -3),
+    "frication-centre": (5500, 4000, 0.04, -1),
+}
+STIMULI = 4
+DIFFERENCE_SD = np.sqrt(2 * (1 + 1 / STIMULI))  # of two days' means, in SDs between days
+PLANTED = {"hnr": 6, "cpps": 12}  # in SDs of that difference
+ANY_MARK, NOT_COMPARED = "an unchanged patient has any mark", "that visit is not compared"
+MARKED = {name: f"a change of {size} SD is marked" for name, size in PLANTED.items()}
+
+
+def study(controls, seed, *, shape="normal", uneven=False, basis="controls", noisy=False):
+    """`basis` is what the study has for a threshold."""
+    random = np.random.default_rng([seed, controls])
+    baseline = [str(day) for day in range(controls)] if basis == "baseline" else []
+    visits = dict.fromkeys(PATIENTS, random.integers(2, 7))
+    if baseline:
+        visits = dict.fromkeys(PATIENTS, len(baseline) + random.integers(1, 4))
+    if basis in ("controls", "same day"):
+        visits |= {f"C{n}": random.integers(2, 4) if uneven else 2 for n in range(controls)}
+    table, who, when, what = design(random, visits, STIMULI, missing=0.1 if uneven else 0)
+    last, draw = visits[UNCHANGED] - 1, partial(deviates, random, shape)
+    is_last = when == last
+    if noisy:
+        table.loc[is_last & (who == 0), "snr"] = random.uniform(*NOISY_SNR_DB)
+    is_control, noise, day = table["control"].to_numpy(), noise_amplitude(table), when
+    if basis == "same day":
+        table.loc[is_control, "date"], day = "2021-01-01", np.where(is_control, 0, when)
+
+    columns, published = {}, {}
+    for name, (control, patient, sd, noise_effect) in TYPICAL.items():
+        spread = np.exp(random.normal(0, 0.35 if uneven else 0, len(visits)))[who]
+        variation = spread * (draw((len(visits), when.max() + 1))[who, day] + draw(len(table)))
+        if uneven:
+            variation += 1 - 0.4**when  # practice
+        variation[is_last & (who == 1)] += PLANTED.get(name, 0) * DIFFERENCE_SD
+        variation += random.normal(0, 2, len(visits))[who] + random.normal(0, 2, STIMULI)[what]
+        scale = MEASURES[name].scale
+        usual = TRANSFORMS[scale](np.where(is_control, control, patient))
+        columns[name] = INVERSES[scale](usual + sd * variation + noise_effect * noise)
+        if basis == "published" and scale == "linear":
+            published[name] = published_repeatability(1.96 * DIFFERENCE_SD * sd, "synthetic")
+    table = table.assign(**columns).copy()
+
+    unchanged = track(table, UNCHANGED, last + 1, baseline, published)
+    if noisy:
+        return {ANY_MARK: has_mark(unchanged), NOT_COMPARED: not unchanged["cpps"][-1].comparable}
+    changed = track(table, CHANGED, last + 1, baseline, published)
+    marked = {claim: has_mark({name: changed[name][-1:]}) for name, claim in MARKED.items()}
+    return {ANY_MARK: has_mark(unchanged), **marked}
+
+
+def track(table, speaker, visits, baseline, published):
+    rows = tracked_recordings(table, speaker, [Visit(str(n), None, None) for n in range(visits)])
+    measures = measure_series(rows, speaker, MEASURES, baseline, published)
+    mark_changes(measures, baseline)
+    return {series.measure: series.points for series in measures}
+
+
+def has_mark(measures):
+    points = [point for series in measures.values() for point in series]
+    return any(c and c.marked for p in points for c in (p.since_previous, p.since_first))
+
+
+def simulation(situation, power=POWER, sizes=SIZES, **options):
+    claims = {ANY_MARK: FALSE_CLAIM, MARKED["hnr"]: REPORTED, MARKED["cpps"]: power}
+    return Simulation(f"`oc track`: {situation}", partial(study, **options), claims, sizes)
+
+
+SIMULATIONS = [
+    simulation("controls who came twice, normal values"),
+    simulation(
+        "heavy tails, unequal spreads, missing stimuli, practice", shape="heavy", uneven=True
+    ),
+    simulation("the same, with skewed values", shape="skewed", uneven=True),
+    simulation(
+        "no controls, but so many baseline days; heavy tails, practice",
+        REPORTED,
+        (3, 5),
+        shape="heavy",
+        uneven=True,
+        basis="baseline",
+    ),
+    simulation(
+        "no controls, but published values for HNR and CPPS; heavy tails",
+        Required(at_least=0.8),
+        (5,),
+        shape="heavy",
+        basis="published",
+    ),
+    simulation("controls' repeats are on one day", Required(at_most=0), (15,), basis="same day"),
+    Simulation(
+        "`oc track`: the last visit is in a noisier room, at 5 to 28 dB SNR",
+        partial(study, noisy=True),
+        {ANY_MARK: FALSE_CLAIM, NOT_COMPARED: Required(at_least=0.95)},
+    ),
+]

@@ -1,0 +1,180 @@
+"""One speaker's measures over the visits, and which of their changes exceed chance."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from math import isfinite
+from statistics import fmean
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ocdata import Array
+from ocmodels.measures.conditions import visit_conditions
+from ocmodels.measures.repeatability import Repeatability, retest_repeatability
+from ocmodels.measures.student_t import Scale, holm_level, margin_of_mean
+
+Takes = dict[str, list[float]]  # a visit's values, by stimulus
+
+
+class Measure(NamedTuple):
+    title: str
+    scale: Scale  # on which its variation between days depends least on its value
+
+
+@dataclass
+class Change:
+    """A change since an earlier visit. `threshold` is the least that would be marked."""
+
+    since: str
+    change: float
+    threshold: float = np.nan
+    basis: str | None = None
+    marked: bool = False
+
+
+@dataclass
+class Point:
+    """A visit's value. `not_compared` names a visit that it could not be compared with, and why."""
+
+    visit: str
+    value: float
+    low: float = np.nan
+    high: float = np.nan
+    recordings: int = 0
+    comparable: bool = True
+    not_compared: str | None = None
+    since_previous: Change | None = None
+    since_first: Change | None = None
+
+
+@dataclass(frozen=True)
+class Series:
+    """One measure over the visits, on the stimuli that these share."""
+
+    measure: str
+    title: str
+    stimuli: list[str]
+    points: list[Point]
+    repeatability: Repeatability | None
+
+
+def measure_series(
+    recordings: pd.DataFrame,
+    speaker: str,
+    measures: Mapping[str, Measure],
+    baseline: Collection[str],
+    published: Mapping[str, Repeatability],
+) -> list[Series]:
+    """From one row a recording, with a column for each measure, and the visits in order."""
+    reasons = _differences_in_conditions(recordings[recordings["speaker"] == speaker])
+    table = recordings[["speaker", "visit", "stimulus", "date"]].fillna("").to_numpy().tolist()
+    # One visit to a day: a repeat on the same day misses what varies between days.
+    days: dict[str, dict[str, str]] = defaultdict(dict)
+    for name, visit, _, date in table:
+        if name != speaker or visit in baseline:
+            days[name].setdefault(date or visit, visit)
+    found = []
+    for measure, (title, scale) in measures.items():
+        takes: dict[str, dict[str, Takes]] = defaultdict(lambda: defaultdict(dict))
+        for (name, visit, stimulus, _), value in zip(table, recordings[measure], strict=True):
+            if isfinite(value):
+                takes[name][visit].setdefault(stimulus, []).append(value)
+        if not (own := takes[speaker]):
+            continue
+        fewest_takes = _shared_stimuli(list(own.values()))
+        points = [_point(visit, own[visit], list(fewest_takes)) for visit in own]
+        _add_changes([point for point in points if point.comparable], reasons)
+        retests = {
+            name: _day_means(takes[name], days[name].values(), fewest_takes) for name in days
+        }
+        measured = retest_repeatability(retests.pop(speaker, []), list(retests.values()), scale)
+        found.append(
+            Series(measure, title, list(fewest_takes), points, published.get(measure, measured))
+        )
+    return found
+
+
+def mark_changes(measures: Sequence[Series], baseline: Collection[str]) -> None:
+    """Test every change that can be tested, with Holm's correction over all of them."""
+    tests = []
+    for series in measures:
+        values = {point.visit: point.value for point in series.points}
+        for point in series.points:
+            changes = {c.since: c for c in (point.since_previous, point.since_first) if c}
+            for since, change in changes.items():
+                if series.repeatability and not (since in baseline and point.visit in baseline):
+                    below = series.repeatability.cdf(point.value, values[since])
+                    # Rounded, so that a change of exactly a published threshold reaches it.
+                    p = round(2 * min(below, 1 - below), 12)
+                    tests.append((p, change, series.repeatability, values[since]))
+    level = holm_level([p for p, *_ in tests])
+    for p, change, repeatability, before in tests:
+        low, high = repeatability.limits(before, level / 2)
+        change.threshold = high - before if change.change > 0 else before - low
+        change.basis, change.marked = repeatability.basis, p <= level
+
+
+def _differences_in_conditions(own: pd.DataFrame) -> dict[tuple[str, str], str | None]:
+    """For each visit and each other one, on the stimuli that more than one visit has."""
+    if "snr" not in own:  # a questionnaire is not recorded
+        return {}
+    keys = list(zip(own["visit"], own["stimulus"].fillna(""), strict=True))
+    visits_with, rows = Counter(stimulus for _, stimulus in set(keys)), defaultdict(list)
+    for row, (visit, stimulus) in enumerate(keys):
+        if visits_with[stimulus] > 1:
+            rows[visit].append(row)
+    visits = visit_conditions(own, rows).items()
+    return {(a, b): first.difference(second) for a, first in visits for b, second in visits}
+
+
+def _shared_stimuli(visits: Sequence[Takes]) -> dict[str, int]:
+    """All that the largest set of visits shares, each with the fewest takes that a visit has."""
+    best: dict[str, int] = {}
+    most = 0
+    for stimulus in sorted(set().union(*visits) - {""}):
+        sharing = [takes for takes in visits if stimulus in takes]
+        shared = set(sharing[0]).intersection(*sharing) - {""}
+        if (len(sharing), len(shared)) > (most, len(best)):
+            most = len(sharing)
+            best = {name: min(len(takes[name]) for takes in sharing) for name in sorted(shared)}
+    return best
+
+
+def _day_means(
+    takes: Mapping[str, Takes], visits: Iterable[str], most: Mapping[str, int]
+) -> list[Array]:
+    """Of no more takes than the tracked speaker has, as a mean of more would vary less."""
+    return [
+        np.array([fmean(takes[visit].get(name, [np.nan])[:limit]) for name, limit in most.items()])
+        for visit in visits
+        if most.keys() & takes.get(visit, {})
+    ]
+
+
+def _point(visit: str, takes: Takes, stimuli: Sequence[str]) -> Point:
+    is_comparable = bool(stimuli) and takes.keys() >= set(stimuli)
+    used = [takes[stimulus] for stimulus in (stimuli if is_comparable else takes)]
+    means = np.array([fmean(values) for values in used])
+    mean, margin = float(means.mean()), margin_of_mean(means if len(used) > 1 else np.array(*used))
+    point = Point(visit, mean, mean - margin, mean + margin, sum(map(len, used)), is_comparable)
+    if not is_comparable:
+        point.not_compared = f"Visit {visit} is not compared where it lacks the others' stimuli."
+    return point
+
+
+def _add_changes(points: Sequence[Point], reasons: Mapping[tuple[str, str], str | None]) -> None:
+    """Since the latest and the earliest of the earlier visits that were recorded alike."""
+    for place, point in enumerate(points[1:], start=1):
+        for other in (points[0], points[place - 1]):
+            if reason := reasons.get((point.visit, other.visit)):
+                point.not_compared = (
+                    f"Visit {point.visit} is not compared with visit {other.visit}: {reason}."
+                )
+        alike = [other for other in points[:place] if not reasons.get((point.visit, other.visit))]
+        changes = [Change(other.visit, point.value - other.value) for other in alike]
+        if changes:
+            point.since_first, point.since_previous = changes[0], changes[-1]
+        else:
+            point.comparable = False

@@ -1,0 +1,75 @@
+"""Whether two visits were recorded alike, so that a difference can be laid to the speaker."""
+
+from collections.abc import Mapping
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+import pandas as pd
+
+# Noise is counted as its amplitude relative to the speech, to which its effect on CPPS and on the
+# distance is proportional. This much lowers CPPS by about 0.5 dB.
+MAX_NOISE_DIFFERENCE = 0.015
+MIN_SNR_DIFFERENCE_DB = 2.0  # the estimate is no more precise
+# Without a pause, the quietest frames hold about this much speech, which is taken for noise.
+RESIDUAL_SPEECH = 10 ** (-30 / 20)
+ANALYSED_HZ = 8000  # features are computed at 16 kHz
+MAX_BANDWIDTH_RATIO = 1.15
+MAX_CLIPPING_DIFFERENCE = 0.002
+QUALITY_COLUMNS = ["snr", "silence", "bandwidth", "clipping"]
+LOSSLESS = "PCM|FLOAT|DOUBLE|FLAC|ALAC|NSP"
+EQUIPMENT_COLUMNS = ("microphone", "microfoon", "recorder", "device", "room")
+
+T = TypeVar("T")
+
+
+class Conditions(NamedTuple):
+    """A visit's means over its recordings. What is unknown is NaN, and never differs."""
+
+    noise: float
+    certain_noise: float  # without what may be residual speech
+    bandwidth: float
+    clipping: float
+    lossy: float
+    equipment: dict[str, object]
+
+    def difference(self, other: "Conditions") -> str | None:
+        """In words, what keeps these from being compared with the other ones, if anything."""
+        excess = max(self.certain_noise - other.noise, other.certain_noise - self.noise)
+        if excess > MAX_NOISE_DIFFERENCE:
+            snr, other_snr = -20 * np.log10([self.noise, other.noise])
+            if abs(snr - other_snr) > MIN_SNR_DIFFERENCE_DB:
+                kind = "more" if snr < other_snr else "less"
+                return f"it has {kind} background noise (SNR {snr:.0f} against {other_snr:.0f} dB)"
+        if abs(np.log(self.bandwidth / other.bandwidth)) > np.log(MAX_BANDWIDTH_RATIO):
+            return f"its bandwidth is {self.bandwidth:.0f} against {other.bandwidth:.0f} Hz"
+        if abs(self.clipping - other.clipping) > MAX_CLIPPING_DIFFERENCE:
+            return f"{self.clipping:.1%} of its samples are clipped against {other.clipping:.1%}"
+        if abs(self.lossy - other.lossy) >= 0.5:
+            return "lossy coding, such as MP3, was used on one side only"
+        for column, value in self.equipment.items():
+            if other.equipment.get(column, value) != value:
+                return f"its {column} is another"
+        return None
+
+
+def visit_conditions(
+    recordings: pd.DataFrame, visits: Mapping[T, list[int]]
+) -> dict[T, Conditions]:
+    """The conditions of each of some visits, given as row numbers."""
+    snr, silence, bandwidth, clipping = recordings[QUALITY_COLUMNS].to_numpy(float).T
+    noise, residual = 10 ** (-snr / 20), np.where(silence > 0, 0, RESIDUAL_SPEECH)
+    certain_noise = np.sqrt(np.maximum(noise**2 - residual**2, 0))
+    lossy = ~recordings["format"].str.contains(LOSSLESS, case=False, na=True).to_numpy(bool)
+    values = np.column_stack(
+        [noise, certain_noise, bandwidth.clip(1, ANALYSED_HZ), clipping, lossy]
+    )
+    equipment = {
+        name: recordings[name].tolist() for name in EQUIPMENT_COLUMNS if name in recordings
+    }
+    found = {}
+    for visit, rows in visits.items():
+        with np.errstate(invalid="ignore"):
+            means = np.nansum(values[rows], axis=0) / np.isfinite(values[rows]).sum(axis=0)
+        used = {name: column[rows[0]] for name, column in equipment.items()}
+        found[visit] = Conditions(*means, {name: v for name, v in used.items() if pd.notna(v)})
+    return found
