@@ -21,7 +21,7 @@ from ocdata.exchange.netcdf import write_netcdf
 from ocdata.exchange.shareable import shareable
 from ocdata.manifest.creation import OWN_NAMES
 from ocdata.manifest.folder import StudyFolder
-from ocdata.storage.transactions import remove
+from ocdata.storage.files import remove
 from ocdata.tables.grids import WORKBOOKS
 from ocdata.tables.text import slug
 

@@ -1,6 +1,5 @@
 """The IDs by which a dataset version's speakers, stimuli and visits are known outside the study."""
 
-import os
 import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping
@@ -139,7 +138,7 @@ def _aliases(
     with study.storage.reading():
         key = AliasKey.read(study.root)
     if any(len(key.aliases(kind, codes)) < len(codes) for kind, codes in hidden.items()):
-        if not os.access(study.root, os.W_OK):
+        if study.storage.is_read_only:
             raise OcError(
                 f"Some IDs need aliases, whose key is kept in {ALIASES}, and this study is "
                 "read-only. Work on a copy of it, or show the IDs with `with_codes=True`."

@@ -14,6 +14,7 @@ from statistics import median
 from ocdata.tables import header_words
 from ocdata.tables.codes import DATE, MAX_DIGITS, is_ordinary_code, word_set
 from ocdata.tables.numbers import parse_number
+from ocdata.tables.spreadsheet_errors import ERROR, NO_VALUE
 from ocdata.tables.text import is_unknown, keyword
 
 MIN_SPEAKERS = 5  # with a value, to judge text at all
@@ -66,7 +67,7 @@ def reason_to_leave_out(
     name = name.removeprefix("own_")
     if header_words.is_identifying(name):
         return Reason.HEADER
-    pairs = {(speaker, cell) for speaker, cell in cells if not is_unknown(cell)}
+    pairs = {(speaker, cell) for speaker, cell in cells if _has_value(cell)}
     if all(keyword(cell) in ANSWERS for _, cell in pairs):
         return None
     numbers = {pair for pair in pairs if _is_measurement(pair[1])}
@@ -84,6 +85,11 @@ def reason_to_leave_out(
     if header_words.FREE_TEXT.search(name):
         return Reason.FREE_TEXT
     return None if of_stimuli else _reason_against_text(name, pairs)
+
+
+def _has_value(cell: str) -> bool:
+    """A spreadsheet's error has none. Its column must stay, so that ingest can refuse the cell."""
+    return not (is_unknown(cell) or ERROR.fullmatch(cell) or NO_VALUE.fullmatch(cell))
 
 
 def _is_measurement(cell: str) -> bool:

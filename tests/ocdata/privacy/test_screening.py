@@ -32,6 +32,7 @@ KEPT = {
     "gewicht": counted("{} kg", 60),
     "opening": [*counted("{}", 20)[:9], "Refused", "not done", "<5"],
     "mpt": [*counted("{}", 5)[:9], "?", "n/a", "999999"],
+    "bmi": repeated("21", "#REF!", "#DIV/0!", "#N/B"),
     "f2": counted("{}", 1100, 37),
     "dose_cgy": counted("{}", 5000, 100),
     "n_samples": counted("{}", 160000, 311),
