@@ -5,10 +5,11 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 import ocdata
-from ocdata.core.arguments import StrPath
-from ocdata.core.errors import listing
+from ocdata import ProgressCallback, StrPath, listing, reporting_progress
 from ocmodels.display import Table
 from ocmodels.reports.page import write_page
 from ocmodels.reports.participants import left_out_table, participants_table, version_commands
@@ -18,22 +19,43 @@ QUALITY = {
     "duration": "duration (s)",
     "level": "speech level (dBFS)",
     "noise_floor": "noise floor (dBFS)",
+    "snr": "SNR (dB)",
     "silence": "share of silence",
     "clipping": "share clipped",
     "bandwidth": "bandwidth (Hz)",
 }
 LARGE_DIFFERENCE_SDS = 0.5
-SMALLEST_RANGE_DB = 20  # of a spectrum's axis, so that a trifle does not look like a gap
+MIN_RANGE_DB = 20  # of a spectrum's axis, so that a small difference does not look large
 
 
-def write_card(dataset: ocdata.Dataset, out: StrPath | None = None) -> Path:
-    """One offline HTML page, by default reports/dataset-NAME.html in the study."""
-    recordings = dataset.recordings
-    recordings["group"] = recordings["group"].fillna("unknown")
-    controls_first = recordings.sort_values(["control", "group"], ascending=[False, True])
-    groups = list(controls_first["group"].unique())
-    balance, uneven = _balance(dataset, recordings)
-    with dataset.job(), styled():
+def write_card(
+    dataset: ocdata.Dataset,
+    out: StrPath | None = None,
+    *,
+    with_codes: bool = False,
+    progress: ProgressCallback | None = None,
+) -> Path:
+    """Write one offline HTML page about a dataset version, with only what may leave the study.
+
+    Args:
+        dataset: The version.
+        out: The page's path. By default reports/dataset-NAME.html in the study.
+        with_codes: Show every ID as it is, and use no aliases.
+        progress: Called with the progress of building the spectra.
+
+    Returns:
+        The page's path.
+
+    Raises:
+        UsageError: If `out` does not end in .html.
+        OcError: If the version is revoked, or a recording's spectrum cannot be built.
+    """
+    with dataset.job(), reporting_progress(progress), styled():
+        shared = ocdata.shareable(dataset, with_codes=with_codes)
+        recordings = _shown_recordings(dataset, shared)
+        controls_first = recordings.sort_values(["control", "group"], ascending=[False, True])
+        groups = list(controls_first["group"].unique())
+        balance, uneven = _balance(dataset, recordings)
         return write_page(
             "card.html",
             out,
@@ -41,7 +63,7 @@ def write_card(dataset: ocdata.Dataset, out: StrPath | None = None) -> Path:
             about=dataset.summary(),
             is_synthetic=dataset.is_synthetic,
             participants=participants_table(recordings, recordings["group"], groups),
-            left_out=left_out_table(dataset),
+            left_out=left_out_table(dataset, shared),
             amounts=_amounts(recordings, groups),
             forms=_forms(recordings, groups),
             quality=_quality(recordings, groups),
@@ -49,15 +71,24 @@ def write_card(dataset: ocdata.Dataset, out: StrPath | None = None) -> Path:
             uneven=uneven,
             ages=_ages(recordings, groups),
             spectra=_spectra(dataset, recordings, groups),
-            commands=version_commands(dataset),
+            commands=version_commands(dataset, shared),
         )
 
 
+def _shown_recordings(dataset: ocdata.Dataset, shared: ocdata.Shareable) -> pd.DataFrame:
+    """The version's table in the order of its arrays, with what may not be shown left empty."""
+    whole = dataset.recordings
+    recordings = whole.mask(np.ones(whole.shape, bool))
+    for column in shared.recordings.columns:
+        recordings[column] = shared.recordings[column]
+    recordings["group"] = recordings["group"].fillna("unknown")
+    return recordings
+
+
 def _amounts(recordings: pd.DataFrame, groups: Sequence[str]) -> Table:
-    counts = pd.crosstab(recordings["source"].fillna("no source given"), recordings["group"])[
-        list(groups)
-    ]
-    each = {g: own["speaker"].value_counts() for g, own in recordings.groupby("group")}
+    sources = recordings["source"].astype(object).fillna("not given or not shown")
+    counts = pd.crosstab(sources, recordings["group"])[list(groups)]
+    each = {group: own["speaker"].value_counts() for group, own in recordings.groupby("group")}
     rows = [
         [source, *numbers]
         for source, numbers in zip(counts.index, counts.to_numpy().tolist(), strict=True)
@@ -87,56 +118,53 @@ def _forms(recordings: pd.DataFrame, groups: Sequence[str]) -> Table:
 
 
 def _quality(recordings: pd.DataFrame, groups: Sequence[str]) -> Table:
-    def spread(values: pd.Series) -> str | None:
-        low, middle, high = (
-            f"{round(value, 2 if abs(value) < 10 else 0):g}" if value == value else ""
-            for value in values.quantile([0.05, 0.5, 0.95])
-        )
-        return f"{middle} ({low} to {high})" if middle else None
-
-    flags = ocdata.quality_report(recordings)["flags"].explode().dropna()
-    own = [recordings[recordings["group"] == group] for group in groups]
+    report = ocdata.quality_report(recordings)
+    parts = [report[recordings["group"] == group] for group in groups]
     rows: list[list[str | None]] = [
-        [label, *(spread(part[name]) for part in own)] for name, label in QUALITY.items()
+        [label, *(_percentiles(part[name]) for part in parts)] for name, label in QUALITY.items()
     ]
-    rows.append(
-        ["sampling rate (Hz)", *(listing(sorted(part["rate"].dropna().unique())) for part in own)]
-    )
-    tallies = (flags[flags.index.isin(part.index)].value_counts() for part in own)
-    rows.append(
-        [
-            "flagged by oc qc",
-            *(listing(f"{n} {flag}" for flag, n in tally.items()) or "none" for tally in tallies),
-        ]
-    )
+    sample_rates = (listing(sorted(part["rate"].dropna().unique())) for part in parts)
+    rows.append(["sampling rate (Hz)", *sample_rates])
+    rows.append(["flagged by oc qc", *(_flag_counts(part["flags"]) for part in parts)])
     return Table("Quality. Median (5th to 95th percentile)", ["", *groups], rows)
 
 
-def _balance(dataset: ocdata.Dataset, recordings: pd.DataFrame) -> tuple[Table, list[str]]:
-    summaries = {"sex": "first"} | dict.fromkeys(
-        ["age", "duration", "level", *["noise_floor"] * _has_pauses(recordings)], "mean"
+def _percentiles(values: pd.Series) -> str | None:
+    if values.isna().all():
+        return None
+    low, median, high = (
+        f"{round(value, 2 if abs(value) < 10 else 0):g}"
+        for value in values.quantile([0.05, 0.5, 0.95])
     )
-    people = recordings.groupby(["speaker", "control"]).agg(summaries).reset_index()
-    found = ocdata.balance(people, list(summaries))
-    before = {
-        row["column"]: row["before"]["difference"] for row in dataset.summary().get("balance", ())
-    }
-    rows = [
-        [
-            name.replace("_", " "),
-            f"{row['patients']:.2f}",
-            f"{row['controls']:.2f}",
-            f"{row['difference']:+.2f}",
-        ]
-        + ([f"{before[name]:+.2f}" if name in before else ""] if before else [])
-        for name, row in found.items()
-    ]
-    headers = ["", "patients", "controls", "difference in SDs", *["before matching"] * bool(before)]
-    uneven = [
-        name.replace("_", " ")
-        for name, row in found.items()
-        if abs(row["difference"]) >= LARGE_DIFFERENCE_SDS
-    ]
+    return f"{median} ({low} to {high})"
+
+
+def _flag_counts(flags: pd.Series) -> str:
+    counts = flags.explode().value_counts()
+    return listing((f"{number} {flag}" for flag, number in counts.items()), len(counts)) or "none"
+
+
+def _balance(dataset: ocdata.Dataset, recordings: pd.DataFrame) -> tuple[Table, list[str]]:
+    summaries = {"sex": "first", "age": "mean", "duration": "mean", "level": "mean"}
+    if _has_pauses(recordings):
+        summaries["noise_floor"] = "mean"
+    speakers = recordings.groupby(["speaker", "control"]).agg(summaries).reset_index()
+    found = ocdata.balance(speakers, list(summaries))
+    matched = dataset.summary().get("balance", ())
+    before = {row["column"]: f"{row['before']['difference']:+.2f}" for row in matched}
+    headers = ["", "patients", "controls", "difference in SDs"]
+    if before:
+        headers.append("before matching")
+    rows, uneven = [], []
+    for column, means in found.items():
+        name = column.replace("_", " ")
+        row = [name, f"{means['patients']:.2f}", f"{means['controls']:.2f}"]
+        row.append(f"{means['difference']:+.2f}")
+        if before:
+            row.append(before.get(column, ""))
+        rows.append(row)
+        if abs(means["difference"]) >= LARGE_DIFFERENCE_SDS:
+            uneven.append(name)
     return Table("Balance. Means over speakers, and shares of each sex", headers, rows), uneven
 
 
@@ -163,47 +191,43 @@ def _ages(recordings: pd.DataFrame, groups: Sequence[str]) -> Picture | None:
 def _spectra(
     dataset: ocdata.Dataset, recordings: pd.DataFrame, groups: Sequence[str]
 ) -> list[Picture]:
-    pictures = []
-    for name, caption in (
-        ("ltas", "The speakers' median spectrum at equal level, and their middle half."),
-        (
-            "pauses",
-            "The same for the pauses. A gap between groups points to the room or the equipment.",
-        ),
-    ):
-        if name == "pauses" and not _has_pauses(recordings):
-            continue
-        arrays = dataset.arrays(name)
-        columns = pd.DataFrame(arrays.vector_columns)
-        wanted = (
-            columns.index[columns["statistic"] == "mean"]
-            if "statistic" in columns
-            else columns.index
+    speech, _ = _spectrum_plot(dataset.arrays("ltas"), recordings, groups)
+    caption = "The speakers' median spectrum at equal level, and their middle half."
+    pictures = [Picture("ltas", caption, speech)]
+    if _has_pauses(recordings):
+        pauses, axes = _spectrum_plot(dataset.arrays("pauses"), recordings, groups)
+        axes.set_xscale("log")
+        axes.set_xticks([50, 200, 1000, 5000], ["50", "200", "1000", "5000"])
+        axes.minorticks_off()
+        caption = (
+            "The same for the pauses. A gap between groups points to the room or the equipment."
         )
-        speakers = (
-            pd.DataFrame(arrays.vectors()[:, wanted])
-            .groupby([recordings["group"], recordings["speaker"]])
-            .mean()
-        )
-        figure, axes = new_plot("frequency (Hz)", "level (dB)")
-        for number, group in enumerate(groups[: len(COLOURS)]):
-            own, hz, style = speakers.loc[[group]], columns.loc[wanted, "hz"], line(number)
-            axes.plot(hz, own.median(), label=short(group), linewidth=1.2, **style)
-            axes.fill_between(
-                hz,
-                own.quantile(0.25),
-                own.quantile(0.75),
-                color=style["color"],
-                alpha=0.18,
-                linewidth=0,
-            )
-        if name == "pauses":
-            axes.set_xscale("log")
-            axes.set_xticks([50, 200, 1000, 5000], ["50", "200", "1000", "5000"])
-            axes.minorticks_off()
-        low, high = axes.get_ylim()
-        room = max(0, SMALLEST_RANGE_DB - (high - low)) / 2
-        axes.set_ylim(low - room, high + room)
-        axes.legend()
-        pictures.append(Picture(name, caption, figure))
+        pictures.append(Picture("pauses", caption, pauses))
     return pictures
+
+
+def _spectrum_plot(
+    arrays: ocdata.FeatureArrays, recordings: pd.DataFrame, groups: Sequence[str]
+) -> tuple[Figure, Axes]:
+    columns = pd.DataFrame(arrays.vector_columns)
+    if "statistic" in columns:
+        columns = columns[columns["statistic"] == "mean"]
+    levels = pd.DataFrame(arrays.vectors()[:, columns.index])
+    speakers = levels.groupby([recordings["group"], recordings["speaker"]]).mean()
+    figure, axes = new_plot("frequency (Hz)", "level (dB)")
+    for number, group in enumerate(groups[: len(COLOURS)]):
+        own, style = speakers.loc[[group]], line(number)
+        axes.plot(columns["hz"], own.median(), label=short(group), linewidth=1.2, **style)
+        axes.fill_between(
+            columns["hz"],
+            own.quantile(0.25),
+            own.quantile(0.75),
+            color=style["color"],
+            alpha=0.18,
+            linewidth=0,
+        )
+    low, high = axes.get_ylim()
+    margin = max(0, MIN_RANGE_DB - (high - low)) / 2
+    axes.set_ylim(low - margin, high + margin)
+    axes.legend()
+    return figure, axes

@@ -1,137 +1,178 @@
 """Who took part, how they were selected, and who and what was left out."""
 
-import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 import ocdata
-from ocdata.core.errors import listing
+from ocdata import Dataset, Shareable, count, listing
 from ocmodels.display import Table, p_value
+
+AVERAGED = {"age": "age", "shi": "questionnaire total"}
 
 
 def participants_table(recordings: pd.DataFrame, labels: pd.Series, order: Sequence[str]) -> Table:
     """One column a class. A speaker counts once in each class that they were ever in."""
+    speakers = _speakers(recordings, labels)
+    classes = [speakers[speakers["label"] == label] for label in order]
+    rows: list[list[str | None]] = [
+        ["speakers", *(str(len(own)) for own in classes), ""],
+        ["sex", *(_tally(own["sex"]) for own in classes), p_value(_p_of_sex(speakers))],
+    ]
+    for column, name in AVERAGED.items():
+        if column == "age" or speakers[column].notna().any():
+            values = [own[column] for own in classes]
+            rows.append([name, *map(_spread, values), p_value(_p_of_numbers(values))])
+    if speakers["surgery"].notna().any():
+        rows.append(["surgery", *(_tally(own["surgery"]) for own in classes), ""])
+    if (speakers["visits"] > 1).any():
+        rows.append(["visits", *(f"{own['visits'].sum():,}" for own in classes), ""])
+    rows.append(["recordings", *(f"{own['recordings'].sum():,}" for own in classes), ""])
+    rows.append(["minutes", *(f"{own['seconds'].sum() / 60:.1f}" for own in classes), ""])
+
+    title = _title(speakers, is_tested=len(order) > 1)
+    if len(order) > 1:
+        return Table(title, ["", *order, "p"], rows)
+    return Table(title, ["", *order], [row[:-1] for row in rows])
+
+
+def _speakers(recordings: pd.DataFrame, labels: pd.Series) -> pd.DataFrame:
+    """A row for each speaker in each class. Each of their visits weighs the same."""
+    visits = recordings.groupby([labels.rename("label"), "speaker", "visit"]).agg(
+        **{column: (column, "first") for column in ("sex", "age", "shi", "surgery")},
+        seconds=("duration", "sum"),
+        recordings=("recording", "size"),
+    )
+    speakers = visits.groupby(["label", "speaker"]).agg(
+        sex=("sex", "first"),
+        age=("age", "mean"),
+        shi=("shi", "mean"),
+        seconds=("seconds", "sum"),
+        recordings=("recordings", "sum"),
+        visits=("recordings", "size"),
+    )
+    # Someone who was recorded before and after an operation counts as operated on.
+    operations = visits["surgery"].where(visits["surgery"] != "none")
+    first_of = {"level": ["label", "speaker"]}
+    speakers["surgery"] = (
+        operations.groupby(**first_of).first().fillna(visits["surgery"].groupby(**first_of).first())
+    )
+    return speakers.reset_index()
+
+
+def _title(speakers: pd.DataFrame, *, is_tested: bool) -> str:
+    title = "Participants. Mean (SD), range"
+    if is_tested:
+        title += "; p by Kruskal-Wallis, and Fisher or chi-squared"
+    returning = speakers[speakers["visits"] > 1]
+    averaged = [name for column, name in AVERAGED.items() if returning[column].notna().any()]
+    if averaged:
+        title += (
+            f". For {count(returning['speaker'].nunique(), 'speaker')} with several visits, the "
+            f"table averages the {' and the '.join(averaged)} over those visits"
+        )
+    if in_several := speakers.loc[speakers["speaker"].duplicated(), "speaker"].nunique():
+        title += f". The table counts {count(in_several, 'speaker')} in more than one column"
+    return title
+
+
+def _p_of_numbers(classes: Sequence[pd.Series]) -> float | None:
     from scipy import stats
 
-    summaries = {
-        "sex": "first",
-        "age": "mean",
-        "shi": "mean",
-        "surgery": "first",
-        "duration": "sum",
-    }
-    people = (
-        recordings.groupby([labels.rename("label"), "speaker"])
-        .agg(summaries | {"recording": "size"})
-        .reset_index()
-    )
-    groups = [people[people["label"] == label] for label in order]
-
-    def numbers(name: str, column: str) -> list[str | None]:
-        known = [group[column].dropna() for group in groups]
-        tested = [values for values in known if len(values) > 1]
-        p = (
-            stats.kruskal(*tested).pvalue
-            if len(tested) > 1 and people[column].nunique() > 1
-            else None
-        )
-        return [
-            name,
-            *(_spread(values, len(group)) for values, group in zip(known, groups, strict=True)),
-            p_value(p),
-        ]
-
-    sexes = pd.crosstab(people["label"], people["sex"])
-    p_sex = None
-    if min(sexes.shape) > 1:
-        p_sex = (stats.fisher_exact if sexes.shape == (2, 2) else stats.chi2_contingency)(
-            sexes.to_numpy()
-        ).pvalue
-    rows: list[Sequence[str | None]] = [
-        ["speakers", *(str(len(group)) for group in groups), ""],
-        ["sex", *(_tally(group["sex"]) for group in groups), p_value(p_sex)],
-        numbers("age", "age"),
-        *([numbers("questionnaire total", "shi")] if people["shi"].notna().any() else []),
-        *(
-            [["surgery", *(_tally(g["surgery"]) for g in groups), ""]]
-            if people["surgery"].notna().any()
-            else []
-        ),
-        ["recordings", *(f"{group['recording'].sum():,}" for group in groups), ""],
-        ["minutes", *(f"{group['duration'].sum() / 60:.1f}" for group in groups), ""],
-    ]
-    width = len(order) + 1 + (len(order) > 1)
-    title = (
-        "Participants. Mean (SD), range"
-        + "; p by Kruskal-Wallis, and Fisher or chi-squared" * (len(order) > 1)
-    )
-    return Table(title, ["", *order, "p"][:width], [row[:width] for row in rows])
-
-
-def left_out_table(dataset: ocdata.Dataset) -> Table:
-    """Including what the versions that this one was selected from left out."""
-    study = ocdata.Study(dataset.study.root)
-    rows: list[list[object]] = []
-    about: dict[str, Any] | None = dataset.summary()
-    while about:
-        rows[:0] = [
-            [
-                about["name"],
-                rule["rule"],
-                rule["recordings"],
-                rule["speakers"],
-                listing(rule.get("reasons") or rule.get("who", ())),
-            ]
-            for rule in about["left_out"]
-        ]
-        parent = about["selection"]["from"]
-        about = (
-            study.dataset(parent, allow_revoked=True).summary()
-            if parent in study.dataset_names()
-            else None
-        )
-    return Table(
-        "What was left out, and why", ["version", "rule", "recordings", "speakers", "details"], rows
-    )
-
-
-def _spread(values: pd.Series, among: int) -> str | None:
-    if values.empty:
+    tested = [values.dropna() for values in classes if values.count() > 1]
+    if len(tested) < 2 or pd.concat(tested).nunique() < 2:
         return None
-    unknown = f"; {among - len(values)} unknown" * (len(values) < among)
-    if len(values) == 1:
-        return f"{values.iloc[0]:g}{unknown}"
-    return (
-        f"{values.mean():.1f} ({np.std(values, ddof=1):.1f}), {values.min():.0f} to "
-        f"{values.max():.0f}{unknown}"
-    )
+    return float(stats.kruskal(*tested).pvalue)
+
+
+def _p_of_sex(speakers: pd.DataFrame) -> float | None:
+    from scipy import stats
+
+    counts = pd.crosstab(speakers["label"], speakers["sex"]).to_numpy()
+    if min(counts.shape) < 2:
+        return None
+    test = stats.fisher_exact if counts.shape == (2, 2) else stats.chi2_contingency
+    return float(test(counts).pvalue)
+
+
+def _spread(values: pd.Series) -> str | None:
+    known = values.dropna()
+    if known.empty:
+        return None
+    text = f"{known.iloc[0]:g}"
+    if len(known) > 1:
+        text = f"{known.mean():.1f} ({known.std():.1f}), {known.min():.0f} to {known.max():.0f}"
+    if len(known) < len(values):
+        text += f"; {len(values) - len(known)} unknown"
+    return text
 
 
 def _tally(values: pd.Series) -> str:
-    return ", ".join(
-        f"{number} {name}"
-        for name, number in values.fillna("unknown").value_counts().sort_index().items()
+    counts = values.fillna("unknown").value_counts().sort_index()
+    return ", ".join(f"{number} {name}" for name, number in counts.items())
+
+
+def left_out_table(dataset: Dataset, shared: Shareable | None = None) -> Table:
+    """What each rule left out, also in the versions that this one was selected from.
+
+    The reasons for an exclusion are free text, so they stay in the study.
+    """
+    shared = shared or ocdata.shareable(dataset)
+    rows = [
+        [
+            version["name"],
+            _rule(rule["rule"], shared),
+            rule["recordings"],
+            rule["speakers"],
+            _who(rule, shared),
+        ]
+        for version in reversed(list(_lineage(dataset)))
+        for rule in version["left_out"]
+    ]
+    return Table("What was left out", ["version", "rule", "recordings", "speakers", "IDs"], rows)
+
+
+def _lineage(dataset: Dataset) -> Iterator[dict[str, Any]]:
+    """The summary of the version, of its parent, and so on."""
+    version = dataset.summary()
+    yield version
+    while (parent := version["selection"]["from"]) in dataset.study.dataset_names():
+        version = Dataset.open(dataset.study, parent, allow_revoked=True).summary()
+        yield version
+
+
+def _rule(rule: str, shared: Shareable) -> str:
+    if rule.startswith("not ") and any(sign in rule for sign in "=<>"):
+        return f"not {shared.condition(rule.removeprefix('not '))}"
+    return rule
+
+
+def _who(rule: dict[str, Any], shared: Shareable) -> str:
+    excluded = [reason.partition(": ")[0] for reason in rule.get("reasons", ())]
+    if rule["rule"] == "excluded recording":
+        return listing(excluded)  # their IDs are digests of the samples
+    show = shared.stimulus if rule["rule"] == "excluded stimulus" else shared.speaker
+    return listing(
+        sorted(set(map(show, excluded or rule.get("who", ()))), key=ocdata.natural_order)
     )
 
 
-def version_commands(dataset: ocdata.Dataset) -> list[str]:
+def version_commands(dataset: Dataset, shared: Shareable | None = None) -> list[str]:
+    """Comment lines with the call that made the version, as Python between backticks."""
+    shared = shared or ocdata.shareable(dataset)
     selection = dataset.summary()["selection"]
-    words = ["oc", "dataset", "create", dataset.name]
-    for option, values in (
-        ("--from", filter(None, [selection["from"]])),
-        ("--where", selection["where"]),
-        ("--include-source", selection["include_sources"]),
-        ("--match", filter(None, [",".join(selection["match"])])),
-        (
-            "--tolerance",
-            (f"{name}={value:g}" for name, value in selection.get("tolerances", {}).items()),
-        ),
-    ):
-        words += [word for value in values for word in (option, value)]
+    options = {
+        "parent": selection["from"],
+        "where": [shared.condition(condition) for condition in selection["where"]],
+        "include_sources": selection["include_sources"],
+        "match": selection["match"],
+        "tolerances": selection.get("tolerances"),
+    }
+    given = [f"{name}={value!r}" for name, value in options.items() if value]
+    # A backtick in a user's value would end the call early.
+    arguments = ", ".join(["study", repr(dataset.name), *given]).replace("`", r"\x60")
     return [
         f"# {dataset.name} is frozen, with fingerprint {dataset.fingerprint[:16]}. It was made by:",
-        f"#   {shlex.join(words)}",
+        f"#   `create_dataset({arguments})`",
     ]
