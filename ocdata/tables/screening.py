@@ -20,6 +20,7 @@ from ocdata.tables.text import is_unknown, keyword
 MIN_SPEAKERS = 5  # with a value, to judge text at all
 MIN_SPEAKERS_PER_CATEGORY = 2.5  # on average; couples share a surname and an address
 MIN_SHARE = 0.75  # of the values: numbers in a measurement, shared ones in a category
+MIN_VALUES_OF_RECORDINGS = 3  # for each speaker, on average
 MAX_CATEGORY_WORDS = 6
 MAX_STRAY_WORDS = 3
 MIN_ID_NUMBER = 1000  # scores, ages and counts stay under it
@@ -65,9 +66,9 @@ def reason_to_leave_out(
     (None, 'FEW_SPEAKERS')
     """
     name = name.removeprefix("own_")
-    if header_words.is_identifying(name):
-        return Reason.HEADER
     pairs = {(speaker, cell) for speaker, cell in cells if _has_value(cell)}
+    if header_words.is_identifying(name) and not _holds_speech_sounds(name, pairs):
+        return Reason.HEADER
     if all(keyword(cell) in ANSWERS for _, cell in pairs):
         return None
     numbers = {pair for pair in pairs if _is_measurement(pair[1])}
@@ -90,6 +91,12 @@ def reason_to_leave_out(
 def _has_value(cell: str) -> bool:
     """A spreadsheet's error has none. Its column must stay, so that ingest can refuse the cell."""
     return not (is_unknown(cell) or ERROR.fullmatch(cell) or NO_VALUE.fullmatch(cell))
+
+
+def _holds_speech_sounds(name: str, pairs: Collection[tuple[str, str]]) -> bool:
+    """Here a phone is as often AH0 or ʃ as a telephone."""
+    is_phone = name in ("phone", "target_phone")
+    return is_phone and all(re.fullmatch(r"\D{1,4}\d?", cell) for _, cell in pairs)
 
 
 def _is_measurement(cell: str) -> bool:
@@ -129,7 +136,13 @@ def _are_id_numbers(name: str, pairs: Collection[tuple[str, str]], *, of_stimuli
     if of_stimuli or len(whole) < MIN_SHARE * len(pairs) or _are_shared(whole):
         return False
     is_padded = any(len(number) > 2 and number.startswith("0") for number in digits)
-    return is_numbering or is_padded or median(map(int, digits)) >= MIN_ID_NUMBER
+    numbers_speakers = is_numbering and not _is_of_recordings(whole)
+    return numbers_speakers or is_padded or median(map(int, digits)) >= MIN_ID_NUMBER
+
+
+def _is_of_recordings(pairs: Collection[tuple[str, str]]) -> bool:
+    """Whether it changes from one recording of a speaker to the next, as a word does."""
+    return len(pairs) >= MIN_VALUES_OF_RECORDINGS * len({speaker for speaker, _ in pairs})
 
 
 def _reason_against_text(name: str, pairs: Collection[tuple[str, str]]) -> Reason | None:
@@ -162,13 +175,11 @@ def _are_shared(pairs: Collection[tuple[str, str]]) -> bool:
     holders = Counter(cell for _, cell in distinct)
     speakers = len({speaker for speaker, _ in distinct})
     in_common = sum(held for held in holders.values() if held > 1)
-    # Among hundreds of speakers first names are shared too, but there are many of them. A column
-    # that changes from one recording to the next, such as a word, may have any number.
-    is_of_recordings = len(distinct) >= 3 * speakers
+    # Among hundreds of speakers first names are shared too, but there are many of them.
     return (
         in_common >= MIN_SHARE * len(distinct)
         and len(distinct) >= MIN_SPEAKERS_PER_CATEGORY * len(holders)
-        and (is_of_recordings or len(holders) <= 2 * math.sqrt(speakers))
+        and (_is_of_recordings(distinct) or len(holders) <= 2 * math.sqrt(speakers))
     )
 
 

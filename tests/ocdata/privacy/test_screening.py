@@ -91,6 +91,12 @@ def test_too_few_speakers_keep_only_known_columns_and_measurements():
         assert judge(name, [value]) is None
 
 
+def test_a_phone_and_a_words_number_are_not_a_persons():
+    for name, values in (("phone", ["AH0", "t", "ʃ"]), ("word_number", "123")):
+        assert reason_to_leave_out(name, [("PT1", value) for value in values]) is None
+    assert judge("phone", repeated("4711")) is Reason.HEADER
+
+
 def test_first_names_that_many_speakers_share_are_no_category():
     cells = [(f"PT{number}", f"Name{number % 60}") for number in range(300)]
     assert reason_to_leave_out("imie", cells) is Reason.UNIQUE_TEXT
