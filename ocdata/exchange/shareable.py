@@ -161,9 +161,12 @@ class Shareable:
 
     def _shown_table(self) -> pd.DataFrame:
         table = self._table
-        shown = table[
-            [c for c in table if c in ALWAYS_PRESENT or (self.shows(c) and table[c].notna().any())]
-        ].copy()
+        columns = [
+            column
+            for column in table.columns
+            if column in ALWAYS_PRESENT or (self.shows(column) and table[column].notna().any())
+        ]
+        shown = table[columns].copy()
         visits = zip(table["speaker"], table["visit"], strict=True)
         shown["visit"] = pd.Series([self._ids.visits[key] for key in visits], table.index, str)
         shown["speaker"] = table["speaker"].map(self._ids.speakers).astype(str)

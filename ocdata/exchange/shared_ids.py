@@ -116,7 +116,7 @@ def _visit_numbers(dataset: Dataset, recordings: pd.DataFrame) -> dict[tuple[str
     visits = recordings[["speaker", "visit", "date"]].drop_duplicates()
     for speaker, visit, date in visits.itertuples(index=False):
         dates.setdefault(speaker, {})[visit] = date if pd.notna(date) else None
-    numbers = {}
+    numbers: dict[tuple[str, str], str] = {}
     for speaker, own in dates.items():
         if not any(map(DATE.search, own)):
             continue

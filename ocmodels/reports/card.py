@@ -1,6 +1,6 @@
 """The page about one dataset version."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -33,6 +33,7 @@ def write_card(
     out: StrPath | None = None,
     *,
     with_codes: bool = False,
+    reword: Callable[[str], str] = str,
     progress: ProgressCallback | None = None,
 ) -> Path:
     """Write one offline HTML page about a dataset version, with only what may leave the study.
@@ -41,6 +42,7 @@ def write_card(
         dataset: The version.
         out: The page's path. By default reports/dataset-NAME.html in the study.
         with_codes: Show every ID as it is, and use no aliases.
+        reword: Turns the Python that the page quotes between backticks into the text to show.
         progress: Called with the progress of building the spectra.
 
     Returns:
@@ -71,7 +73,7 @@ def write_card(
             uneven=uneven,
             ages=_ages(recordings, groups),
             spectra=_spectra(dataset, recordings, groups),
-            commands=version_commands(dataset, shared),
+            commands=[reword(command) for command in version_commands(dataset, shared)],
         )
 
 

@@ -12,7 +12,9 @@ from ocmodels.display import Table, p_value
 AVERAGED = {"age": "age", "shi": "questionnaire total"}
 
 
-def participants_table(recordings: pd.DataFrame, labels: pd.Series, order: Sequence[str]) -> Table:
+def participants_table(
+    recordings: pd.DataFrame, labels: pd.Series, order: Sequence[str], *, with_tests: bool = True
+) -> Table:
     """One column a class. A speaker counts once in each class that they were ever in."""
     speakers = _speakers(recordings, labels)
     classes = [speakers[speakers["label"] == label] for label in order]
@@ -31,8 +33,9 @@ def participants_table(recordings: pd.DataFrame, labels: pd.Series, order: Seque
     rows.append(["recordings", *(f"{own['recordings'].sum():,}" for own in classes), ""])
     rows.append(["minutes", *(f"{own['seconds'].sum() / 60:.1f}" for own in classes), ""])
 
-    title = _title(speakers, is_tested=len(order) > 1)
-    if len(order) > 1:
+    is_tested = with_tests and len(order) > 1
+    title = _title(speakers, is_tested=is_tested)
+    if is_tested:
         return Table(title, ["", *order, "p"], rows)
     return Table(title, ["", *order], [row[:-1] for row in rows])
 
@@ -53,11 +56,9 @@ def _speakers(recordings: pd.DataFrame, labels: pd.Series) -> pd.DataFrame:
         visits=("recordings", "size"),
     )
     # Someone who was recorded before and after an operation counts as operated on.
-    operations = visits["surgery"].where(visits["surgery"] != "none")
-    first_of = {"level": ["label", "speaker"]}
-    speakers["surgery"] = (
-        operations.groupby(**first_of).first().fillna(visits["surgery"].groupby(**first_of).first())
-    )
+    surgeries = visits["surgery"]
+    operation = surgeries.where(surgeries != "none").groupby(["label", "speaker"]).first()
+    speakers["surgery"] = operation.fillna(surgeries.groupby(["label", "speaker"]).first())
     return speakers.reset_index()
 
 
