@@ -27,8 +27,8 @@ from ocdata.tables.dates import evident_order
 from ocdata.tables.numbers import parse_number
 from ocdata.tables.sheet import Sheet
 from ocdata.tables.spreadsheet_errors import NO_VALUE
-from ocdata.tables.text import keyword
-from ocdata.tables.values import DATE_COLUMNS, blank_unknowns, normalise
+from ocdata.tables.text import keyword, slug
+from ocdata.tables.values import DATE_COLUMNS, blank_unknowns, normalise, remove_thousands_marks
 
 ID_COLUMNS = ("speaker", "visit", "stimulus")
 MIN_SHARE_OF_NUMBERS = 0.75  # of a column's cells, for the others to be stray words
@@ -41,9 +41,12 @@ def check_sheets(sources: Sources, request: Request, form: Questionnaire, before
         answers["shi"] = {*form.items, *form.unsummed, TOTAL}
         check_form_sheet(sources.sheets["shi"], form)
     for role, sheet in sources.sheets.items():
-        _drop_columns_of_other_roles(sheet, role, form)
+        _drop_columns_of_other_roles(sheet, role, form, sources.sheets.get("shi"))
     tiers = set(tier_columns(request.tiers))
     standard = {role: ACCEPTED[role] | answers[role] | tiers for role in sources.sheets}
+    for role, sheet in sources.sheets.items():
+        for column in set(sheet.columns) - standard[role]:
+            remove_thousands_marks(sheet, column)
     screen_columns(sources.sheets, standard, before, request.keep)
     _, value_maps = parse_maps(request.maps)
     for role, sheet in sources.sheets.items():
@@ -59,13 +62,19 @@ def check_sheets(sources: Sources, request: Request, form: Questionnaire, before
         check_coding(sources.sheets["shi"], form, before)
 
 
-def _drop_columns_of_other_roles(sheet: Sheet, role: str, form: Questionnaire) -> None:
+def _drop_columns_of_other_roles(
+    sheet: Sheet, role: str, form: Questionnaire, forms: Sheet | None
+) -> None:
     """One flat sheet may be given in several roles."""
-    answers = form_columns(sheet, form)
-    if role in ("speakers", "recordings") and set(form.items) <= set(answers.values()):
+    if role in ("speakers", "recordings"):
+        answers = form_columns(sheet, form)
+        is_read_as_shi = forms is not None and (sheet.name, sheet.part) == (forms.name, forms.part)
+        has_all_items = set(form.items) <= set(answers.values())
         for column in answers:
-            sheet.drop(column)
-        sheet.notices.append(f"{sheet.name}: questionnaire answers are read only by `shi`.")
+            if has_all_items or (is_read_as_shi and answers[column] == TOTAL):
+                sheet.drop(column)
+        if has_all_items and not is_read_as_shi:
+            sheet.notices.append(f"{sheet.name}: questionnaire answers are read only by `shi`.")
     if role in ("speakers", "shi") and "file" in sheet.columns:
         of_recordings = ACCEPTED["recordings"] - ACCEPTED[role]
         for column in list(sheet.columns):
@@ -174,6 +183,8 @@ def _check_values(sheet: Sheet, role: str) -> None:
     for row in sheet.rows:
         if not row[key] and not row.problems:
             row.refuse(key, f"it is empty. Give the {key}, or delete the row.")
+        if row["speaker"] and not slug(row["speaker"]):
+            row.refuse("speaker", f'"{row["speaker"]}" is not a code. Give one, or delete the row.')
         if row["end"] and not row["start"] and "start" in sheet.columns and not row.problems:
             row.refuse("start", "it is empty, but there is an end. Give both, or neither.")
     unchecked = [column for column in sheet.columns if column in COLUMNS]
@@ -183,6 +194,8 @@ def _check_values(sheet: Sheet, role: str) -> None:
         if not columns or not sheet.rows:
             continue
         cells = [[row[column] for column in columns] for row in sheet.rows]
-        for fault in bad_cells(table, pd.DataFrame(cells, columns=columns, dtype=str), whole=False):
-            sheet.rows[fault.row].refuse(fault.column, fault.message)
-            sheet.rows[fault.row].values[fault.column] = ""
+        frame = pd.DataFrame(cells, columns=columns, dtype=str)
+        for problem in bad_cells(table, frame, whole=False):
+            row = sheet.rows[problem.row or 0]
+            row.refuse(problem.column, problem.message)
+            row.values[problem.column or ""] = ""

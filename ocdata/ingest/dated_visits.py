@@ -15,9 +15,10 @@ from ocdata.tables.dates import (
     parse_date,
     possible_dates,
 )
-from ocdata.tables.sheet import Row
+from ocdata.tables.sheet import Row, Sheet
 
 SPREADSHEET_EPOCH = date(1899, 12, 30)
+FIRST_LIKELY_YEAR = 1990
 
 
 def settle_dated_visits(sources: Sources, before: Manifest) -> None:
@@ -46,8 +47,8 @@ def settle_dated_visits(sources: Sources, before: Manifest) -> None:
     for row in people:
         if not row["visit"] and row["date"]:
             _find_visit(calendar, row, SAME_VISIT_DAYS if row in forms else 0)
-        elif DAY_NUMBER.fullmatch(row["visit"]):
-            _refuse_day_number(calendar, row)
+    for sheet in sources.sheets.values():
+        _refuse_day_numbers(calendar, sheet)
 
 
 def _readings(name: str, order: DateOrder | None = None) -> list[str]:
@@ -157,12 +158,25 @@ def _find_visit(calendar: _Calendar, row: Row, max_days: int) -> None:
         row.values["visit"] = near[0]
 
 
-def _refuse_day_number(calendar: _Calendar, row: Row) -> None:
-    day = SPREADSHEET_EPOCH + timedelta(days=int(row["visit"][:5]))
-    visits = calendar.on(row["speaker"], day.isoformat())
-    if visits and (row["speaker"], row["visit"]) not in calendar.stored:
-        message = (
-            f'"{row["visit"]}" is a spreadsheet\'s day number for {day}. Format the column as '
-            "dates."
-        )
-        row.refuse("visit", message)
+def _refuse_day_numbers(calendar: _Calendar, sheet: Sheet) -> None:
+    """A date that lost its format is a number such as 44270, which would pass for a session's."""
+    if "visit" not in sheet.headers or "visit" in sheet.mapped:
+        return
+    days = {name: _day_of_number(name) for name in sheet.distinct("visit") if not _readings(name)}
+    if not all(days.values()):
+        return
+    for row in sheet.rows:
+        if row["visit"] in days and (row["speaker"], row["visit"]) not in calendar.stored:
+            day, option = days[row["visit"]], f"visit={sheet.header('visit')}"
+            message = (
+                f'"{row["visit"]}" looks like a spreadsheet\'s day number for {day}. '
+                f"Format the column as dates. If it does number sessions, use `maps={option!r}`."
+            )
+            row.refuse("visit", message)
+
+
+def _day_of_number(name: str) -> date | None:
+    if not DAY_NUMBER.fullmatch(name):
+        return None
+    day = SPREADSHEET_EPOCH + timedelta(days=int(name[:5]))
+    return day if FIRST_LIKELY_YEAR <= day.year <= date.today().year + 1 else None

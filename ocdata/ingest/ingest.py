@@ -9,7 +9,13 @@ from ocdata.core.errors import Refusal, count, listing
 from ocdata.core.progress import ProgressCallback, reporting_progress
 from ocdata.ingest.checking import check_sheets
 from ocdata.ingest.draft import Draft
-from ocdata.ingest.people import claim_ages, claim_person, claim_stimuli, further_columns
+from ocdata.ingest.people import (
+    claim_ages,
+    claim_person,
+    claim_stimuli,
+    further_columns,
+    refuse_impossible_ages,
+)
 from ocdata.ingest.probing import Prober
 from ocdata.ingest.recordings import file_recordings
 from ocdata.ingest.request import IngestReport, Request
@@ -20,7 +26,8 @@ from ocdata.ingest.usage import check_usage, fixed_values, table_file
 from ocdata.manifest.folder import StudyFolder
 from ocdata.manifest.manifest import Manifest
 from ocdata.questionnaires.definition import Questionnaire
-from ocdata.storage.transactions import Transaction, remove
+from ocdata.storage.files import remove
+from ocdata.storage.transactions import Transaction
 from ocdata.storage.withdrawn import Withdrawn
 from ocdata.tables.dates import DateOrder
 from ocdata.tables.headers import column_named
@@ -174,7 +181,9 @@ def _ingest(
 ) -> tuple[IngestReport, Manifest]:
     withdrawn = Withdrawn.read(study.root)
     check_sheets(sources, request, form, before)
+    _recognise_withdrawn(withdrawn, sources, before)
     spelling_notices = settle_spellings(sources, before, withdrawn.speakers, request)
+    _recognise_withdrawn(withdrawn, sources, before)
     prober = Prober(study.root, before, withdrawn, request.channel, transaction)
     prober.probe(sources.rows("recordings"), sources.paths, sources.max_overshoot_seconds)
     gone = prober.withdrawn | {
@@ -201,6 +210,12 @@ def _ingest(
     for audio in prober.staged.keys() - draft.manifest.distinct("recordings", "audio"):
         remove(prober.staged[audio])
     return report, draft.manifest
+
+
+def _recognise_withdrawn(withdrawn: Withdrawn, sources: Sources, before: Manifest) -> None:
+    """The study remembers a code that could be a name only by its hash."""
+    codes = {row["speaker"] for row in sources.rows()} - before.distinct("speakers", "speaker")
+    withdrawn.speakers |= withdrawn.among(codes)
 
 
 def _plan(
@@ -230,6 +245,7 @@ def _plan(
     draft.settle()
     ageless = claim_ages(draft, people)
     draft.settle()
+    refuse_impossible_ages(draft, people)
 
     report = IngestReport(
         added=counts["added"],

@@ -6,6 +6,7 @@ from datetime import date
 from oc.schemas.tables import TABLES
 from ocdata.ingest.draft import Draft
 from ocdata.ingest.sources import FIXED_MEANING
+from ocdata.manifest.ages import age_conflicts
 from ocdata.manifest.manifest import Key
 from ocdata.tables.dates import age_on
 from ocdata.tables.sheet import Row
@@ -66,3 +67,15 @@ def claim_ages(draft: Draft, rows: Sequence[Row]) -> set[str]:
             elif "age" not in visit or abs(float(visit["age"]) - age) > 1:
                 draft.claim("visits", key, "age", str(age), row)
     return born.keys() - with_age
+
+
+def refuse_impossible_ages(draft: Draft, rows: Sequence[Row]) -> None:
+    """Refuse the rows whose age or date cannot go with the speaker's other visits."""
+    conflicts: dict[str, dict[str, str]] = {}
+    for (speaker, visit), message in age_conflicts(draft.manifest, draft.before):
+        conflicts.setdefault(speaker, {})[visit] = message
+    for row in rows:
+        for visit, message in conflicts.get(row["speaker"], {}).items():
+            is_of_visit = row["visit"] in ("", visit) and (row["age"] or row["date"])
+            if is_of_visit or row["birth_date"]:
+                row.refuse("age", message, "age-and-date")

@@ -15,7 +15,6 @@ BOOKKEEPING = re.compile(r"redcap_.*|survey_identifier|(.*_)?timestamp|event_nam
 ARM = re.compile(r"_arm_\d+[a-z]?$| \(Arm \d+:.*\)$")
 NOT_STARTED = ("", "0", "incomplete")
 STATUSES = (*NOT_STARTED, "1", "2", "unverified", "complete")
-UNTICKED = ("", "0", "unchecked", "[not completed]")
 NO_INFORMATION = "NI"  # the one of its missing data codes that could elsewhere be a value
 # A repeating instrument is an occasion if it is named like one, or gives one of these columns.
 OCCASION_NAME = re.compile(r"visit|bezoek|follow|sessi|meting|assessment|recording|opname")
@@ -39,6 +38,7 @@ def read_redcap(sheet: Sheet, answers: Collection[str], keep: Collection[str]) -
     if not has_own_header and sheet.columns[-1] not in statuses:
         return
     _fill_in_speakers(sheet)
+    _read_raw_values(sheet)
     _clear_unfilled_forms(sheet, statuses)
     bookkeeping = [
         column
@@ -87,6 +87,18 @@ def _fill_in_speakers(sheet: Sheet) -> None:
             (row.values["speaker"],) = codes[row[record]]
 
 
+def _read_raw_values(sheet: Sheet) -> None:
+    """Ticks become 1 and 0, as in a raw export, whether they say "Checked" or give their label."""
+    for column in sheet.columns:
+        values = {} if column in KEY_COLUMNS else {NO_INFORMATION: ""}
+        header = sheet.header(column)
+        if CHECKBOX.search(header):
+            label = header.rpartition("(choice=")[2].removesuffix(")")
+            values |= {label: "1", "0": "0", "Checked": "1", "Unchecked": "0"}
+        for row in sheet.rows:
+            row.values[column] = values.get(row[column], row[column])
+
+
 def _clear_unfilled_forms(sheet: Sheet, statuses: Sequence[str]) -> None:
     """REDCap exports the boxes of a form that nobody opened as not ticked."""
     fields: list[str] = []
@@ -98,15 +110,11 @@ def _clear_unfilled_forms(sheet: Sheet, statuses: Sequence[str]) -> None:
         boxes = [field for field in fields if CHECKBOX.search(sheet.header(field))]
         others = [field for field in fields if field not in boxes]
         for row in sheet.rows:
-            is_unticked = all(keyword(row[box]) in UNTICKED for box in boxes)
+            is_unticked = all(row[box] in ("", "0") for box in boxes)
             is_blank = not any(row[field] for field in others)
             if is_unticked and is_blank and keyword(row[column]) in NOT_STARTED:
                 row.values.update(dict.fromkeys(boxes, ""))
         fields = []
-    for row in sheet.rows:
-        for column, cell in row.values.items():
-            if cell == NO_INFORMATION and column not in KEY_COLUMNS:
-                row.values[column] = ""
 
 
 def _keep_occasions(sheet: Sheet, answers: Collection[str], *, has_own_visits: bool) -> None:

@@ -48,6 +48,8 @@ def decode_text(name: str, content: bytes, encoding: str | None) -> tuple[str, s
     """The text, and the encoding that was guessed for it if that is not Unicode."""
     from bs4.dammit import UnicodeDammit
 
+    if not content:
+        return "", None
     if encoding is None:
         decoded = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"])
         found = decoded.original_encoding or "utf-8"

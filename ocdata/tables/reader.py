@@ -4,10 +4,11 @@ import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 
-from ocdata.core.errors import OcError, listing
+from ocdata.core.errors import OcError, Problem, Refusal, listing
 from ocdata.tables.columns import name_columns
 from ocdata.tables.formats import read_grids
 from ocdata.tables.grids import Cells, Grid
+from ocdata.tables.header_words import UNITS
 from ocdata.tables.headers import Headers
 from ocdata.tables.sheet import Row, Sheet
 from ocdata.tables.spreadsheet_errors import error_message, is_error
@@ -31,7 +32,6 @@ def read_table(
     encoding: str | None = None,
     verbatim: bool = False,
     is_other_sheet: Callable[[str], bool] = lambda name: False,
-    screen: bool = True,
 ) -> Sheet:
     """Read a table as people save it: delimited text, a workbook, or an SPSS file.
 
@@ -49,19 +49,20 @@ def read_table(
 
     Raises:
         OcError: If the file cannot be read, or does not hold exactly one such table.
-        Refusal: If two headers mean the same column.
+        Refusal: If two headers mean the same column, or a row of units stands under them.
     """
     headers = headers or Headers()
     grids = _chosen_sheets(path, read_grids(path, encoding), sheet)
     grid, header_index = _find_table(path, grids, needs, headers, is_other_sheet)
     cells = [[unescape(clean(cell)) for cell in row] for row in grid.cells()[header_index:]]
-    table = Sheet(path.name, [], [], guessed_encoding=grid.guessed_encoding)
+    table = Sheet(path.name, [], [], part=grid.sheet, guessed_encoding=grid.guessed_encoding)
     places = name_columns(table, cells[0], headers)
     table.rows = _rows(path.name, cells, places, header_index + grid.first_row)
     for column, place in places.items():
         if labels := grid.value_labels.get(place):
             apply_value_labels(table, column, labels)
-    if screen and not verbatim:
+    if not verbatim:
+        _refuse_units_row(table)
         _drop_footer(table)
         _refuse_errors(table)
     return table
@@ -154,6 +155,22 @@ def _rows(file: str, cells: Cells, places: Mapping[str, int], header_number: int
             )
             rows[-1].refuse(None, message)
     return rows
+
+
+def _refuse_units_row(table: Sheet) -> None:
+    """Leaving such a row out would not do, since its units may not be those that oc expects."""
+    if not table.rows:
+        return
+    row = table.rows[0]
+    words = {slug(cell) for cell in row.values.values()} - {""}
+    is_nobody = not any(slug(row[column]) for column in ("speaker", "file", "stimulus"))
+    is_units = any(row.values.values()) and words <= UNITS | {"unit", "units", "eenheid"}
+    if is_units and is_nobody and len(table.rows) > 1:
+        message = (
+            'this row seems to hold units. Delete it, and put a unit in its header, as in "start '
+            '(ms)".'
+        )
+        raise Refusal([Problem(table.name, message, row.number)])
 
 
 def _refuse_errors(table: Sheet) -> None:

@@ -8,7 +8,7 @@ from oc.schemas.tables import COLUMNS, NUMBER_COLUMNS
 from ocdata.tables.dates import DateOrder, evident_order, parse_date
 from ocdata.tables.numbers import is_quantity, number_text, parse_number, parse_seconds
 from ocdata.tables.sheet import Sheet
-from ocdata.tables.spreadsheet_errors import error_message, is_error
+from ocdata.tables.spreadsheet_errors import error_message
 from ocdata.tables.text import is_unknown, keyword
 
 YES_NO = {
@@ -38,7 +38,15 @@ MEANINGS = {
 }
 DATE_COLUMNS = ("date", "birth_date")
 TEXT_COLUMNS = ("file", "match_set", "repeat_instance")
+# For a manifest that was edited by hand. An ingest has refused all errors before this.
+SPREADSHEET_ERROR = re.compile(r"#(DIV/0!|REF!|VALUE!|NAME\?|NUM!|WAARDE!|VERW!|DEEL/0!)")
 THOUSANDS_OR_DECIMALS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+
+# Numbers such as 1,080.5 and 1.080,5, by their decimal mark.
+GROUPED = {
+    ".": re.compile(r"-?[1-9]\d{0,2}([, '\u2019\u202f]\d{3})+(\.\d+)?"),
+    ",": re.compile(r"-?[1-9]\d{0,2}([. '\u2019\u202f]\d{3})+(,\d+)?"),
+}
 
 Reading = Callable[[str], str]
 
@@ -72,6 +80,22 @@ def blank_unknowns(sheet: Sheet, column: str) -> None:
                 row.values[column] = ""
 
 
+def remove_thousands_marks(sheet: Sheet, column: str) -> None:
+    """In a column of numbers of which some can only be read with such marks."""
+    cells = {cell for cell in sheet.distinct(column) if not is_unknown(cell)}
+    if all(map(is_quantity, cells)):
+        return
+    for decimal_mark, grouped in GROUPED.items():
+        other_mark = "," if decimal_mark == "." else "."
+        plain = cells - set(filter(grouped.fullmatch, cells))
+        if all(is_quantity(cell) and other_mark not in cell for cell in plain):
+            for row in sheet.rows:
+                if row[column] in cells:
+                    digits = re.sub(rf"[{other_mark} '\u2019\u202f]", "", row[column])
+                    row.values[column] = digits.replace(",", ".")
+            return
+
+
 def _reading(column: str, sheet: Sheet, dates: DateOrder | None) -> Reading | None:
     if column in MEANINGS:
         return partial(_choice, column)
@@ -84,7 +108,7 @@ def _reading(column: str, sheet: Sheet, dates: DateOrder | None) -> Reading | No
     if column in COLUMNS or column in TEXT_COLUMNS:
         return None
     known = [cell for cell in sheet.distinct(column) if not is_unknown(cell)]
-    if not known or not all(is_quantity(cell) or is_error(cell) for cell in known):
+    if not known or not all(is_quantity(cell) or SPREADSHEET_ERROR.match(cell) for cell in known):
         return None
     with_comma = [cell for cell in known if "," in cell]
     # Where commas clearly mark decimals, it is a point that could mark thousands.
@@ -128,7 +152,7 @@ def _quantity(cell: str, *, unclear_mark: str) -> str:
 
 
 def _label(cell: str) -> str:
-    if is_error(cell):
+    if SPREADSHEET_ERROR.match(cell):
         raise ValueError(error_message(cell))
     return "" if is_unknown(cell) else " ".join(cell.split())
 

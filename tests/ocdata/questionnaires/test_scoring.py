@@ -147,3 +147,39 @@ def test_a_study_can_define_its_own_form(filled, tmp_path):
     )
     study = reopened(filled, 'questionnaire = "mine"', own)
     assert ingest_forms(study, tmp_path, "speaker,A1,A2", "PT1,yes,A bit")[0]["total"] == 3
+
+
+@pytest.mark.parametrize("name", ["vhi10", "shi30"])
+@pytest.mark.parametrize("layout", ["{}{}", "{}_{}", "{} {:02}"])
+def test_the_forms_name_is_its_last_item_only_beside_the_others(name, layout):
+    form = shipped_questionnaires()[name]
+    headers = [layout.format(name[:3], number + 1) for number in range(len(form.items))]
+    assert list(form.columns_in([*headers, "total"]).values()) == [*form.items, "total"]
+    assert form.columns_in(["speaker", headers[-1]]) == {headers[-1]: "total"}
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [["PT1" + ",1" * 15], [f"PT{n}" + ",1,2,2,3,4" * 3 for n in (1, 2, 3)]],
+)
+def test_a_coding_that_is_in_doubt_is_asked_for(filled, tmp_path, rows):
+    with pytest.raises(ocdata.Refusal, match="`counted_from=0` or `counted_from=1`"):
+        ingest_forms(filled, tmp_path, HEADER, *rows)
+    ingest_forms(filled, tmp_path, HEADER, *rows, counted_from=0)
+    # The study now knows this sheet, and one more form of its kind.
+    ingest_forms(filled, tmp_path, HEADER, *rows, "HC1" + ",1" * 15)
+    speakers = {
+        row["speaker"] for row in filled.manifest().rows("responses") if "counted_from" not in row
+    }
+    assert speakers == {"HC1", *(row[:3] for row in rows)}
+
+
+def test_a_study_with_forms_coded_from_one_asks_again(filled, tmp_path):
+    ingest_forms(filled, tmp_path, HEADER, "PT1" + ",1,3,5" * 5, counted_from=1)
+    with pytest.raises(ocdata.Refusal, match="Say what the lowest answer is"):
+        ingest_forms(filled, tmp_path, HEADER, "PT2" + ",2,3,4" * 5)
+
+
+def test_a_formulas_sum_of_no_answers_is_not_the_best_score(filled, tmp_path):
+    ingest_forms(filled, tmp_path, HEADER + ",total", PT2 + ",17", "PT1" + "," * 16 + "0")
+    assert filled.manifest().distinct("responses", "speaker") == {"PT2"}
