@@ -1,0 +1,1 @@
+"""Annotation files, read as tiers of labelled intervals."""
