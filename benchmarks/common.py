@@ -1,5 +1,7 @@
 """A synthetic corpus of the thesis's size, and timing whole commands with their memory."""
 
+import itertools
+import os
 import platform
 import subprocess
 import sys
@@ -10,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 import psutil
 import soundfile
+import soxr
 
 from ocdata.demo.synthesiser import RATE, Room, Voice, sentence
 
@@ -21,35 +24,39 @@ MINUTES = 330
 class Timing(NamedTuple):
     seconds: float
     megabytes: float  # the peak of the largest single process
+    cpu_seconds: float = 0  # 0 on Windows, which does not count a child's
 
     def __str__(self):
-        return f"{self.seconds:7.2f} s {self.megabytes:6.0f} MB"
+        return f"{self.seconds:7.2f} s {self.cpu_seconds:7.2f} s of CPU {self.megabytes:6.0f} MB"
 
 
 def write_corpus(folder, times=1, minutes=MINUTES):
-    """`times` x 2,497 stereo WAV files at 22,050 Hz, as {speaker}/{stimulus}.wav, all different."""
+    """`times` x 2,497 stereo WAV files at 22,050 Hz, as {speaker}/{stimulus}.wav.
+
+    Each speaker has two minutes of sentences, and each file is a stretch of those at a speed of
+    its own. So no file is a copy of another, and none takes long to make.
+    """
     random = np.random.default_rng(0)
     mean_frames, rows = minutes * 60 * RATE / FILES, ["speaker,group"]
-    for name in SPEAKERS:
+    speeds = np.geomspace(0.8, 1.25, FILES // len(SPEAKERS))
+    for name, repeat in itertools.product(SPEAKERS, range(times)):
+        speaker = f"{name}x{repeat}" if repeat else name
         is_patient = name.startswith("PT")
-        traits = random.uniform(100, 210), random.uniform(0.95, 1.1), 0.015, 1, 0.4 * is_patient
-        stream = np.concatenate(
-            [sentence(Voice(*traits), Room(-24, -66), n, random) for n in range(60)]
-        )
-        for speaker in (name + f"x{copy}" * bool(copy) for copy in range(times)):
-            (folder / speaker).mkdir(parents=True)
-            rows.append(f"{speaker},{'OC' if is_patient else 'CON'}")
-            for stimulus in range(FILES // len(SPEAKERS)):
-                frames = round(mean_frames * random.uniform(0.4, 1.6))
-                start = random.integers(len(stream) - frames)
-                soundfile.write(
-                    folder / speaker / f"s{stimulus:03d}.wav", stream[start : start + frames], RATE
-                )
+        impairment = 0.4 if is_patient else 0
+        voice = Voice(random.uniform(100, 210), random.uniform(0.95, 1.1), 0.015, 1, impairment)
+        stream = np.concatenate([sentence(voice, Room(-24, -66), n, random) for n in range(60)])
+        (folder / speaker).mkdir(parents=True)
+        rows.append(f"{speaker},{'OC' if is_patient else 'CON'}")
+        for stimulus, speed in enumerate(random.permutation(speeds)):
+            frames = round(mean_frames * random.uniform(0.4, 1.6) * speed)
+            start = random.integers(len(stream) - frames)
+            samples = soxr.resample(stream[start : start + frames], speed * RATE, RATE, "QQ")
+            soundfile.write(folder / speaker / f"s{stimulus:03d}.wav", samples, RATE)
     (folder / "speakers.csv").write_text("\n".join(rows))
 
 
 def timed(*command):
-    started, peak = time.perf_counter(), 0
+    started, cpu_before, peak = time.perf_counter(), _childrens_cpu_seconds(), 0
     process = psutil.Popen([*map(str, command)], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
     while True:
         try:
@@ -64,7 +71,12 @@ def timed(*command):
     seconds = time.perf_counter() - started
     if process.returncode:
         sys.exit(process.stderr.read().decode())
-    return Timing(seconds, peak / 1e6)
+    return Timing(seconds, peak / 1e6, _childrens_cpu_seconds() - cpu_before)
+
+
+def _childrens_cpu_seconds():
+    times = os.times()
+    return times.children_user + times.children_system
 
 
 def oc(study, *arguments):
@@ -81,11 +93,9 @@ def study_of(corpus, folder: Path):
 
 
 def show(title, timing, baseline=None):
-    ratio = (
-        f"  {timing.seconds / baseline.seconds:6.3f} of {baseline.seconds:.1f} s"
-        if baseline
-        else ""
-    )
+    ratio = ""
+    if baseline:
+        ratio = f"  {timing.seconds / baseline.seconds:6.3f} of {baseline.seconds:.1f} s"
     print(f"{title:52}{timing}{ratio}", flush=True)
 
 

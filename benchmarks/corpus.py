@@ -1,6 +1,6 @@
 """Ingest and the thesis's features at the thesis's size, beside the scripts that they replace.
 
-    python benchmarks/corpus.py [--scale] [--scratch DIR]
+    python benchmarks/corpus.py [--scale] [--ingest-only] [--scratch DIR]
 
 The corpus is synthetic. --scale repeats both at ten times the size, which needs 36 GB of disk.
 """
@@ -11,7 +11,11 @@ import shutil
 import tempfile
 from pathlib import Path
 
+import numpy as np
+import soundfile
 from common import describe_machine, oc, script, show, study_of, write_corpus
+
+from ocdata.demo.synthesiser import RATE, Room, Voice, sentence
 
 COPY_DECODE_HASH = """
 import hashlib, pathlib, shutil, sys, soundfile
@@ -32,40 +36,69 @@ with h5py.File(sys.argv[2], "w") as out:
         out[f"ltas/{number}"] = np.r_[spectrum.mean(1), spectrum.std(1)]
 """
 BUILD = ("features", "build", "--features", "monen-mfcc,monen-ltas")
+# So that no step pays for the writes of the one before.
+flush = getattr(os, "sync", lambda: None)
+
+
+def time_ingest(corpus, study):
+    """Disks are fickle, so the first two are medians of three."""
+    plain, ingests = [], []
+    for _ in range(3):
+        shutil.rmtree(study, ignore_errors=True)
+        flush()
+        plain.append(script(COPY_DECODE_HASH, corpus, study))
+        shutil.rmtree(study)
+        flush()
+        ingests.append(study_of(corpus, study))
+    show("copy, decode and hash", copying := sorted(plain)[1])
+    show("oc ingest", ingest := sorted(ingests)[1], copying)
+    show("oc ingest, unchanged", oc(study, "ingest", corpus), ingest)
+    return ingest
+
+
+def time_features(corpus, study):
+    script("import librosa, numpy; librosa.feature.mfcc(y=numpy.ones(9999))")  # compiles once
+    librosa = script(LIBROSA_AND_H5PY, corpus, study.with_name("plain.h5"))
+    show("librosa and h5py", librosa)
+    show("oc features build", build := oc(study, *BUILD), librosa)
+    show("oc features build, cached", oc(study, *BUILD), librosa)
+    return build
+
+
+def time_addition(study, folder, ingest):
+    """New recordings are looked up among all the stored ones."""
+    random = np.random.default_rng(1)
+    (folder / "HC1").mkdir(parents=True)
+    for number in range(5):
+        samples = sentence(Voice(120, 1, 0.015, 1, 0), Room(-24, -66), number, random)
+        soundfile.write(folder / f"HC1/new{number}.wav", samples, RATE)
+    show("oc ingest of five more files", oc(study, "ingest", folder), ingest)
+    shutil.rmtree(folder)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--scale", action="store_true")
+    parser.add_argument("--ingest-only", action="store_true")
     parser.add_argument("--scratch", type=Path)
     options = parser.parse_args()
     describe_machine()
-    flush = getattr(os, "sync", lambda: None)  # so that no step pays for the writes of the last
     with tempfile.TemporaryDirectory(dir=options.scratch) as name:
-        corpus, study, folder = Path(name, "corpus"), Path(name, "study"), Path(name)
+        corpus, study, more = Path(name, "corpus"), Path(name, "study"), Path(name, "more")
         write_corpus(corpus)
-        copies, ingests = [], []
-        for _ in range(3):  # disks are fickle, so these are medians
-            shutil.rmtree(study, ignore_errors=True)
-            flush()
-            copies.append(script(COPY_DECODE_HASH, corpus, folder / "copy"))
-            shutil.rmtree(folder / "copy")
-            flush()
-            ingests.append(study_of(corpus, study))
-        show("copy, decode and hash", copying := sorted(copies)[1])
-        show("oc ingest", ingest := sorted(ingests)[1], copying)
-        show("oc ingest, unchanged", oc(study, "ingest", corpus), ingest)
-        script("import librosa, numpy; librosa.feature.mfcc(y=numpy.ones(9999))")  # compiles once
-        show("librosa and h5py", librosa := script(LIBROSA_AND_H5PY, corpus, folder / "plain.h5"))
-        show("oc features build", build := oc(study, *BUILD), librosa)
-        show("oc features build, cached", oc(study, *BUILD), librosa)
+        ingest = time_ingest(corpus, study)
+        build = None if options.ingest_only else time_features(corpus, study)
+        time_addition(study, more, ingest)
         if options.scale:
-            corpus, study = folder / "corpus10", folder / "study10"
+            shutil.rmtree(corpus)
+            shutil.rmtree(study)
             write_corpus(corpus, times=10)
             flush()
-            show("oc ingest, ten times the corpus", study_of(corpus, study), ingest)
+            show("oc ingest, ten times the corpus", large := study_of(corpus, study), ingest)
             shutil.rmtree(corpus)
-            show("oc features build, ten times the corpus", oc(study, *BUILD), build)
+            if build:
+                show("oc features build, ten times the corpus", oc(study, *BUILD), build)
+            time_addition(study, more, large)
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from oc.schemas.tables import FORMAT_COLUMNS, QUALITY_COLUMNS
 from ocdata.audio.sound import MIX
@@ -35,8 +35,7 @@ FACTS = (
 IF_MISFILED = " If this copy is the misfiled one, remove it."
 
 
-@dataclass(frozen=True)
-class Filed:
+class Filed(NamedTuple):
     """How many rows were added, unchanged, duplicates or replaced, and what to say of them."""
 
     counts: Counter[str]

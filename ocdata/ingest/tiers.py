@@ -11,10 +11,10 @@ from ocdata.core.errors import OcError, UsageError, listing
 from ocdata.ingest.annotations.elan import read_eaf
 from ocdata.ingest.annotations.model import Annotations, BadAnnotations, Interval, Tier
 from ocdata.ingest.annotations.praat import read_textgrid
-from ocdata.tables.headers import Headers
+from ocdata.tables.headers import column_named
 from ocdata.tables.numbers import number_text
 from ocdata.tables.sheet import Row, Sheet
-from ocdata.tables.text import clean, keyword, slug
+from ocdata.tables.text import clean, keyword
 
 TEXTGRID_SUFFIXES = (".TextGrid", ".textgrid", ".Textgrid", ".textGrid", ".TEXTGRID")
 ELAN_SUFFIXES = (".eaf", ".EAF")
@@ -27,7 +27,7 @@ def tier_columns(tiers: Sequence[str]) -> dict[str, str]:
     columns = {}
     for option in tiers:
         name, _, tier = option.rpartition("=")
-        column = (Headers().meaning(name) or [slug(name) or "stimulus"])[0]
+        column = column_named(name) or "stimulus"
         if column in columns:
             raise UsageError(f'Two tiers give {column}. Name each as `tiers="COLUMN=TIER"`.')
         columns[column] = tier
@@ -74,7 +74,7 @@ def _cut(row: Row, audio: Path, wanted: dict[str, str]) -> list[Row]:
         if not _is_aligned(interval):
             cut.refuse(None, f'"{interval.label}" has no times of its own. Align it in ELAN.')
             continue
-        values["start"] = number_text(round(interval.start - origin, 9) + 0.0)
+        values["start"] = number_text(round(interval.start - origin, 9))
         values["end"] = number_text(round(interval.end - origin, 9))
         for column, tier in label_tiers.items():
             labels = _labels_of(interval, tier)

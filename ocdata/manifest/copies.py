@@ -16,7 +16,7 @@ from ocdata.core.progress import with_progress
 from ocdata.manifest.folder import StudyFolder
 from ocdata.manifest.manifest import Manifest, Values, stored_recording
 from ocdata.storage.copy_index import COPY_INDEX, CopyIndex
-from ocdata.storage.transactions import write_durably
+from ocdata.storage.files import write_durably
 from ocdata.storage.withdrawn import Withdrawn
 
 MIN_SHARED_FRACTION = 0.5
@@ -62,7 +62,7 @@ def stored_copies(study: StudyFolder, manifests: Iterable[Manifest]) -> list[Cop
 
     index_recordings(index, rows, read)
     matches = confirmed_matches(index, rows, read)
-    if index.is_changed:
+    if index.is_changed and not study.storage.is_read_only:
         _keep(study, index, withdrawn)
     return list(filter(is_copy, matches))
 
@@ -163,7 +163,7 @@ def _duration(row: Values) -> float:
 
 
 def _keep(study: StudyFolder, index: CopyIndex, withdrawn_before: set[str]) -> None:
-    """Store the index, unless the study is read-only or its disk is full: it is only a cache."""
+    """Store the index, unless that fails, as on a full disk: it is only a cache."""
     with suppress(OSError), study.storage.job() as scratch:
         # Nobody can withdraw during a job, but somebody may have since the index was read.
         if Withdrawn.read(study.root).hashes == withdrawn_before:

@@ -99,7 +99,7 @@ def test_every_form_that_praat_writes_is_read_as_praat_reads_it(start, described
     grid = call("Create TextGrid", start, start + 1, "first", "")
     for tier, (has_points, name, steps, texts) in enumerate(described, start=2):
         call(grid, "Insert point tier" if has_points else "Insert interval tier", tier, "new")
-        call(grid, "Set tier name", tier, name or "unnamed")
+        call(grid, "Set tier name", tier, name.replace("\n", " ") or "unnamed")
         for number, (step, text) in enumerate(zip(steps, texts, strict=False), start=1):
             if has_points:
                 call(grid, "Insert point", tier, start + step / 16000, text)
