@@ -14,6 +14,7 @@ from .core.errors import (
 )
 from .core.extras import has_extra, require_extra
 from .core.json_values import to_json
+from .core.parallel import cores, in_processes, in_threads
 from .core.progress import (
     Progress,
     ProgressCallback,
@@ -113,6 +114,7 @@ __all__ = [
     "can_match",
     "cell_text",
     "collect_garbage",
+    "cores",
     "count",
     "create_dataset",
     "create_study",
@@ -132,7 +134,9 @@ __all__ = [
     "import_kaldi",
     "import_voiced",
     "impute",
+    "in_processes",
     "in_study",
+    "in_threads",
     "ingest_files",
     "is_sustained_vowel",
     "is_unknown",
