@@ -1,10 +1,11 @@
 """Kill real oc processes in the middle of their writes, and check that nothing is lost.
 
-    python scripts/kill_test.py [--kills 200] [--seed 0]
+    python scripts/kill_test.py [--kills 200] [--seed 0] [--only NAME] [--old-study DIR]
 
-The commands are ingest, dataset create, features build and withdraw, on synthetic audio. Most
-kills come just before a randomly chosen file operation in the study, which reaches moments that
-last microseconds; the rest come after a random delay. One in four is Ctrl-C, the others kill -9.
+The commands are ingest, dataset create, features build, withdraw, rename and remove, on synthetic
+audio, and the migration of a copy of a format 1 study. Most kills come just before a randomly
+chosen file operation in the study, which hits moments that last microseconds; the rest come after
+a random delay. One in four is Ctrl-C, the others kill -9.
 After each, the study must validate and verify, hold the old state or the new, and reach the new
 one when the command runs again. POSIX only.
 """
@@ -30,6 +31,7 @@ from oc.cli import app
 from oc.commands.main import run
 
 FEATURES = ["mfcc", "ltas"]
+FORMAT_1 = Path(__file__).parents[1] / "tests/fixtures/format-1"
 # Runs oc, and signals itself before the chosen file operation. Arguments: its number, the signal.
 VICTIM = """
 import os, sys
@@ -62,8 +64,8 @@ def oc(study, *arguments):
             assert stopped.code == 0, quiet.getvalue()
 
 
-def prepare(folder):
-    """A study with a version and arrays, and a folder of further recordings."""
+def prepare(folder, old_study):
+    """For each command, the study that it starts from and its words."""
     noise = np.random.default_rng(0)
     for batch, stimuli in (("first", "ab"), ("second", "cd")):
         for speaker in ("S1", "S2", "S3"):
@@ -74,12 +76,16 @@ def prepare(folder):
     study = ocdata.create_study(folder / "start")
     ocdata.ingest_files(study, folder / "first")
     ocdata.create_dataset(study, "v1").build(FEATURES[:1])
-    return {
+    commands = {
         "ingest": ["ingest", str(folder / "second")],
         "dataset create": ["dataset", "create", "v2", "--where", "stimulus=a"],
         "features build": ["features", "build", "--features", "ltas,monen-ltas", "--jobs", "2"],
         "withdraw": ["withdraw", "S2", "--yes"],
+        "rename": ["rename", "speaker", "S2", "S4", "--yes"],
+        "remove": ["remove", "dataset", "v1", "--yes"],
     }
+    on_new_study = {name: (study.root, words) for name, words in commands.items()}
+    return {"migration": (old_study, ["status"]), **on_new_study}
 
 
 def state(root):
@@ -92,15 +98,18 @@ def state(root):
         study.manifest().tables,
         [(v.name, v.fingerprint, v.manifest.tables) for v in versions],
         sorted(path.name for path in root.glob("audio/*/*")),
+        {p.relative_to(root): ocdata.file_digest(p) for p in root.glob("runs/**/*") if p.is_file()},
         len((root / "log.csv").read_text().splitlines()),
     ), Counter({feature.name: feature.cached for feature in ocdata.list_features(study)})
 
 
-def attempt(folder, command, operation=0, delay=None, number=signal.SIGKILL):
-    """Run a command on a fresh copy. Returns whether it was stopped, and else its operations."""
-    root = folder / "study"
+def fresh_copy(start, root):
     shutil.rmtree(root, ignore_errors=True)
-    shutil.copytree(folder / "start", root)
+    return shutil.copytree(start, root)
+
+
+def attempt(root, command, operation=0, delay=None, number=signal.SIGKILL):
+    """Run a command. Returns whether it was stopped, and else its operations, and its time."""
     arguments = [str(operation), str(int(number)), "--study", str(root), *command]
     victim = subprocess.Popen(
         [sys.executable, "-c", VICTIM, *arguments],
@@ -118,31 +127,37 @@ def attempt(folder, command, operation=0, delay=None, number=signal.SIGKILL):
     return was_stopped, 0 if was_stopped else int(output.split()[-1]), time.monotonic() - started
 
 
-def kill_many(folder, kills, seed):
+def kill_many(folder, kills, seed, only=None, old_study=FORMAT_1):
     """How often each command was left undone or done. Any loss raises an AssertionError."""
-    commands, chance, root = prepare(folder), random.Random(seed), folder / "study"
-    old, old_arrays = state(folder / "start")
+    commands, chance, root = prepare(folder, old_study), random.Random(seed), folder / "study"
+    names = only or list(commands)
     whole = {}
-    for name, command in commands.items():
-        _, operations, seconds = attempt(folder, command)
-        whole[name] = operations, seconds, state(root)
+    for name in names:
+        start, command = commands[name]
+        before = state(fresh_copy(start, root))  # opening a format 1 study migrates it
+        _, operations, seconds = attempt(fresh_copy(start, root), command)
+        whole[name] = operations, seconds, before, state(root)
     outcomes = Counter()
     while (done := sum(outcomes.values())) < kills:
-        name = list(commands)[done % len(commands)]
-        operations, seconds, (new, new_arrays) = whole[name]
+        name = names[done % len(names)]
+        start, command = commands[name]
+        operations, seconds, (old, old_arrays), (new, new_arrays) = whole[name]
         number = signal.SIGINT if chance.random() < 0.25 else signal.SIGKILL
         moment = {"operation": chance.randint(1, operations)}
         if chance.random() < 0.25:
             moment = {"delay": chance.uniform(0, seconds / 2)}
-        if not attempt(folder, commands[name], number=number, **moment)[0]:
+        if not attempt(fresh_copy(start, root), command, number=number, **moment)[0]:
             continue
+        is_format_1 = "format = 1" in (root / "oc.toml").read_text()
+        is_unmigrated = is_format_1 and not (root / ".oc/committed").exists()
         left, arrays = state(root)
         assert left in (old, new), (name, moment)
         assert old_arrays & new_arrays <= arrays, (name, moment)
-        outcomes[name, "done" if (left, arrays) == (new, new_arrays) else "not done"] += 1
-        oc(root, *commands[name])
-        again, arrays = state(root)
-        assert (again[:3], arrays) == (new[:3], new_arrays), (name, moment)
+        is_done = (left, arrays) == (new, new_arrays) and not is_unmigrated
+        outcomes[name, "done" if is_done else "not done"] += 1
+        if not is_done:
+            oc(root, *command)
+            assert state(root) == (new, new_arrays), (name, moment)
     return outcomes
 
 
@@ -150,9 +165,11 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kills", type=int, default=200)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--only", action="append", help="a command to kill, such as migration")
+    parser.add_argument("--old-study", type=Path, default=FORMAT_1, help="it is only copied")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        outcomes = kill_many(Path(folder).resolve(), options.kills, options.seed)
+        outcomes = kill_many(Path(folder).resolve(), **vars(options))
     for (name, outcome), number in sorted(outcomes.items()):
         print(f"{name}: {outcome} when stopped, {number} times")
     print(f"{sum(outcomes.values())} kills, nothing lost")

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from ocdata.core.errors import OcError, listing, suggestion
 from ocdata.manifest.log import Entry
 from ocdata.manifest.manifest import Manifest, Values
-from ocdata.tables.numbers import parse_number
+from ocdata.manifest.store_checks import look_alike
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ class Identities:
         return same[0] if len(same) == 1 else code
 
     def unknown(self, code: str) -> OcError:
-        alike = [known for known in self._finals if _look_alike(code, known)]
+        alike = [known for known in self._finals if look_alike(code, known)]
         hint = f" Did you mean {min(alike)}?" if alike else suggestion(code, self._finals)
         return OcError(f'There is no speaker "{code}" in this study.{hint}')
 
@@ -164,10 +164,10 @@ class Identities:
         """The code that took this one's place by hand, as when a spreadsheet turns 002 into 2."""
         now = self._filed_now_under(code)
         if code in self._live_codes:  # only some of the tables were changed
-            alike = {new for new in now - {code} if _look_alike(code, new)}
+            alike = {new for new in now - {code} if look_alike(code, new)}
             now = set(filter(self.is_new_by_hand, alike))
         elif not now:
-            alike = {new for new in self._live_codes if _look_alike(code, new)}
+            alike = {new for new in self._live_codes if look_alike(code, new)}
             now = set(filter(self.is_new_by_hand, alike))
         return now.pop() if len(now) == 1 else None
 
@@ -178,9 +178,3 @@ class Identities:
             return self._filed_now_under(code)
         explained = {self._replaced_by(old) for old in self._all_finals()}
         return {new for new in self._live_codes if self.is_new_by_hand(new)} - explained
-
-
-def _look_alike(code: str, other: str) -> bool:
-    number = parse_number(code)
-    is_same_number = number is not None and number == parse_number(other)
-    return is_same_number or code.casefold() == other.casefold()

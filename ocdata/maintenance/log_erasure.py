@@ -51,6 +51,8 @@ def erase_from_log(
             continue
         if change.table == "stimuli" and not stimuli.isdisjoint([change.key, change.old]):
             continue
+        if change.column == "stimulus" and not stimuli.isdisjoint([change.old, change.new]):
+            continue
         if change.key in on_their_audio and change.column in FILE_COLUMNS:
             continue
         if change.key in person.refiled and change.old and change.column != "audio":

@@ -1,6 +1,7 @@
 """Bringing a format 1 study to format 2, in one transaction.
 
-Dataset versions, audio, arrays and the runs' own files stay as they are, byte for byte.
+Audio, arrays and the runs' own files stay as they are. So do dataset versions, unless one quotes
+the name of someone who withdrew. No fingerprint changes.
 """
 
 import json

@@ -8,12 +8,12 @@ from ocdata.core.errors import OcError, UsageError, listing, suggestion, unknown
 from ocdata.datasets.version import StoredVersion, version_folders
 from ocdata.maintenance.gc import prune
 from ocdata.maintenance.runs import run_folders
-from ocdata.maintenance.withdrawal import COPY_FOLDER
 from ocdata.manifest.audio_index import AudioIndex
 from ocdata.manifest.corrections import find_row
 from ocdata.manifest.folder import StudyFolder, stage_manifest
 from ocdata.manifest.log import Change, append_to_log, changes, read_log
 from ocdata.manifest.manifest import Manifest, key_of
+from ocdata.storage.copy_index import COPY_FOLDER
 from ocdata.storage.provenance import Provenance
 from ocdata.storage.transactions import Transaction
 from ocdata.tables.text import clean, natural_order

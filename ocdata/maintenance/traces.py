@@ -1,6 +1,5 @@
 """Finding everything in a study that is one participant's."""
 
-import math
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -11,9 +10,10 @@ from ocdata.datasets.version import StoredVersion, version_folders
 from ocdata.maintenance.identity import Identities, Person
 from ocdata.maintenance.runs import read_runs
 from ocdata.manifest.audio_index import AudioIndex
+from ocdata.manifest.copies import overlap
 from ocdata.manifest.folder import StudyFolder
 from ocdata.manifest.log import read_log
-from ocdata.manifest.manifest import Manifest, Values, span_of
+from ocdata.manifest.manifest import Manifest, Values
 from ocdata.manifest.store_checks import edited_spans, returned_speakers
 from ocdata.manifest.validation import MEND_FIRST, load_manifest
 from ocdata.storage.provenance import Provenance
@@ -130,7 +130,7 @@ class Traces:
         }
         returned = self.live.distinct("recordings", "speaker") - has_other_recordings
         returned = set(filter(self.identities.is_new_by_hand, returned))
-        returned |= returned_speakers(self.live, self.withdrawn, self.index)
+        returned |= returned_speakers(self.root, self.live, self.withdrawn, self.index)
         return self.identities.person(self.speaker, also=returned)
 
     def _all_recordings(self) -> set[str]:
@@ -159,7 +159,9 @@ class Traces:
         for row in (*self.rows(), *self.index.rows.values()):
             recording = row["recording"]
             is_outdated = (recording,) not in self.live["recordings"]
-            if is_outdated and any(_overlap(row, own) for own in theirs.get(row["audio"], ())):
+            if is_outdated and any(
+                _share_samples(row, own) for own in theirs.get(row["audio"], ())
+            ):
                 self.recordings.add(recording)
                 self.others_affected |= self.identities.filed[recording] - self.person.final_codes
 
@@ -178,9 +180,6 @@ class Traces:
         return unnamed
 
 
-def _overlap(one: Values, other: Values) -> bool:
-    first, second = span_of(one), span_of(other)
-    if first.channel != second.channel and MIX not in (first.channel, second.channel):
-        return False
-    start = max(first.start or 0, second.start or 0)
-    return start < min(first.end or math.inf, second.end or math.inf)
+def _share_samples(one: Values, other: Values) -> bool:
+    channels = {one["channel"], other["channel"]}
+    return (len(channels) == 1 or MIX in channels) and overlap(one, other)

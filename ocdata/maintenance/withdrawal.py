@@ -18,6 +18,7 @@ from ocdata.maintenance.scrubbing import Scrubber
 from ocdata.maintenance.traces import Traces
 from ocdata.manifest.folder import StudyFolder, stage_manifest
 from ocdata.storage.aliases import AliasKey
+from ocdata.storage.copy_index import COPY_FOLDER
 from ocdata.storage.files import files_in
 from ocdata.storage.provenance import PROVENANCE
 from ocdata.storage.transactions import Transaction
@@ -25,7 +26,6 @@ from ocdata.storage.withdrawn import ERASED, WITHDRAWN
 from ocdata.tables.text import natural_order
 from ocdata.tables.writer import csv_text, read_own_csv
 
-COPY_FOLDER = ".oc/copies"
 # What the text of a selection or a run's tables could quote from a speaker's rows.
 QUOTABLE_TABLES = ("speakers", "visits", "stimuli", "recordings")
 

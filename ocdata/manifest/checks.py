@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 import pandas as pd
+import xxhash
 from pandera.config import ValidationDepth, config_context
 from pandera.errors import SchemaErrors
 
@@ -21,12 +22,28 @@ REFERENCES = (
     ("responses", "visits"),
 )
 
+# A command reads the manifest several times, and the schemas are most of what that costs.
+_valid_tables: set[bytes] = set()
+
 
 def cell_problem(
     table: str, text: pd.DataFrame, row: Any, column: str, message: str, code: str = "invalid"
 ) -> Problem:
     speaker = str(text.at[row, "speaker"]) if "speaker" in text else ""
     return Problem(f"manifests/{table}.csv", message, int(row), column, speaker or None, code)
+
+
+def table_problems(table: str, text: pd.DataFrame) -> list[Problem]:
+    """`bad_cells` of a whole table. One that passed before is not checked again."""
+    digest = xxhash.xxh3_128_digest(
+        repr([table, [*text.columns], text.to_numpy().tolist()]).encode()
+    )
+    if digest in _valid_tables:
+        return []
+    problems = list(bad_cells(table, text, whole=True))
+    if not problems:
+        _valid_tables.add(digest)
+    return problems
 
 
 def bad_cells(table: str, text: pd.DataFrame, *, whole: bool) -> Iterator[Problem]:

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 
 from ocdata.audio.store import audio_path
 from ocdata.core.errors import Problem, Refusal, listing
+from ocdata.core.progress import ProgressCallback, reporting_progress
 from ocdata.manifest.ages import age_problems
+from ocdata.manifest.copies import copy_warnings
 from ocdata.manifest.folder import StudyFolder
 from ocdata.manifest.groups import REMEDY, possible_controls
 from ocdata.manifest.labels import scores
@@ -28,11 +30,12 @@ class Validation:
     warnings: list[Problem]
 
 
-def validate(study: StudyFolder) -> Validation:
+def validate(study: StudyFolder, *, progress: ProgressCallback | None = None) -> Validation:
     """Check the manifest for contradictions and gaps.
 
     Args:
         study: The study.
+        progress: Called while audio is indexed, which the search for copies needs once.
 
     Returns:
         The errors and the warnings. An invalid manifest raises nothing.
@@ -41,8 +44,11 @@ def validate(study: StudyFolder) -> Validation:
         manifest = study.manifest()
     except Refusal as refusal:
         return Validation(refusal.problems, [])
+    with reporting_progress(progress):
+        copies = copy_warnings(study, manifest)
     active = _Active(manifest)
     gaps = [
+        *copies,
         *_group_gaps(active, study.settings),
         *_form_gaps(active, study.settings),
         *_recording_gaps(active),

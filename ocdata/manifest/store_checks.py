@@ -8,10 +8,12 @@ from ocdata.audio.sound import MIX, BadAudio, Span
 from ocdata.audio.store import audio_path, read_audio
 from ocdata.core.errors import Problem
 from ocdata.manifest.audio_index import LOCATION, AudioIndex
+from ocdata.manifest.log import read_log
 from ocdata.manifest.manifest import Key, Manifest, Values, span_of
 from ocdata.storage.files import files_in
 from ocdata.storage.transactions import SET_ASIDE
 from ocdata.storage.withdrawn import Withdrawn
+from ocdata.tables.numbers import parse_number
 
 RowNumbers = Mapping[tuple[str, Key], int]
 RECORDINGS = "manifests/recordings.csv"
@@ -36,11 +38,24 @@ def edits_set_aside(root: Path) -> Iterator[Problem]:
             yield Problem(path.relative_to(root).as_posix(), message, code="edit-set-aside")
 
 
-def returned_speakers(manifest: Manifest, withdrawn: Withdrawn, index: AudioIndex) -> set[str]:
+def look_alike(code: str, other: str) -> bool:
+    """Whether a spreadsheet could have turned one code into the other."""
+    number = parse_number(code)
+    is_same_number = number is not None and number == parse_number(other)
+    return is_same_number or code.casefold() == other.casefold()
+
+
+def returned_speakers(
+    root: Path, manifest: Manifest, withdrawn: Withdrawn, index: AudioIndex
+) -> set[str]:
     """The withdrawn codes that an older copy of the tables has brought back."""
     current = {r["speaker"] for r in manifest.rows("recordings") if r["recording"] in index.rows}
     codes = manifest.distinct("speakers", "speaker")
-    return withdrawn.among(codes - current) | (codes & withdrawn.speakers)
+    alike = {code for code in codes for gone in withdrawn.speakers if look_alike(code, gone)}
+    if alike:  # 2 is someone other than the withdrawn 002 only if a command added them
+        entered = (c for _, _, c in read_log(root) if c.action in ("added", "renamed"))
+        alike -= {change.speaker for change in entered if change.table == "speakers"}
+    return withdrawn.among(codes - current) | (codes & withdrawn.speakers) | alike
 
 
 def is_returned(recording: Values, withdrawn: Withdrawn, index: AudioIndex) -> bool:
@@ -66,7 +81,7 @@ def _withdrawn_rows(
     root: Path, manifest: Manifest, index: AudioIndex, numbers: RowNumbers
 ) -> Iterator[Problem]:
     withdrawn = Withdrawn.read(root)
-    speakers = returned_speakers(manifest, withdrawn, index)
+    speakers = returned_speakers(root, manifest, withdrawn, index)
     for speaker in speakers:
         message = (
             f'"{speaker}" has withdrawn, so these tables are an older copy. Erase the rows again '
@@ -103,12 +118,11 @@ def _is_whole_file(row: Values) -> bool:
 def _recording_at(path: Path, span: Span, _modified: int) -> str | None:
     """The ID of a span's samples, or None if the file is damaged, which is not the row's fault."""
     try:
-        recording = read_audio(path, span).recording_id
+        return read_audio(path, span).recording_id
     except BadAudio:
         return None
     except (ValueError, IndexError):  # a span or a channel that the file does not have
         return ""
-    return recording
 
 
 def _has_its_duration(row: Values) -> bool:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from oc.schemas.tables import COLUMNS, KEYS, TABLES
 from ocdata.core.errors import OcError, Problem, Refusal
-from ocdata.manifest.checks import bad_cells, cell_problem, contradictions
+from ocdata.manifest.checks import cell_problem, contradictions, table_problems
 from ocdata.manifest.format_1 import own_column_names, was_saved_as_windows_1252
 from ocdata.manifest.labels import is_label_column
 from ocdata.manifest.manifest import Manifest
@@ -69,7 +69,7 @@ def load_manifest(root: Path, settings: Settings, *, check_store: bool = True) -
 
 def find_problems(frames: Mapping[str, pd.DataFrame], settings: Settings) -> list[Problem]:
     """Problems of text tables whose index holds the row numbers."""
-    problems = [p for name, frame in frames.items() for p in bad_cells(name, frame, whole=True)]
+    problems = [p for name, frame in frames.items() for p in table_problems(name, frame)]
     return [*problems, *contradictions(frames), *_form_problems(frames["responses"], settings)]
 
 

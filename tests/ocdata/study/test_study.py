@@ -80,16 +80,16 @@ def test_a_writer_that_waits_too_long_says_so(filled, oc, monkeypatch):
         assert oc("status").status == 0
 
 
-def test_a_file_system_without_locks_works(filled, oc, monkeypatch):
+@pytest.mark.parametrize("error", [errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP, errno.EACCES])
+def test_a_file_system_without_locks_works_and_keeps_writers_apart(small, oc, monkeypatch, error):
     def unsupported(*_):
-        raise OSError(errno.ENOSYS, "no locks here")
+        raise OSError(error, "no locks here")
 
-    for lock in filled.root.rglob("*.lock"):
-        lock.unlink()
     monkeypatch.setattr(fcntl, "flock", unsupported)
-    assert [
-        oc(*words).status for words in (("dataset", "create", "v2"), ("features", "build"))
-    ] == [0, 0]
+    assert oc("dataset", "create", "v2").status == 0
+    with small.storage.job():
+        assert "is running" in oc("remove", "dataset", "v2", "--yes").err
+    assert oc("remove", "dataset", "v2", "--yes").status == 0
 
 
 @pytest.mark.parametrize(
@@ -110,5 +110,6 @@ def test_a_full_disk_changes_nothing_and_the_command_can_run_again(filled, corpu
 
 
 def test_kills_lose_nothing(tmp_path):
-    outcomes = load_script("kill_test").kill_many(tmp_path, kills=4, seed=1)
+    commands = ["migration", "ingest", "features build", "withdraw"]
+    outcomes = load_script("kill_test").kill_many(tmp_path, kills=4, seed=1, only=commands)
     assert sum(outcomes.values()) == 4
