@@ -40,8 +40,8 @@ def check_sheets(sources: Sources, request: Request, form: Questionnaire, before
     if "shi" in sources.sheets:
         answers["shi"] = {*form.items, *form.unsummed, TOTAL}
         check_form_sheet(sources.sheets["shi"], form)
-    for role, sheet in sources.sheets.items():
-        _drop_columns_of_other_roles(sheet, role, form, sources.sheets.get("shi"))
+    for role in sources.sheets:
+        _drop_columns_of_other_roles(sources, role, form)
     tiers = set(tier_columns(request.tiers))
     standard = {role: ACCEPTED[role] | answers[role] | tiers for role in sources.sheets}
     for role, sheet in sources.sheets.items():
@@ -62,23 +62,24 @@ def check_sheets(sources: Sources, request: Request, form: Questionnaire, before
         check_coding(sources.sheets["shi"], form, before)
 
 
-def _drop_columns_of_other_roles(
-    sheet: Sheet, role: str, form: Questionnaire, forms: Sheet | None
-) -> None:
+def _drop_columns_of_other_roles(sources: Sources, role: str, form: Questionnaire) -> None:
     """One flat sheet may be given in several roles."""
+    sheet = sources.sheets[role]
+    roles = {r for r, s in sources.sheets.items() if (s.name, s.part) == (sheet.name, sheet.part)}
     if role in ("speakers", "recordings"):
         answers = form_columns(sheet, form)
-        is_read_as_shi = forms is not None and (sheet.name, sheet.part) == (forms.name, forms.part)
         has_all_items = set(form.items) <= set(answers.values())
         for column in answers:
-            if has_all_items or (is_read_as_shi and answers[column] == TOTAL):
+            if has_all_items or ("shi" in roles and answers[column] == TOTAL):
                 sheet.drop(column)
-        if has_all_items and not is_read_as_shi:
+        if has_all_items and "shi" not in roles:
             sheet.notices.append(f"{sheet.name}: questionnaire answers are read only by `shi`.")
     if role in ("speakers", "shi") and "file" in sheet.columns:
         of_recordings = ACCEPTED["recordings"] - ACCEPTED[role]
         for column in list(sheet.columns):
-            if column in of_recordings or read_bound(column, sheet.header(column)):
+            bound = read_bound(column, column)
+            is_of_span = bound is not None and ("recordings" in roles or not bound.is_everyday)
+            if column in of_recordings or is_of_span:
                 sheet.drop(column)
     if role == "stimuli" and "birth_date" in sheet.columns:
         sheet.drop("birth_date")

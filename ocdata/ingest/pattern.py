@@ -16,9 +16,10 @@ from ocdata.tables.values import DATE_COLUMNS
 
 DEFAULT_PATTERN = "{speaker}/{stimulus}"
 TOKEN = re.compile(r"(\{[^{}]*\}|\*\*/|\*)")
+_DAY = r"\d\d?(?:st|nd|rd|th)?"
 DATE_IN_NAME = (
-    r"(?:\d{1,4}|[a-z]{3,9})[-_. /]\s?(?:\d\d?|[a-zä]{3,9})[-_., /]\s?(?:\d{4}|\d\d?)(?!\d)"
-    r"|\d\d?[a-z]{3}\d{2,4}|\d{8}|\d{6}"
+    rf"(?:(?:\d{{4}}|{_DAY}|[a-z]{{3,9}})[-_. /] ?(?:{_DAY}|[a-zä]{{3,9}})[-_., /] ?\d{{1,4}}(?!\d)"
+    r"|\d\d?[a-z]{3}\d{2,4}|\d{8}|\d{6})(?:[ T]\d\d?:\d\d(?::\d\d)?)?"
 )
 
 

@@ -37,6 +37,8 @@ def read_redcap(sheet: Sheet, answers: Collection[str], keep: Collection[str]) -
     has_own_header = any(OWN_HEADER.fullmatch(slug(sheet.header(c))) for c in sheet.columns)
     if not has_own_header and sheet.columns[-1] not in statuses:
         return
+    has_events = any("event_name" in slug(header) for header in sheet.headers.values())
+    has_repeats = "repeat_instance" in sheet.columns
     _fill_in_speakers(sheet)
     _read_raw_values(sheet)
     _clear_unfilled_forms(sheet, statuses)
@@ -57,14 +59,15 @@ def read_redcap(sheet: Sheet, answers: Collection[str], keep: Collection[str]) -
     for row in sheet.rows:
         if row["visit"]:
             row.values["visit"] = ARM.sub("", row["visit"])
-    if "repeat_instance" in sheet.columns:
+    if has_repeats:
         _keep_occasions(sheet, answers, has_own_visits=has_own_visits)
         _name_repeats(sheet, answers, has_own_visits=has_own_visits)
     for column in ("repeat_instrument", "repeat_instance"):
         if column in sheet.columns:
             sheet.drop(column)
-    _forget_empty_events(sheet)
-    _carry_lasting_values(sheet)
+    if has_events or has_repeats:
+        _forget_empty_events(sheet)
+        _carry_lasting_values(sheet)
 
 
 def _is_form_status(sheet: Sheet, column: str) -> bool:
@@ -76,12 +79,12 @@ def _is_form_status(sheet: Sheet, column: str) -> bool:
 def _fill_in_speakers(sheet: Sheet) -> None:
     """The first column is the record's ID. A code in another field stands in one row only."""
     record = sheet.columns[0]
+    if record not in sheet.second_ids:
+        return
     codes = defaultdict(set)
     for row in sheet.rows:
         if row["speaker"]:
             codes[row[record]].add(row["speaker"])
-    if record not in ("speaker", "record_id") and record not in sheet.second_ids:
-        return
     for row in sheet.rows:
         if row[record] and not row["speaker"] and len(codes[row[record]]) == 1:
             (row.values["speaker"],) = codes[row[record]]

@@ -11,6 +11,7 @@ from ocdata.core.errors import OcError
 from ocdata.tables.grids import HEADER_SEARCH_ROWS, MAX_CELLS, MAX_COLUMNS, Cells, Grid, check_size
 
 SEPARATORS = ",;\t|"
+MAX_LINES_OF_HEADER = 50  # which may be wider than any row above it
 LINE_BREAK = re.compile(r"[\r\n]")
 # R puts a backslash before a quotation mark, where a spreadsheet doubles it.
 QUOTED = re.compile(r'"((?:[^"\\]|\\.)*)"')
@@ -81,7 +82,7 @@ def _quoted_row(lines: list[str], first: int, width: int) -> tuple[list[str], in
     """The row that starts at a line, and its number of lines, if a spreadsheet quoted it."""
     if '"' not in lines[first]:
         return None
-    rest = (lines[place] for place in range(first, len(lines)))
+    rest = _lines_of_one_row(lines, first, width)
     reader = csv.reader(rest, delimiter="\t", skipinitialspace=True, strict=True)
     try:
         row = next(reader)
@@ -89,6 +90,16 @@ def _quoted_row(lines: list[str], first: int, width: int) -> tuple[list[str], in
         return None
     swallows_cells = any("\t" in cell for cell in row) and (reader.line_num > 1 or len(row) < width)
     return None if swallows_cells else (row, reader.line_num)
+
+
+def _lines_of_one_row(lines: list[str], first: int, width: int) -> Iterator[str]:
+    """The lines from `first` on, until they are surely more than one row."""
+    tabs = 0
+    for place in range(first, len(lines)):
+        if place - first > MAX_LINES_OF_HEADER and tabs > width:
+            return
+        tabs += lines[place].count("\t")
+        yield lines[place]
 
 
 def _literal_row(line: str) -> list[str]:
