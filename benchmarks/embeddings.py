@@ -4,7 +4,8 @@
 
 Each side is a fresh process on all cores, so its imports and the loading of the model count.
 Neither the download nor `oc ingest` is timed. Files longer than one window are left out, since the
-loop would hear them whole and so compute something else.
+loop would take them whole and so compute something else. For the same reason, oc pools the pauses
+too here.
 """
 
 import argparse
@@ -16,7 +17,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import soundfile
-from common import describe_machine, oc, script
+from common import describe_machine, oc, script, show
 
 import ocdata
 
@@ -38,7 +39,8 @@ for file in files:
     samples = np.pad(samples, (0, length - len(samples)))
     with torch.inference_mode():
         inputs = front_end(samples, sampling_rate=16000, return_tensors="pt")
-        layers = torch.cat(model(**inputs, output_hidden_states=True).hidden_states)
+        result = model(**inputs, output_hidden_states=True)
+        layers = torch.cat([*result.hidden_states[:-1], result.last_hidden_state])
         rows.append(torch.cat([layers.mean(1), layers.std(1, correction=0)], dim=1).numpy())
 np.save(output, rows)
 """
@@ -51,7 +53,9 @@ def study_of(files: list[Path], scratch: Path) -> ocdata.Study:
         csv.writer(table).writerows([("file", "speaker"), *rows])
     study = ocdata.create_study(scratch / "study", language="en")
     ocdata.ingest_files(study, recordings=scratch / "files.csv")
-    return study
+    with (study.root / "oc.toml").open("a", encoding="utf-8") as settings:
+        settings.write('\n[features.whole]\nfrom = "embedding"\nwith_pauses = true\n')
+    return ocdata.open_study(study.root)
 
 
 def main() -> None:
@@ -74,21 +78,21 @@ def main() -> None:
 
     with TemporaryDirectory() as name:
         study, output = study_of(files, Path(name)), Path(name) / "plain.npy"
-        build = (study.root, "features", "build", "--features=embedding")
+        build = (study.root, "features", "build", "--features=whole")
         plain, ours = [], []
         for _ in range(arguments.repeats):  # in turn, so that both meet the same load
-            plain.append(script(PLAIN_LOOP, feature.recipe["model"], output, *files).seconds)
+            plain.append(script(PLAIN_LOOP, feature.recipe["model"], output, *files))
             shutil.rmtree(study.root / "features", ignore_errors=True)
-            ours.append(oc(*build).seconds)
-        cached = oc(*build).seconds
-        built = ocdata.draft_dataset(study).features("embedding")
+            ours.append(oc(*build))
+        cached = oc(*build)
+        built = ocdata.draft_dataset(study).features("whole")
         expected = np.load(output)[built["speaker"].values.astype(int)]
     errors = np.abs(built.values.reshape(expected.shape) - expected)
     difference = (errors.max(axis=2) / np.abs(expected).max(axis=2)).max()
 
-    print(f"plain loop     {min(plain):7.1f} s")
-    print(f"oc             {min(ours):7.1f} s   {min(plain) / min(ours):.2f} times as fast")
-    print(f"oc, all cached {cached:7.1f} s")
+    show("plain loop", min(plain))
+    show("oc", min(ours), min(plain))
+    show("oc, all cached", cached)
     print(f"largest difference: {difference:.1e} of a layer's largest value")
     if difference > TOLERANCE:
         sys.exit(f"The results differ by more than {TOLERANCE:g}.")

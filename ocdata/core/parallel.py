@@ -4,10 +4,12 @@ import logging
 import os
 import threading
 import time
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextvars import copy_context
 from functools import partial
+from pickle import PicklingError
 from typing import TypeVar
 
 from ocdata.core.errors import OcError
@@ -18,12 +20,16 @@ Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 LARGEST_KEPT_BYTES = 30_000_000  # glibc adapts up to 32 MiB
-WORKER_GROWTH_BYTES = 4_000_000_000
 CONNECT_SECONDS = 20
 WAIT_FOR_WORKER_SECONDS = 3600  # a batch queue can be slow to start them
 
 
 def cores() -> int:
+    """Count the cores that this process may use.
+
+    Returns:
+        Their number, within any limit that a container or a batch system sets.
+    """
     from joblib import cpu_count
 
     return int(cpu_count())
@@ -32,11 +38,20 @@ def cores() -> int:
 def in_threads(
     work: Callable[[Job], Result], jobs: Sequence[Job], workers: int | None = None
 ) -> Iterator[Result]:
-    """Results in the order of the jobs. For work that waits on disks or releases the GIL."""
+    """Do jobs in threads, for work that waits on disks or releases the GIL.
+
+    Args:
+        work: The function to call with each job. It reports to the caller's progress callback.
+        jobs: One argument for each call.
+        workers: The number of threads. By default, a few more than there are cores.
+
+    Yields:
+        The results, in the order of the jobs.
+    """
     if workers == 1:
         yield from map(work, jobs)
         return
-    _keep_freed_memory()
+    keep_freed_memory()
     pool = ThreadPoolExecutor(workers or min(cores() + 2, 8))
     context = copy_context()  # so that the threads report to the caller's progress callback
     try:
@@ -48,19 +63,34 @@ def in_threads(
 def in_processes(
     work: Callable[[Job], Result], jobs: Sequence[Job], workers: int, scheduler: str | None = None
 ) -> Iterator[Result]:
-    """Results as they finish. Workers are started afresh, because forking TensorFlow hangs."""
+    """Do jobs in worker processes. These are started afresh, because forking TensorFlow hangs.
+
+    Args:
+        work: The function to call with each job. It may be defined in a script or a notebook.
+        jobs: One argument for each call.
+        workers: The most processes to start here. With 1, the work is done in this process.
+        scheduler: The address of a Dask scheduler, whose workers then do the work.
+
+    Yields:
+        The results, in the order in which they finish.
+
+    Raises:
+        OcError: If a worker is killed, the work cannot be sent to one, or the cluster fails.
+    """
     if scheduler is not None:
         yield from _on_cluster(work, jobs, scheduler)
     elif min(workers, len(jobs)) <= 1:
+        keep_freed_memory()
         yield from map(work, jobs)
     else:
         yield from _on_cores(work, jobs, min(workers, len(jobs)))
 
 
-def _keep_freed_memory() -> None:
+def keep_freed_memory() -> None:
     """glibc returns each recording's arrays to the system, and faults their pages in again.
 
-    Freeing one large block raises the size up to which it keeps them (see mallopt(3)).
+    Freeing one large block raises the size up to which it keeps them, as mallopt(3) documents.
+    Elsewhere this does nothing. benchmarks/allocation.py measures the gain.
     """
     bytes(LARGEST_KEPT_BYTES)
 
@@ -77,22 +107,25 @@ def _on_cores(work: Callable[[Job], Result], jobs: Sequence[Job], workers: int) 
         initializer=_start_worker,
         initargs=(os.getpid(),),
     )
+    # loky replaces a worker that has grown by 300 MB, between two jobs, so nothing is lost.
+    warnings.filterwarnings("ignore", "A worker stopped while some jobs", UserWarning, "joblib")
     try:
         yield from pool(map(delayed(work), jobs))
     except TerminatedWorkerError:
         raise OcError(
             "A worker process was killed, probably for lack of memory. Finished work is kept: "
-            "run the command again with a lower --jobs."
+            "try again with a lower `jobs`."
+        ) from None
+    except PicklingError:
+        raise OcError(
+            "The work cannot be sent to worker processes. An extractor or a model of your own "
+            "probably refers to something that cannot be pickled, such as an open file. Use "
+            "`jobs=1`."
         ) from None
 
 
 def _start_worker(parent: int) -> None:
-    from joblib.externals.loky import process_executor
-
-    # loky takes 300 MB of growth for a leak, and restarts the worker, which then loads its model
-    # again. It has no setting for this.
-    process_executor._MAX_MEMORY_LEAK_SIZE = WORKER_GROWTH_BYTES
-    _keep_freed_memory()
+    keep_freed_memory()
     _end_with_parent(parent)
 
 
@@ -115,7 +148,7 @@ def _on_cluster(
 ) -> Iterator[Result]:
     if not jobs:
         return
-    require_extra("cluster", "--scheduler")
+    require_extra("cluster", "`scheduler`")
     from distributed import Client, KilledWorker, as_completed
     from distributed.comm import CommClosedError
 

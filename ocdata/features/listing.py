@@ -8,8 +8,7 @@ from typing import Any
 from ocdata.core.digests import value_digest
 from ocdata.core.extras import has_extra
 from ocdata.features.registry import feature_names, find_feature
-from ocdata.features.shards import feature_folders as feature_folders
-from ocdata.features.shards import open_shards
+from ocdata.features.shards import feature_folders, open_shards
 from ocdata.manifest.folder import StudyFolder
 from ocdata.storage.settings import Settings
 
