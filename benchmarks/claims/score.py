@@ -102,8 +102,10 @@ def simulation(situation, sound_power=POWER, **options):
 SIMULATIONS = [
     simulation("8 sentences, normal values"),
     simulation("one sentence, skewed values", REPORTED, shape="skewed", stimuli=1),
+    simulation("30 sentences, skewed values", shape="skewed", stimuli=30),
     simulation(
         "heavy tails, unequal spreads, missing stimuli, practice, 2 to 6 visits",
+        REPORTED,
         shape="heavy",
         uneven=True,
     ),

@@ -167,7 +167,7 @@ def _point(visit: str, takes: Takes, stimuli: Sequence[str]) -> Point:
 def _add_changes(points: Sequence[Point], reasons: Mapping[tuple[str, str], str | None]) -> None:
     """Since the latest and the earliest of the earlier visits that were recorded alike."""
     for place, point in enumerate(points[1:], start=1):
-        for other in (points[0], points[place - 1]):
+        for other in (points[place - 1], points[0]):
             if reason := reasons.get((point.visit, other.visit)):
                 point.not_compared = (
                     f"Visit {point.visit} is not compared with visit {other.visit}: {reason}."

@@ -22,10 +22,11 @@ from ocmodels.measures.student_t import (
 
 MAX_WEAK_SOUNDS = 5
 MIN_EXPECTED_COUNT = 0.75  # a sound that most controls have once
-# A few controls often agree exactly on a sound's count, though a healthy speaker can miss one.
-# So its variance is at least this share of the count, and that floor counts as so many controls.
-MIN_DISPERSION = 0.15
-PRIOR_DF = 10
+# A few controls often agree exactly on a sound's count, yet healthy speakers miss a sound now and
+# then, and have accents. Those two variances rest on no estimate, so the test's df is fixed.
+MIN_DISPERSION = 0.15  # the variance of a count, as a share of it
+ACCENT_SD = 0.1  # as a share of the count
+SOUND_DF = 15
 MISSING = -1
 
 Item = tuple[str, int]  # a stimulus, and which of a visit's takes of it
@@ -185,9 +186,9 @@ def weak_sounds(
     overall = np.clip(own.sum() / expected.sum(), 0, 1)
     variances = controls.var(axis=0, ddof=1)
     dispersion = max(variances.sum() / expected.sum(), MIN_DISPERSION)
-    sd = np.sqrt(np.maximum(variances, dispersion * expected) * (1 + 1 / n))
-    t = (own - overall * expected) / sd
-    is_weak = stdtr(predictive_df(n - 1 + PRIOR_DF), t) <= alpha / len(tested)
+    variances = np.maximum(variances, dispersion * expected) + (ACCENT_SD * expected) ** 2
+    t = (own - overall * expected) / np.sqrt(variances * (1 + 1 / n))
+    is_weak = stdtr(SOUND_DF, t) <= alpha / len(tested)
     return [
         WeakSound(symbols[tested[i]], float(own[i] / expected[i]), float(expected[i]))
         for i in np.argsort(t)[:MAX_WEAK_SOUNDS]

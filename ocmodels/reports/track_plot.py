@@ -27,6 +27,7 @@ STYLES: dict[str, dict[str, Any]] = {
     "change needed for a mark": BY_CHANCE,
     "marked rise": RISE,
     "marked fall": RISE | {"marker": "v"},
+    "marked since the first visit": RISE | {"marker": "s", "fillstyle": "none", "markersize": 16},
     "not compared": {"marker": "o", "color": GREY, "markerfacecolor": "white", "linestyle": ""},
 }
 
@@ -75,7 +76,7 @@ def _figure(track: Track) -> Figure:
     figure.suptitle(f"{title}\n{SYNTHETIC}" if SYNTHETIC in track.notes else title)
     drawn = {line.get_label(): line for axes in figure.axes for line in axes.lines}
     handles = [drawn[name] for name in STYLES if name in drawn]
-    figure.legend(handles=handles, loc="outside lower center", ncols=len(handles))
+    figure.legend(handles=handles, loc="outside lower center", ncols=3)
     return figure
 
 
@@ -95,6 +96,8 @@ def _panel(axes: Axes, track: Track, series: Series) -> None:
         if isfinite(change.threshold):
             limit = before + change.threshold if change.change > 0 else before - change.threshold
             draw("change needed for a mark", [point.visit] * 2, [before, limit])
+        if point.since_first and point.since_first is not change and point.since_first.marked:
+            draw("marked since the first visit", [point.visit], [point.value])
         if change.marked:
             draw(
                 "marked rise" if change.change > 0 else "marked fall", [point.visit], [point.value]

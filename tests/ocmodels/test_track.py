@@ -265,3 +265,36 @@ def test_mistakes_get_a_message(therapy, oc, base_install):
     assert (absent.status, "Did you mean pre?" in absent.err) == (2, True)
     add_settings(therapy, 'detectable_change.pitch = { value = 10, source = "A paper" }')
     assert "f0-median" in oc("track", "PT1").err
+
+
+def test_a_noisier_room_is_not_compared_and_no_other_speaker_is_named(study, tmp_path, monkeypatch):
+    pytest.importorskip("parselmouth")
+    monkeypatch.setattr(
+        "ocdata.core.extras.find_spec", lambda module: module == "parselmouth" or None
+    )
+    random, rows = np.random.default_rng(0), ["file,speaker,group,visit,stimulus"]
+    takes = [(f"HC{n}", "control", day, 120 + n + day, 50) for n in range(3) for day in (1, 2)]
+    takes += [("PT1", "OC", 1, 140, 50), ("PT1", "OC", 2, 141, 15), ("PT1", "OC", 3, 200, 50)]
+    for speaker, group, day, hz, snr in takes:
+        tone = np.pad(0.3 * sawtooth(2 * np.pi * hz * np.arange(6400) / 16000), 4000)
+        noise = random.normal(0, 0.3 / np.sqrt(3) * 10 ** (-snr / 20), len(tone))
+        soundfile.write(tmp_path / f"{speaker}{day}.wav", tone + noise, 16000)
+        rows.append(f"{speaker}{day}.wav,{speaker},{group},{day},a")
+    ocdata.ingest_files(study, recordings=write_text(tmp_path / "files.csv", *rows))
+    track = ocmodels.track_speaker(study, "PT1", jobs=1)
+    assert not any(series.points[1].comparable for series in track.measures)
+    assert any("visit 1: it has more background noise" in note for note in track.notes)
+    change = track.measures[0].points[2].since_previous
+    assert (change.since, change.basis, change.marked) == ("1", "controls", True)
+    assert "HC" not in repr(track)
+
+
+def test_a_frozen_version_is_tracked_under_todays_names(therapy, base_install):
+    ocdata.create_dataset(therapy, "v1")
+    ocdata.rename(therapy, "speaker", "PT1", "PT9")
+    ocdata.rename(therapy, "visit", "post", "after")
+    for speaker in ("PT9", "PT1"):
+        track = ocmodels.track_speaker(therapy, speaker, dataset="v1")
+        assert track.speaker == "PT9"
+        totals = [(visit.visit, visit.shi) for visit in track.visits]
+        assert totals == [("pre", 60), ("after", 43), ("call", 25), ("late", None)]
