@@ -72,7 +72,9 @@ def ingest(
     tiers: Annotated[
         list[str] | None,
         typer.Option(
-            "--tier", metavar="[COLUMN=]TIER", help="Cut each file by a TextGrid or ELAN tier."
+            "--tier",
+            metavar="[COLUMN=]TIER",
+            help="Cut each file by the TextGrid or ELAN file beside it.",
         ),
     ] = None,
     dates: Annotated[

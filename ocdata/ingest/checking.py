@@ -18,7 +18,7 @@ from ocdata.ingest.sources import (
 )
 from ocdata.ingest.span_headers import read_bound
 from ocdata.ingest.span_times import FILE_END
-from ocdata.ingest.textgrids import tier_columns
+from ocdata.ingest.tiers import tier_columns
 from ocdata.manifest.checks import bad_cells
 from ocdata.manifest.labels import is_label_column
 from ocdata.manifest.manifest import Manifest

@@ -17,7 +17,7 @@ from ocdata.ingest.people import (
     refuse_impossible_ages,
 )
 from ocdata.ingest.probing import Prober
-from ocdata.ingest.recordings import file_recordings
+from ocdata.ingest.recordings import add_recordings
 from ocdata.ingest.request import IngestReport, Request
 from ocdata.ingest.responses import add_forms
 from ocdata.ingest.sources import Sources, read_sources
@@ -26,7 +26,6 @@ from ocdata.ingest.usage import check_usage, fixed_values, table_file
 from ocdata.manifest.folder import StudyFolder
 from ocdata.manifest.manifest import Manifest
 from ocdata.questionnaires.definition import Questionnaire
-from ocdata.storage.files import remove
 from ocdata.storage.transactions import Transaction
 from ocdata.storage.withdrawn import Withdrawn
 from ocdata.tables.dates import DateOrder
@@ -207,8 +206,7 @@ def _ingest(
     report.notices[:0] = dict.fromkeys([*sheet_notices, *spelling_notices])
     if gone:
         report.notices.append(f"{count(len(gone), 'row')} of withdrawn speakers left out.")
-    for audio in prober.staged.keys() - draft.manifest.distinct("recordings", "audio"):
-        remove(prober.staged[audio])
+    prober.finish(draft.manifest)
     return report, draft.manifest
 
 
@@ -240,7 +238,9 @@ def _plan(
         if row["excluded"]:
             draft.claim("speakers", (row["speaker"],), "excluded", row["excluded"], row)
     visit_columns -= set(before.further_columns("recordings"))
-    counts = file_recordings(draft, rows("recordings"), prober.facts, visit_columns)
+    counts, notices = add_recordings(
+        draft, rows("recordings"), prober, visit_columns, replace=request.replace
+    )
     new_forms = add_forms(draft, rows("shi"), form, request.counted_from or 0)
     draft.settle()
     ageless = claim_ages(draft, people)
@@ -257,6 +257,7 @@ def _plan(
         filled_in=draft.filled_in,
         dry_run=request.dry_run,
         corrections=draft.corrections,
+        notices=notices,
     )
     if any(row["birth_date"] for row in people):
         notice = "Dates of birth are not stored, only the age at each visit."

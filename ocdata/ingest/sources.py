@@ -13,7 +13,7 @@ from ocdata.ingest.pattern import DEFAULT_PATTERN, Pattern, folder_sheet
 from ocdata.ingest.redcap import read_redcap
 from ocdata.ingest.request import Request
 from ocdata.ingest.spans import read_spans
-from ocdata.ingest.textgrids import cut_by_tiers, tier_columns
+from ocdata.ingest.tiers import cut_by_tiers, tier_columns
 from ocdata.questionnaires.definition import TOTAL, Questionnaire
 from ocdata.tables.grids import WrongEncoding
 from ocdata.tables.headers import CHECKBOX, FIRST_UNSURE_TIER, Headers, matching_headers

@@ -10,13 +10,13 @@ from ocdata.ingest.span_headers import (
     ONLY_IN_PAIRS,
     RANGE_HEADER,
     UNCLEAR_PAIRS,
+    YEAR,
     Bound,
     Edge,
     could_be_bound,
     read_bound,
     stated_unit,
 )
-from ocdata.tables.numbers import parse_number
 from ocdata.tables.sheet import Sheet
 from ocdata.tables.text import is_unknown, keyword, slug
 
@@ -100,6 +100,8 @@ class SpanColumns:
         cells = self._cells(bound.column)
         if bound.is_everyday and not any(map(span_times.looks_like_time, cells)):
             return False
+        if bound.word == "onset" and bound.unit is None and all(map(YEAR.fullmatch, cells)):
+            return False
         if bound.unit is not None or bound.edge == "duration":
             return True
         if span_times.are_calendar_times(cells):
@@ -128,12 +130,16 @@ class SpanColumns:
 
     def _refuse_unclear_columns(self) -> None:
         sheet, understood = self._sheet, {bound.column for bound in self.bounds}
-        others = [c for c in self._columns if c not in understood and c not in sheet.mapped]
-        timelike = [column for column in others if self._could_hold_times(column)]
-        unclear = [column for column in timelike if could_be_bound(sheet.header(column))]
-        for first, second in UNCLEAR_PAIRS:
-            if first in timelike and second in timelike:
-                unclear += [first, second]
+        unnamed = [column for column in self._columns if column not in sheet.mapped]
+        others = [column for column in unnamed if column not in understood]
+        unclear = [
+            column
+            for column in others
+            if could_be_bound(sheet.header(column)) and self._could_hold_times(column)
+        ]
+        for pair in UNCLEAR_PAIRS:
+            if all(column in unnamed and self._could_hold_times(column) for column in pair):
+                unclear += pair
         for column in filter(RANGE_HEADER.match, others):
             cells = self._cells(column)
             if cells and all(map(span_times.TIME_RANGE.fullmatch, cells)):
@@ -148,14 +154,14 @@ class SpanColumns:
     def _could_hold_times(self, column: str) -> bool:
         cells = self._cells(column)
         is_timelike = 2 * sum(map(span_times.looks_like_time, cells)) > len(cells)
-        return is_timelike and not span_times.could_be_times_of_day(cells)
+        is_years = all(map(YEAR.fullmatch, cells))
+        return is_timelike and not is_years and not span_times.could_be_times_of_day(cells)
 
     def _refuse_half_span(self, start: Bound | None, end: Bound | None) -> None:
         given, lacking = (start, "end") if start else (end, "start")
         if given is None or lacking in self._fixed:
             return
-        cells = self._cells(given.column)
-        if not cells or (start and all(parse_number(cell) == 0 for cell in cells)):
+        if not self._cells(given.column):
             return
         header = self._sheet.header(given.column)
         edge_of_file = {lacking: "end" if start else "0"}

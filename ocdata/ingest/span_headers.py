@@ -49,9 +49,14 @@ OTHER_TOPICS = CLINICAL | {
     *("date", "datum", "year", "years", "jaar", "month", "months", "maanden", "week", "weeks"),
     *("weken", "day", "days", "dagen", "age", "leeftijd", "symptom", "symptoms", "disease"),
     *("klachten", "hz", "db", "f0", "f1", "f2", "f3", "pitch", "intensity", "kg", "weight"),
-    *("score", "dose", "voice", "dc"),
+    *("score", "dose", "dc"),
 }
-UNCLEAR_PAIRS = (("t0", "t1"), ("t1", "t2"), ("in", "out"), ("time1", "time2"))
+UNCLEAR_PAIRS = (
+    *(("t0", "t1"), ("t1", "t2"), ("time1", "time2"), ("in", "out"), ("st", "et"), ("ts", "te")),
+    *(("stime", "etime"), ("btime", "etime"), ("time", "duration"), ("time", "dur")),
+    *(("timestamp", "duration"), ("position", "duration"), ("position", "length")),
+)
+YEAR = re.compile(r"(19|20)\d\d")
 RANGE_HEADER = re.compile(rf"({_PART}|{_TIME}|range|times)($|_)")
 
 
@@ -99,5 +104,5 @@ def could_be_bound(header: str) -> bool:
     >>> [could_be_bound(h) for h in ("vowel_onset", "Start (frames)", "age at onset", "F0 end")]
     [True, True, False, False]
     """
-    name = slug(header)
+    name = slug(header).replace("voice_onset_time", "vot")
     return bool(BOUND_WORD.search(name)) and OTHER_TOPICS.isdisjoint(name.split("_"))

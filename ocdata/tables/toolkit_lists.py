@@ -19,7 +19,7 @@ def toolkit_cells(path: Path, text: str) -> tuple[list[str], Cells] | None:
     if suffix in JSON_SUFFIXES:
         return _json_cells(path, text)
     if suffix == ".ctm":
-        return _ctm_cells(text)
+        return _ctm_cells(path, text)
     if suffix == ".rttm":
         return _rttm_cells(text)
     if suffix == ".txt" and _is_audacity_label(text.partition("\n")[0]):
@@ -27,10 +27,15 @@ def toolkit_cells(path: Path, text: str) -> tuple[list[str], Cells] | None:
     return None
 
 
-def _ctm_cells(text: str) -> tuple[list[str], Cells]:
+def _ctm_cells(path: Path, text: str) -> tuple[list[str], Cells]:
     rows = []
-    for line in text.splitlines():
+    for number, line in enumerate(text.splitlines(), start=1):
         fields = [] if line.startswith(";;") else line.split()[:5]
+        if 0 < len(fields) < 5:
+            raise OcError(
+                f"{path.name}, line {number}: give a file, a channel, a start, a duration and a "
+                "word."
+            )
         fields[1:2] = [CTM_CHANNELS.get(channel, channel) for channel in fields[1:2]]
         rows.append(fields)
     return ["file", "channel", "start", "duration", "stimulus"], rows

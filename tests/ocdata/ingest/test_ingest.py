@@ -6,7 +6,6 @@ import pytest
 import soundfile
 from hypothesis import given
 from hypothesis import strategies as st
-from praatio import textgrid
 from support import DATA, needs_real_data, snapshot, voice, write_audio, write_text
 
 import ocdata
@@ -189,16 +188,19 @@ def test_skip_bad_keeps_the_rest_and_stores_nothing_of_the_bad(study, corpus):
     assert len(list(study.root.glob("audio/*/*.wav"))) == 10
 
 
-@pytest.mark.parametrize("form", ["long_textgrid", "short_textgrid"])
-def test_a_textgrid_and_a_table_cut_one_stored_file_alike(study, tmp_path, form):
+def test_a_textgrid_and_a_table_cut_one_stored_file_alike(study, tmp_path):
     write_audio(tmp_path / "in/day.wav", 1, seconds=3)
-    grid = textgrid.Textgrid()
-    grid.addTier(textgrid.IntervalTier("Zin", [(0.25, 1.0, "één"), (1.5, 3.0, "twee")], 0, 3))
-    grid.addTier(textgrid.IntervalTier("who", [(0, 1.2, "A"), (1.2, 3.0, "B")], 0, 3))
-    grid.save(str(tmp_path / "in/day.TextGrid"), form, True)
-    (tmp_path / "in/day.TextGrid").write_text(
-        (tmp_path / "in/day.TextGrid").read_text("utf-8"), "utf-16"
-    )
+    lines = [
+        'File type = "ooTextFile"',
+        '"TextGrid" 0 3 <exists> 2',
+        '"IntervalTier" "Zin" 0 3 2',
+        '0.25 1 "één"',
+        '1.5 3 "twee"',
+        '"IntervalTier" "who" 0 3 2',
+        '0 1.2 "A"',
+        '1.2 3 "B"',
+    ]
+    (tmp_path / "in/day.TextGrid").write_text("\n".join(lines), "utf-16")
     ocdata.ingest_files(study, tmp_path / "in", pattern="*.wav", tiers=["zin", "speaker=who"])
     found = study.recordings()[["speaker", "stimulus", "duration"]].values.tolist()
     assert found == [["A", "één", 0.75], ["B", "twee", 1.5]]
