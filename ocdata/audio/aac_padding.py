@@ -18,27 +18,24 @@ def other_decodings(path: Path, decoded: Decoded) -> list[Sound]:
 
     if decoded.format != "MP4 AAC":
         return []
+    rate = decoded.sound.sample_rate
     try:
-        with path.open("rb") as raw, av.open(raw, format="mp4") as container:
+        with path.open("rb") as raw, av.open(raw, "r", "mp4") as container:
             stream = container.streams.audio[0]
             stream.codec_context.options = {"flags2": "+skip_manual"}  # so that nothing is cut
-            to_float = av.AudioResampler(format="fltp")
-            blocks, starts, ends = [], [], []
-            for packet in container.demux(stream):
-                if packet.pts is not None:
-                    starts.append(packet.pts)
-                    ends.append(packet.pts + (packet.duration or 0))
-                for decoded_frame in packet.decode():
-                    blocks += [frame.to_ndarray().T for frame in to_float.resample(decoded_frame)]
-            ticks = [-min(starts[0], 0), ends[-1], stream.duration or 0]
-            priming, *lengths = (
-                round(tick * stream.time_base * decoded.sound.sample_rate) for tick in ticks
-            )
-    except (av.FFmpegError, ValueError, IndexError):
+            frames = list(container.decode(stream))
+            samples = np.hstack([frame.to_ndarray() for frame in frames]).T
+            priming = max(round(-frames[0].time * rate), 0)
+        track = _stated_seconds(path, {"ignore_editlist": "1"}) * rate - priming
+        lengths = {len(samples), round(track), round(_stated_seconds(path, {}) * rate)}
+    except (av.FFmpegError, ValueError):
         return []
-    samples = np.concatenate(blocks)[priming:]
-    return [
-        Sound.canonical(samples[:length], decoded.sound.sample_rate)
-        for length in {len(samples), *lengths}
-        if length > 0
-    ]
+    return [Sound.canonical(samples[priming:][:length], rate) for length in lengths if length > 0]
+
+
+def _stated_seconds(path: Path, options: dict[str, str]) -> float:
+    import av
+
+    with path.open("rb") as raw, av.open(raw, "r", "mp4", container_options=options) as container:
+        stream = container.streams.audio[0]
+        return float((stream.duration or 0) * stream.time_base)

@@ -54,7 +54,7 @@ class Prober:
         self.facts: dict[Row, Values] = {}
         self.withdrawn: set[Row] = set()
         self.shared_seconds: dict[Pair, float] = {}
-        self.staged: dict[str, Path] = {}
+        self._staged: dict[str, Path] = {}
         self._root, self._gone, self._channel = root, withdrawn, channel
         self._manifest, self._transaction = manifest, transaction
         self._search = CopySearch(root, manifest)
@@ -87,8 +87,8 @@ class Prober:
 
     def finish(self, manifest: Manifest) -> None:
         """Stage what belongs with the manifest that will be stored, and nothing else."""
-        for audio in self.staged.keys() - manifest.distinct("recordings", "audio"):
-            remove(self.staged[audio])
+        for audio in self._staged.keys() - manifest.distinct("recordings", "audio"):
+            remove(self._staged[audio])
         if self._transaction is not None:
             self._search.stage_index(self._transaction, manifest)
 
@@ -226,7 +226,7 @@ class Prober:
         if self._transaction is None or (self._root / relative).exists():
             return
         path = self._transaction.path(relative)
-        if self.staged.setdefault(sound.audio_id, path) is path:
+        if self._staged.setdefault(sound.audio_id, path) is path:
             try:
                 write_audio(path, sound)
             except (PermissionError, FileNotFoundError) as error:  # ours, not the user's file
@@ -242,8 +242,8 @@ class Prober:
 
         def read(recording: str) -> Sound:
             facts = probed[recording]
-            if facts["audio"] in self.staged:
-                return read_audio(self.staged[facts["audio"]], span_of(facts))
+            if facts["audio"] in self._staged:
+                return read_audio(self._staged[facts["audio"]], span_of(facts))
             return decode_again(paths[recording]).sound.cut(span_of(facts))
 
         self.shared_seconds = self._search.run(probed, read)

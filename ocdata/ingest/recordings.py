@@ -42,14 +42,6 @@ class Filed(NamedTuple):
     notices: list[str]
 
 
-def file_recordings(
-    draft: Draft, rows: Sequence[Row], facts: dict[Row, Values], visit_columns: set[str]
-) -> Counter[str]:
-    prober = Prober.__new__(Prober)
-    prober.facts, prober.shared_seconds = facts, {}
-    return add_recordings(draft, rows, prober, visit_columns, replace=False).counts
-
-
 def add_recordings(
     draft: Draft, rows: Sequence[Row], prober: Prober, visit_columns: set[str], *, replace: bool
 ) -> Filed:
