@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ocdata.audio.noise import Noise
-from ocdata.audio.pauses import FRAME_SECONDS, frame_length, spread_sample
-from ocdata.audio.speech_type import complex_spectra, hann
+from ocdata.audio.pauses import FRAME_SECONDS, frame_length
+from ocdata.audio.windows import band_power, hann, spectra_at, spread_sample
 from ocdata.core.arrays import Array, Float32, true_runs
 
 MAINS_HZ = (50, 60)
@@ -21,6 +21,8 @@ PROMINENCE_DB = 12.0
 CHANCE_PROMINENCE_DB = 6.0  # added for one window, and less for more
 MAX_PAUSE_WINDOWS = 8
 VOICED_WINDOWS = (5, 16)  # fewest and most
+LOW_LINES, MIN_HIGH_LINES = 3, 3  # one or two high lines alone are chance, or another voice
+FLOOR_MARGIN_DB = 3.0
 MIN_COHERENCE = 0.9
 MIN_VOICE_SHARE = 0.2  # without a pause, lines with this much of the power are a steady voice
 VOICE_F0_HZ = (45, 1000)
@@ -49,7 +51,7 @@ def find_hum(mono: Float32, sample_rate: int, noise: Noise) -> Hum | None:
         starts = _starts(noise.audible, sample_rate)[: VOICED_WINDOWS[1]]
         if len(starts) < VOICED_WINDOWS[0]:
             return None
-    spectra = complex_spectra(mono, starts, length, BINS) * (4 / length)  # as amplitudes
+    spectra = spectra_at(mono, starts, length, BINS)
     power = np.median(np.abs(spectra) ** 2, axis=0)
     prominence = 10 ** ((PROMINENCE_DB + CHANCE_PROMINENCE_DB / len(starts)) / 10)
     found = []
@@ -59,8 +61,10 @@ def find_hum(mono: Float32, sample_rate: int, noise: Noise) -> Hum | None:
         bins = bins[power[bins] > prominence * around]
         if len(bins) and not has_pause:
             bins = bins[_keep_phase(spectra, bins, starts / sample_rate)]
-            bins = _without_voice(bins, power, noise.level)
-        if len(bins):
+            # Lines that fit within the noise floor are there even when the voice is not.
+            if not power[bins].sum() / 2 <= 10 ** ((noise.floor + FLOOR_MARGIN_DB) / 10):
+                bins = _without_voice(bins, power, noise.level)
+        if len(bins) >= MIN_HIGH_LINES or (bins * BIN_HZ <= LOW_LINES * mains).any():
             found.append(Hum(bins * BIN_HZ, np.sqrt(power[bins])))
     return max(found, key=lambda hum: hum.level, default=None)
 
@@ -89,8 +93,7 @@ def _without_voice(bins: Array, power: Array, level: float) -> Array:
     if len(bins) and (f0 := _steady_f0(power)):
         hz = np.arange(len(power)) * BIN_HZ
         is_harmonic = np.abs(hz - f0 * np.maximum(np.rint(hz / f0), 1)) <= 2 * BIN_HZ + 0.01 * hz
-        # Under a Hann window, the squared amplitudes around a tone sum to three times its power.
-        if power[is_harmonic].sum() / 3 > min_voice_power:
+        if band_power(power[is_harmonic]) > min_voice_power:
             bins = bins[~is_harmonic[bins]]
     if power[bins].sum() / 2 > min_voice_power:
         return bins[:0]
@@ -120,7 +123,7 @@ def without_hum(mono: Float32, sample_rate: int, hum: Hum) -> Float32:
     starts = np.arange(0, len(mono) - length + 1, hop)
     centres, seconds = (starts + length / 2) / sample_rate, np.arange(len(mono)) / sample_rate
     bins = np.rint(hum.hz / BIN_HZ).astype(int)
-    spectra = complex_spectra(mono, starts, length, BINS) * (4 / length)
+    spectra = spectra_at(mono, starts, length, bins.max() + 3)
     # Phases against a tone of the nominal frequency that starts with the recording.
     lines = spectra[:, bins] * np.exp(-2j * np.pi * np.outer(starts / sample_rate, hum.hz))
     nearby = (np.abs(spectra[:, bins[:, np.newaxis] + np.arange(-2, 3)]) ** 2).sum(axis=2)

@@ -10,9 +10,11 @@ import numpy as np
 
 from ocdata.audio.pauses import (
     ABOVE_FLOOR_DB,
+    FRAME_SECONDS,
     MIN_PAUSE_FRAMES,
     SILENT_DB,
     UNDER_SPEECH_DB,
+    frame_length,
     frame_levels,
     long_runs,
     mean_level,
@@ -21,11 +23,15 @@ from ocdata.audio.pauses import (
     speech_level,
 )
 from ocdata.audio.speech_type import has_steady_spectrum, voice_stops
+from ocdata.audio.windows import band_power, spectra_at
 from ocdata.core.arrays import Array, Float32
 
 QUIETEST_SHARE = 0.05
 MIN_QUIETEST_FRAMES = 3
 MAX_QUIETEST_FRAMES = 50
+CANDIDATES_A_FRAME = 6
+BAND_SPLIT_HZ = 600
+BAND_BIAS_DB = 3.0  # the quietest frames of a band lie under its mean by about this much
 LEAD_IN_DB = 50.0  # under the speech: a codec's priming samples, or the start of a fade
 MAX_FADE_FRAMES = 25
 FADE_STEP_DB = 0.5
@@ -53,6 +59,8 @@ def estimate_noise(mono: Float32, sample_rate: int) -> Noise:
     if not has_clear_pause and _is_bare_vowel(mono, sample_rate, levels, audible):
         return Noise(level, np.nan, np.nan, pauses, audible)
     quietest = _quietest_level(levels[audible])
+    if not has_clear_pause:
+        quietest = min(quietest, _quietest_by_band(mono, sample_rate, levels, audible))
     if quietest + ABOVE_FLOOR_DB > level - UNDER_SPEECH_DB:
         pauses = pauses | _pauses_in_noise(mono, sample_rate, levels, audible)
     floor = quietest
@@ -97,9 +105,23 @@ def _is_bare_vowel(mono: Float32, sample_rate: int, levels: Array, audible: Arra
     return has_steady_spectrum(mono, sample_rate, levels)
 
 
+def _quietest_number(frames: int) -> int:
+    return int(np.clip(QUIETEST_SHARE * frames, MIN_QUIETEST_FRAMES, MAX_QUIETEST_FRAMES))
+
+
 def _quietest_level(levels: Array) -> float:
-    number = int(np.clip(QUIETEST_SHARE * len(levels), MIN_QUIETEST_FRAMES, MAX_QUIETEST_FRAMES))
-    return mean_level(np.sort(levels)[:number])
+    return mean_level(np.sort(levels)[: _quietest_number(len(levels))])
+
+
+def _quietest_by_band(mono: Float32, sample_rate: int, levels: Array, audible: Array) -> float:
+    """Fluent speech is never quiet as a whole, but a fricative is below and a nasal is above."""
+    frames, length = np.flatnonzero(audible), frame_length(sample_rate)
+    number = _quietest_number(len(frames))
+    quieter = frames[np.argsort(levels[frames])[: CANDIDATES_A_FRAME * number]]
+    power = np.abs(spectra_at(mono, quieter * length, length, length // 2 + 1)) ** 2
+    bands = np.split(power, [round(BAND_SPLIT_HZ * FRAME_SECONDS)], axis=1)
+    total = sum(np.sort(band_power(band))[:number].mean() for band in bands)
+    return max(SILENT_DB, float(10 * np.log10(total + np.finfo(float).tiny)) + BAND_BIAS_DB)
 
 
 def _pauses_in_noise(mono: Float32, sample_rate: int, levels: Array, audible: Array) -> Array:

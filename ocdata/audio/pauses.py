@@ -65,8 +65,3 @@ def smoothed(levels: Array, frames: int) -> Array:
     power = np.pad(10 ** (levels / 10), frames // 2, mode="edge")
     means: Array = 10 * np.log10(np.convolve(power, np.full(frames, 1 / frames), "valid"))
     return means
-
-
-def spread_sample(values: Array, size: int) -> Array:
-    """At most `size` of the values, evenly spaced."""
-    return values[:: -(-len(values) // size) or 1]

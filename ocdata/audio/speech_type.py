@@ -3,11 +3,9 @@
 Both look at a bounded number of frames, so a long recording costs little more than a short one.
 """
 
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from ocdata.audio.pauses import (
     FRAME_SECONDS,
@@ -15,12 +13,15 @@ from ocdata.audio.pauses import (
     frame_length,
     frame_levels,
     smoothed,
-    spread_sample,
 )
+from ocdata.audio.windows import hann, spectra_at, spread_sample
 from ocdata.core.arrays import Array, Float32
 
 WINDOW_FRAMES = 3
 BAND_EDGES_HZ = np.array([50, 150, 300, 450, 600, 800, 1000, 1300, 1600, 2000, 2500, 3100, 3900])
+BIN_HZ = 1 / (WINDOW_FRAMES * FRAME_SECONDS)
+BINS = round(4000 / BIN_HZ) + 1
+BAND_STARTS = np.rint(BAND_EDGES_HZ / BIN_HZ).astype(int)
 EMPTY_BAND_DB = 60.0  # under the strongest band; what lies lower is leakage and rounding
 ACTIVE_RANGE_DB = 15.0
 CHANGE_FRAMES = 5  # about the length of a phone
@@ -104,48 +105,22 @@ def voice_stops(mono: Float32, sample_rate: int, levels: Array, audible: Array) 
     )
 
 
-@cache
-def hann(length: int) -> Float32:
-    """A periodic Hann window."""
-    return np.hanning(length + 1)[:-1].astype(np.float32)
-
-
-def power_spectra(mono: Float32, starts: Array, length: int, bins: int) -> Array:
-    """The first bins of the power spectrum of the window at each start."""
-    spectra: Array = np.abs(complex_spectra(mono, starts, length, bins)) ** 2
-    return spectra
-
-
-def complex_spectra(mono: Float32, starts: Array, length: int, bins: int) -> Array:
-    """As `power_spectra`, with phases. Bins past half the sampling rate are 0."""
-    windows = sliding_window_view(mono, length)[starts]
-    windows -= windows.mean(axis=1, keepdims=True)
-    windows *= hann(length)
-    spectra = np.zeros((len(starts), bins), complex)
-    spectra[:, : length // 2 + 1] = np.fft.rfft(windows)[:, :bins]
-    return spectra
-
-
-_BIN_HZ = 1 / (WINDOW_FRAMES * FRAME_SECONDS)
-_BINS = round(4000 / _BIN_HZ) + 1
-_BAND_STARTS = np.rint(BAND_EDGES_HZ / _BIN_HZ).astype(int)
-
-
 def _spectra(mono: Float32, sample_rate: int, frames: Array) -> Array:
     """Power spectra up to 4 kHz, of windows centred on these frames."""
     step = frame_length(sample_rate)
     length = WINDOW_FRAMES * step
     starts = ((frames - WINDOW_FRAMES // 2) * step).clip(0, len(mono) - length)
-    return power_spectra(mono, starts, length, _BINS) + 1e-20
+    power: Array = np.abs(spectra_at(mono, starts, length, BINS)) ** 2 + 1e-24
+    return power
 
 
 def _band_powers(spectra: Array) -> Array:
-    return np.add.reduceat(spectra, _BAND_STARTS, axis=1)[:, :-1]
+    return np.add.reduceat(spectra, BAND_STARTS, axis=1)[:, :-1]
 
 
 def _formant_prominence(bands: Array) -> float:
     """How far the spectrum rises between 600 and 2000 Hz, over both what is lower and higher."""
-    density = 10 * np.log10(bands / np.diff(_BAND_STARTS))
+    density = 10 * np.log10(bands / np.diff(BAND_STARTS))
     return float(density[FORMANT_BANDS].max() - max(density[LOWER_BANDS].mean(), density[-1]))
 
 
@@ -158,6 +133,6 @@ def _periodicity(spectra: Array) -> float:
     length = correlations.shape[1]
     of_window = np.fft.irfft(np.abs(np.fft.rfft(hann(length))) ** 2)
     lowest_hz, highest_hz = F0_RANGE_HZ
-    lags = slice(round(length * _BIN_HZ / highest_hz), round(length * _BIN_HZ / lowest_hz) + 1)
+    lags = slice(round(length * BIN_HZ / highest_hz), round(length * BIN_HZ / lowest_hz) + 1)
     heights = correlations[:, lags] / correlations[:, :1] * of_window[0] / of_window[lags]
     return float(np.median(heights.max(axis=1)))

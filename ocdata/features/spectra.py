@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from ocdata.audio.windows import hann
 from ocdata.core.arrays import Array, Float32
 
 BLOCK_SAMPLES = 1 << 17
@@ -33,7 +34,7 @@ def _spectra(
     elif len(samples) < window:
         return
     frames = sliding_window_view(samples, window)[::hop]
-    taper = _hann(window)
+    taper = hann(window)
     buffer = np.zeros((max(1, BLOCK_SAMPLES // fft_size), fft_size), np.float32)
     for first in range(0, len(frames), len(buffer)):
         block = frames[first : first + len(buffer)]
@@ -66,11 +67,6 @@ def mel_decibels(
 def cepstra(decibels: Float32, coefficients: int) -> Float32:
     """The first coefficients of the orthonormal DCT-II of each row."""
     return decibels @ _cosines(decibels.shape[1], coefficients)
-
-
-@cache
-def _hann(length: int) -> Float32:
-    return np.hanning(length + 1)[:-1].astype(np.float32)
 
 
 @cache
