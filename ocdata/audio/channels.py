@@ -6,9 +6,11 @@ import numpy as np
 
 from ocdata.audio.decode import Decoded
 from ocdata.audio.sound import MIX, BadAudio, Sound, Span
+from ocdata.core.arrays import Array
 from ocdata.core.errors import UsageError
 
 SAME_SOUND_CORRELATION = 0.8
+CROSSTALK_DB = 30.0  # a copy that is weaker still has leaked into an unused input
 COMPARED_FRAMES = 10_000
 MIN_SECONDS = 0.1
 
@@ -23,13 +25,14 @@ def choose_channel(decoded: Decoded, asked: str | None) -> str:
     if asked:
         return asked
     sample = samples[:: max(1, len(samples) // COMPARED_FRAMES) | 1].T.astype(float, order="C")
-    live = [n for n, part in enumerate(sample) if np.ptp(part) or np.ptp(samples[:, n] * 1.0)]
-    if len(live) == 1:
-        return str(live[0] + 1)
-    if not live:
+    if _are_alike(sample):
         return MIX
-    with np.errstate(invalid="ignore", divide="ignore"):
-        correlation = np.corrcoef(sample[live]).min()
+    used = decoded.used_channels
+    if len(used) == 1:
+        return str(used[0] + 1)
+    if not used:
+        return MIX
+    correlation = _lowest_correlation(sample[used])
     if correlation >= SAME_SOUND_CORRELATION:
         return MIX
     raise BadAudio(
@@ -37,6 +40,18 @@ def choose_channel(decoded: Decoded, asked: str | None) -> str:
         "microphone and an electroglottograph, or an inverted copy. Choose one with `channel`, "
         'or average them with `channel="mix"`.'
     )
+
+
+def _are_alike(channels: Array) -> bool:
+    """The same sound at a similar level, as most stereo files hold."""
+    spread = channels.std(axis=1)
+    is_level_similar = spread.min() > spread.max() * 10 ** (-CROSSTALK_DB / 20)
+    return bool(is_level_similar and _lowest_correlation(channels) >= SAME_SOUND_CORRELATION)
+
+
+def _lowest_correlation(channels: Array) -> float:
+    with np.errstate(invalid="ignore", divide="ignore"):
+        return float(np.corrcoef(channels).min())
 
 
 def usable_cut(sound: Sound, span: Span) -> Sound:

@@ -1,65 +1,167 @@
 """From an audio file to its samples, or to the reason why it has none that can be trusted."""
 
-import re
+import mmap
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from io import BytesIO
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO
 
 import numpy as np
 import soundfile
 
+from ocdata.audio import containers
+from ocdata.audio.containers import Content
+from ocdata.audio.ffmpeg import read_with_ffmpeg
+from ocdata.audio.mpeg import frames_only
+from ocdata.audio.nsp import read_nsp
 from ocdata.audio.sound import BadAudio, Sound
-from ocdata.core.arrays import Array
+from ocdata.audio.track import Track, check_limits, cut_short, joined, no_samples, unreadable
+from ocdata.audio.unused_inputs import used_channels
 
-MAX_HOURS = 6
-MAX_SAMPLES = 1_000_000_000  # over all channels; at 32 bits this still fits a WAV file
-RATES = range(4000, 384001)
-MAX_CHANNELS = 64
-
-# The container is named so that FFmpeg never takes a file for a playlist and opens other things.
-FFMPEG_CONTAINERS = {".mp3": "mp3", ".m4a": "mp4", ".mp4": "mp4", ".3gp": "mp4", ".aac": "aac"}
-NSP_SUFFIXES = (".nsp", ".egg")
 WFDB_SUFFIX = ".dat"
-SNDFILE_SUFFIXES = (
-    ".wav .wave .w64 .rf64 .flac .ogg .oga .opus .aif .aiff .aifc .au .caf .sph .nist"
+WFDB_BITS = {"8": 8, "80": 8, "212": 12, "16": 16, "61": 16, "160": 16, "24": 24, "32": 32}
+AUDIO_SUFFIXES = frozenset(
+    {".wav", ".wave", ".bwf", ".w64", ".rf64", ".aif", ".aiff", ".aifc", ".au", ".caf", ".flac"}
+    | {".sph", ".nist", ".nsp", ".ogg", ".oga", ".opus", ".mp3", ".aac", ".amr", ".awb", ".wma"}
+    | {".m4a", ".mp4", ".m4v", ".mov", ".3gp", ".3gpp", ".3ga", ".webm", ".weba", ".mkv", ".mka"}
 )
-AUDIO_SUFFIXES = frozenset([*FFMPEG_CONTAINERS, ".nsp", *SNDFILE_SUFFIXES.split()])
 # The further ones are read when they are named, but an ingest does not look for them.
-DECODED_SUFFIXES = AUDIO_SUFFIXES | {*NSP_SUFFIXES, WFDB_SUFFIX}
+DECODED_SUFFIXES = AUDIO_SUFFIXES | {".egg", WFDB_SUFFIX}
+# A stream of frames need not start with one, so these are also known by their ending.
+STREAM_SUFFIXES = {".mp3": "mp3", ".aac": "aac"}
+FFMPEG_CONTAINERS = ("mp4", "matroska", "asf", "amr", "aac")
 SNDFILE_TYPES = {"PCM_24": "int32", "PCM_32": "int32", "DOUBLE": "float64"} | dict.fromkeys(
     ("PCM_16", "PCM_S8", "PCM_U8", "ULAW", "ALAW"), "int16"
 )
+WAV_MPEG_TAGS = (b"\x50\x00", b"\x55\x00")
+OGG_SNDFILE_CODECS = (b"\x01vorbis", b"OpusHead")
+MAX_UNMAPPED_BYTES = 64 << 20
+MAX_ENCODER_DELAY = 4 * 1152
+# A recorder of 32-bit floats may pass full scale, but not by 36 dB.
+MAX_FLOAT_PEAK = 64
+MIN_SHARE_OVER_FULL_SCALE = 0.25  # fewer are spikes in a file at the usual scale
+INTEGER_BITS = (16, 24, 32)
 
 
-class Decoded(NamedTuple):
+@dataclass(frozen=True)
+class Decoded:
     sound: Sound
     format: str
     channels: int
+
+    @cached_property
+    def used_channels(self) -> list[int]:
+        """Found once, however many spans are cut from the file."""
+        return used_channels(self.sound)
 
 
 def decode(path: Path) -> Decoded:
     if path.stat().st_size == 0:
         raise BadAudio("the file is empty. Copy it again from the recorder.")
-    suffix = path.suffix.lower()
-    if suffix in FFMPEG_CONTAINERS:
-        samples, sample_rate, kind = _with_ffmpeg(path, FFMPEG_CONTAINERS[suffix])
-    elif suffix == WFDB_SUFFIX and path.with_suffix(".hea").is_file():
-        samples, sample_rate, kind = _with_wfdb(path)
-    elif suffix in NSP_SUFFIXES:
-        samples, sample_rate, kind = _with_nspfile(path)
+    if path.suffix.lower() == WFDB_SUFFIX and path.with_suffix(".hea").is_file():
+        track = _with_wfdb(path)
     else:
-        samples, sample_rate, kind = _with_sndfile(path)
-    if not len(samples):
-        raise BadAudio(
-            "its header says that it holds no samples. If the recorder stopped before closing "
-            "the file, recover the sound with an audio editor's raw import."
-        )
-    if samples.dtype.kind == "f" and not np.isfinite([samples.min(), samples.max()]).all():
-        raise BadAudio("some samples are not numbers (NaN or infinite). Export it again.")
-    return Decoded(Sound.canonical(samples, sample_rate), kind, samples.shape[1])
+        with path.open("rb") as file, _content_of(path) as content:
+            track = _by_content(path, file, content)
+    if not len(track.samples):
+        raise no_samples()
+    if track.samples.dtype.kind == "f":
+        track = _within_full_scale(track)
+    sound = Sound.canonical(track.samples, track.sample_rate)
+    return Decoded(sound, track.format, track.samples.shape[1])
 
 
-def _with_wfdb(path: Path) -> tuple[Array, int, str]:
+def sndfile_name(path: Path) -> str | bytes:
+    """Bytes outside Windows, where a name need not be valid in any encoding."""
+    return str(path) if sys.platform == "win32" else bytes(path)
+
+
+@contextmanager
+def _content_of(path: Path) -> Iterator[Content]:
+    """A large file is mapped, since mostly its headers are read. Not every network drive can."""
+    if path.stat().st_size <= MAX_UNMAPPED_BYTES:
+        yield path.read_bytes()
+        return
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        yield content
+
+
+def _by_content(path: Path, file: IO[bytes], content: Content) -> Track:
+    container = containers.container_of(content) or STREAM_SUFFIXES.get(path.suffix.lower())
+    if container is None:
+        return _with_sndfile(sndfile_name(path))
+    if container in FFMPEG_CONTAINERS:
+        containers.check_size(content, container)
+        return read_with_ffmpeg(file, container)
+    if container == "mp3":
+        return _mp3(path, content)
+    if container == "flac":  # libsndfile needs a stated length, and stops at it
+        parts = (BytesIO(content[part]) for part in containers.flac_parts(content))
+        return joined(read_with_ffmpeg(part, container) for part in parts)
+    if container == "ogg":
+        return joined(_ogg(content[part]) for part in containers.ogg_parts(content))
+    if container == "nsp":
+        return read_nsp(content)
+    return _uncompressed(path, file, content, container)
+
+
+def _uncompressed(path: Path, file: IO[bytes], content: Content, container: str) -> Track:
+    stated = containers.stated_samples(content, container)
+    if stated is None:
+        return _with_sndfile(sndfile_name(path))
+    if stated.is_streamed and container == "caf":  # which libsndfile refuses
+        return read_with_ffmpeg(file, container)
+    if stated.size == 0 and not containers.only_metadata_follows(content, container, stated):
+        # Written to a pipe, or by a recorder that lost power: the samples run to the end.
+        if container == "aiff":
+            return _with_sndfile(sndfile_name(path))
+        return read_with_ffmpeg(file, container)
+    containers.check_samples(content, container, stated)
+    coding = containers.first_chunk(content, "wav", b"fmt ") if container == "wav" else None
+    if coding and content[coding.start : coding.start + 2] in WAV_MPEG_TAGS:
+        return _mp3(path, content[stated.start : stated.stop])
+    return _with_sndfile(sndfile_name(path))
+
+
+def _ogg(part: bytes) -> Track:
+    if any(codec in part[:64] for codec in OGG_SNDFILE_CODECS):
+        return _with_sndfile(BytesIO(part))
+    return read_with_ffmpeg(BytesIO(part), "ogg")
+
+
+def _mp3(path: Path, content: Content) -> Track:
+    track = read_with_ffmpeg(BytesIO(frames_only(content)), "mp3")
+    if path.suffix.lower() == ".mp3":
+        return track
+    # Under another ending, libsndfile's samples identify the recording. It only estimates the
+    # length, so they are taken only if they are all there.
+    try:
+        other = _with_sndfile(sndfile_name(path))
+    except BadAudio:
+        return track
+    return other if len(track.samples) - len(other.samples) <= MAX_ENCODER_DELAY else track
+
+
+def _with_sndfile(source: str | bytes | BytesIO) -> Track:
+    try:
+        with soundfile.SoundFile(source) as file:
+            check_limits(file.frames, file.channels, file.samplerate)
+            kind = SNDFILE_TYPES.get(file.subtype, "float32")
+            samples = file.read(file.frames, dtype=kind, always_2d=True)
+            if len(samples) < file.frames:
+                raise cut_short(len(samples), file.frames)
+            return Track(samples, file.samplerate, f"{file.format} {file.subtype}")
+    except soundfile.LibsndfileError as error:
+        raise unreadable(error.error_string) from None
+    except TypeError:  # how soundfile asks for the sampling rate of a .raw file
+        raise unreadable("it has no header") from None
+
+
+def _with_wfdb(path: Path) -> Track:
     """A PhysioNet record's signal file, with the gain and baseline of the header beside it."""
     import wfdb
 
@@ -68,7 +170,12 @@ def _with_wfdb(path: Path) -> tuple[Array, int, str]:
         header = wfdb.rdheader(name)
         if set(header.file_name) != {path.name}:
             raise BadAudio(f"{path.stem}.hea describes another file. Download the record again.")
-        _check_limits(header.sig_len, header.n_sig, header.fs)
+        check_limits(header.sig_len, header.n_sig, header.fs)
+        if bits := WFDB_BITS.get(header.fmt[0]):
+            stated = header.sig_len * sum(header.samps_per_frame) * bits // 8
+            extent = containers.Extent(header.byte_offset[0] or 0, stated)
+            with _content_of(path) as content:
+                containers.check_samples(content, "wfdb", extent)
         record = wfdb.rdrecord(name, physical=False)
         sums = zip(record.checksum, record.calc_checksum(), strict=True)
         if any(stated is not None and (stated - found) % 2**16 for stated, found in sums):
@@ -82,98 +189,25 @@ def _with_wfdb(path: Path) -> tuple[Array, int, str]:
     steps = np.round(samples * 2**15)
     if np.allclose(samples * 2**15, steps, rtol=0, atol=1e-3):
         samples = steps / 2**15
-    return samples, int(record.fs), f"WFDB {record.fmt[0]}"
+    return Track(samples, int(record.fs), f"WFDB {record.fmt[0]}")
 
 
-def _with_sndfile(path: Path) -> tuple[Array, int, str]:
-    try:
-        with soundfile.SoundFile(sndfile_name(path)) as file:
-            _check_limits(file.frames, file.channels, file.samplerate)
-            kind = SNDFILE_TYPES.get(file.subtype, "float32")
-            samples = file.read(file.frames, dtype=kind, always_2d=True)
-            if len(samples) < file.frames or _promises_more(file, path):
-                raise BadAudio(
-                    f"the file is cut short after {len(samples) / file.samplerate:.2f} s: its "
-                    "header promises more. Copy it again from the recorder."
-                )
-            return samples, file.samplerate, f"{file.format} {file.subtype}"
-    except soundfile.LibsndfileError as error:
-        raise _unreadable(error.error_string) from None
-    except TypeError:  # how soundfile asks for the sampling rate of a .raw file
-        raise _unreadable("it has no header") from None
-
-
-def sndfile_name(path: Path) -> str | bytes:
-    """Bytes outside Windows, where a name need not be valid in any encoding."""
-    return str(path) if sys.platform == "win32" else bytes(path)
-
-
-def _promises_more(file: soundfile.SoundFile, path: Path) -> bool:
-    """libsndfile reads what there is of a truncated file, and says so only in its log."""
-    if file.format == "NIST":
-        with path.open("rb") as raw:
-            stated = re.search(rb"sample_count -i (\d+)", raw.read(1024))
-        return bool(stated and int(stated[1]) > file.frames)
-    sizes = re.search(r"(?:data|SSND) *: (\d+) \(should be (\d+)\)", file.extra_info)
-    if not sizes:
-        return False
-    claimed, actual = int(sizes[1]), int(sizes[2])
-    # A streamed file claims about the largest size that a signed or unsigned field can hold.
-    streamed = any(abs(claimed - largest) <= 1 << 16 for largest in (1 << 31, 1 << 32))
-    return claimed > actual + 1 and not streamed
-
-
-def _with_ffmpeg(path: Path, container_name: str) -> tuple[Array, int, str]:
-    import av
-
-    try:
-        with path.open("rb") as raw, av.open(raw, format=container_name) as container:
-            if not container.streams.audio:
-                raise BadAudio("the file has no sound track.")
-            stream = container.streams.audio[0]
-            if stream.duration and stream.time_base and stream.rate:
-                stated = int(stream.duration * stream.time_base * stream.rate)
-                _check_limits(stated, stream.channels, stream.rate)
-            to_float = av.AudioResampler(format="fltp")
-            blocks, frames, sample_rate = [], 0, 0
-            for decoded in container.decode(stream):
-                for frame in to_float.resample(decoded):
-                    blocks.append(frame.to_ndarray().T)
-                    frames, sample_rate = frames + frame.samples, frame.rate
-                    _check_limits(frames, blocks[-1].shape[1], sample_rate)
-            kind = f"{container_name} {stream.codec_context.codec.canonical_name}".upper()
-    except (av.FFmpegError, ValueError) as error:
-        raise _unreadable(getattr(error, "strerror", None) or str(error)) from None
-    return np.concatenate(blocks or [np.empty((0, 1), np.float32)]), sample_rate, kind
-
-
-def _with_nspfile(path: Path) -> tuple[Array, int, str]:
-    import nspfile
-
-    _check_limits(path.stat().st_size // 4, 2, RATES[-1])
-    try:
-        sample_rate, samples = nspfile.read(str(path))
-    except (ValueError, RuntimeError, MemoryError) as error:
-        raise _unreadable(str(error)) from None
-    _check_limits(len(samples), samples.shape[1], sample_rate)
-    return samples, sample_rate, "NSP PCM_16"
-
-
-def _check_limits(frames: int, channels: int, sample_rate: int) -> None:
-    if sample_rate not in RATES or channels > MAX_CHANNELS:
-        raise BadAudio(
-            f"it has {channels} channel(s) at {sample_rate} Hz. A file may have up to "
-            f"{MAX_CHANNELS} channels at {RATES[0]} to {RATES[-1]} Hz."
-        )
-    if frames > MAX_HOURS * 3600 * sample_rate or frames * channels > MAX_SAMPLES:
-        raise BadAudio(
-            f"it lasts {frames / sample_rate / 3600:.1f} hours. A file may last "
-            f"{MAX_HOURS} hours and hold {MAX_SAMPLES:,} samples over all channels. Split it."
-        )
-
-
-def _unreadable(reason: str) -> BadAudio:
-    return BadAudio(
-        f"it cannot be decoded ({reason.strip().rstrip('.')}). If it is whole and its ending fits "
-        "its format, export it as WAV or FLAC."
+def _within_full_scale(track: Track) -> Track:
+    """A script may save integers as floats without dividing them. The format then says so."""
+    samples = track.samples
+    peak = float(np.abs([samples.min(), samples.max()]).max())
+    if not np.isfinite(peak):
+        raise BadAudio("some samples are not numbers (NaN or infinite). Export it again.")
+    if peak <= 1 or (peak <= MAX_FLOAT_PEAK and (samples != np.rint(samples)).any()):
+        return track
+    if np.count_nonzero(np.abs(samples) > 1) > MIN_SHARE_OVER_FULL_SCALE * np.count_nonzero(
+        samples
+    ):
+        for bits in INTEGER_BITS:
+            if peak <= 2**bits:  # a filter may have pushed a peak past the largest integer
+                scaled = samples / samples.dtype.type(2 ** (bits - 1))
+                return Track(scaled, track.sample_rate, f"{track.format} at {bits}-bit scale")
+    raise BadAudio(
+        f"its samples reach {peak:g}, where full scale is 1, and they fit no integer scale. "
+        "Export it again."
     )

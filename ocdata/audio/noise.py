@@ -14,6 +14,7 @@ from ocdata.audio.pauses import (
     MIN_PAUSE_FRAMES,
     SILENT_DB,
     UNDER_SPEECH_DB,
+    emphasised_levels,
     frame_length,
     frame_levels,
     long_runs,
@@ -125,10 +126,9 @@ def _quietest_by_band(mono: Float32, sample_rate: int, levels: Array, audible: A
 
 
 def _pauses_in_noise(mono: Float32, sample_rate: int, levels: Array, audible: Array) -> Array:
-    """Stretches that stay near the floor, also after pre-emphasis, which shows up fricatives."""
+    """Stretches that stay near the floor, both as they are and after pre-emphasis."""
     quiet, quiet_alone = audible.copy(), audible.copy()
-    emphasised = frame_levels(np.diff(mono, prepend=mono[:1]), sample_rate)
-    for track in (levels, emphasised):
+    for track in (levels, emphasised_levels(mono, sample_rate)):
         smooth = smoothed(track, SMOOTHING_FRAMES)
         floor = _quietest_level(smooth[audible])
         halfway = (speech_level(track) - floor) / 2

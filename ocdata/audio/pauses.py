@@ -30,6 +30,11 @@ def frame_levels(mono: Float32, sample_rate: int) -> Array:
     return levels
 
 
+def emphasised_levels(mono: Float32, sample_rate: int) -> Array:
+    """The frames' levels after pre-emphasis, which weakens rumble and shows up fricatives."""
+    return frame_levels(np.diff(mono, prepend=mono[:1]), sample_rate)
+
+
 def mean_level(levels: Array) -> float:
     """The mean power of these frames, in dBFS."""
     return float(10 * np.log10(np.mean(10 ** (levels / 10))))

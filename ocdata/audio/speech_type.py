@@ -10,6 +10,7 @@ import numpy as np
 from ocdata.audio.pauses import (
     FRAME_SECONDS,
     MIN_PAUSE_FRAMES,
+    emphasised_levels,
     frame_length,
     frame_levels,
     smoothed,
@@ -86,7 +87,10 @@ def voice_stops(mono: Float32, sample_rate: int, levels: Array, audible: Array) 
     candidates = np.flatnonzero(audible)
     if len(candidates) < 2 * MIN_PAUSE_FRAMES:
         return False
-    by_level = candidates[np.argsort(smoothed(levels, WINDOW_FRAMES)[candidates])]
+    # Under hum or rumble, only the level after pre-emphasis shows where the voice is.
+    both = [levels, emphasised_levels(mono, sample_rate)]
+    loudness = np.sum([smoothed(track, WINDOW_FRAMES) for track in both], axis=0)
+    by_level = candidates[np.argsort(loudness[candidates])]
     loudest = by_level[-max(MIN_PAUSE_FRAMES, len(by_level) // 4) :]
     quietest = by_level[: max(MIN_PAUSE_FRAMES, len(by_level) // 20)]
     quiet = _spectra(mono, sample_rate, spread_sample(quietest, 2 * MIN_PAUSE_FRAMES))
@@ -103,6 +107,12 @@ def voice_stops(mono: Float32, sample_rate: int, levels: Array, audible: Array) 
         and formant_db < room.max_formant_db
         for room in (STEADY_NOISE, OTHER_TALKERS)
     )
+
+
+def is_voiced(mono: Float32, sample_rate: int) -> bool:
+    """Whether most of a sound of at least three frames is periodic."""
+    frames = spread_sample(np.arange(len(mono) // frame_length(sample_rate)), MAX_COMPARISONS)
+    return _periodicity(_spectra(mono, sample_rate, frames)) >= STEADY_NOISE.max_periodicity
 
 
 def _spectra(mono: Float32, sample_rate: int, frames: Array) -> Array:

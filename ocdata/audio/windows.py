@@ -24,8 +24,8 @@ def spectra_at(mono: Float32, starts: Array, length: int, bins: int) -> Array:
     windows -= windows.mean(axis=1, keepdims=True)
     windows *= hann(length)
     spectra = np.zeros((len(starts), bins), complex)
-    spectra[:, : length // 2 + 1] = np.fft.rfft(windows)[:, :bins]
-    return spectra * (4 / length)
+    spectra[:, : length // 2 + 1] = np.fft.rfft(windows, norm="forward")[:, :bins]
+    return 4 * spectra
 
 
 def band_power(squared_amplitudes: Array) -> Array:

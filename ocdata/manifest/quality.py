@@ -21,6 +21,7 @@ DURATION_DISTANCE = 0.5  # as a share of the stimulus's median duration
 FLAG_COLUMNS = {
     "clipped": "clipping",
     "quiet": "level",
+    "over-full-scale": "level",
     "noisy": "snr",
     "hum": "hum",
     "dc-offset": "dc_offset",
@@ -54,6 +55,7 @@ def quality_report(recordings: pd.DataFrame) -> pd.DataFrame:
     flags = {
         "clipped": clipped,
         "quiet": recordings["level"] < QUIET_DBFS,
+        "over-full-scale": recordings["level"] > 0,  # which only float samples can be
         "noisy": snr < NOISY_SNR_DB,
         "hum": recordings["hum"] > HUM_DB,
         "dc-offset": (recordings["dc_offset"] > DC_OFFSET) & ~clipped,  # clipping shifts the mean

@@ -1,0 +1,62 @@
+"""Which channels of a file had no microphone: they hold hiss, hum and crosstalk, rarely zeros."""
+
+import numpy as np
+
+from ocdata.audio.pauses import SILENT_DB, frame_length, frame_levels
+from ocdata.audio.sound import Sound
+from ocdata.audio.speech_type import is_voiced
+from ocdata.core.arrays import Array, Float32
+
+LOUD_FRAMES = 5  # a click is shorter
+CERTAIN_GAP_DB = 45.0
+MIN_GAP_DB = 20.0
+MAX_STEADY_RANGE_DB = 8.0
+
+
+def used_channels(sound: Sound) -> list[int]:
+    """The channels, from 0, that may hold a signal of their own.
+
+    Being quiet is not enough to be unused: a microphone may be 30 dB under an electroglottograph.
+    """
+    numbers = range(sound.samples.shape[1])
+    if len(sound.samples) < LOUD_FRAMES * frame_length(sound.sample_rate):
+        return [number for number in numbers if np.ptp(sound.samples[:, number] * 1.0)]
+    levels = [frame_levels(_channel(sound, number), sound.sample_rate) for number in numbers]
+    loudness = np.array([_loud_level(own) for own in levels])
+    loudest = int(loudness.argmax())
+    used = []
+    for number, gap in enumerate(loudness[loudest] - loudness):
+        if loudness[number] <= SILENT_DB or gap >= CERTAIN_GAP_DB:
+            continue
+        if gap < MIN_GAP_DB or _has_own_signal(sound, number, loudest, levels[loudest]):
+            used.append(number)
+    return used
+
+
+def _has_own_signal(sound: Sound, number: int, loudest: int, loudest_levels: Array) -> bool:
+    own, other = (_centred(_channel(sound, n)) for n in (number, loudest))
+    own -= other * (own @ other / (other @ other))  # the crosstalk
+    levels = frame_levels(own, sound.sample_rate)
+    if _loud_level(levels) <= _loud_level(loudest_levels) - CERTAIN_GAP_DB:
+        return False
+    if not _is_steady(levels):
+        return True
+    # Beside a held vowel, a steady channel may be that vowel too.
+    return _is_steady(loudest_levels) and is_voiced(own, sound.sample_rate)
+
+
+def _channel(sound: Sound, number: int) -> Float32:
+    return Sound(sound.samples[:, number : number + 1], sound.sample_rate).mono()
+
+
+def _centred(samples: Float32) -> Float32:
+    samples -= samples.mean()
+    return samples
+
+
+def _loud_level(levels: Array) -> float:
+    return float(np.partition(levels, -LOUD_FRAMES)[-LOUD_FRAMES])
+
+
+def _is_steady(levels: Array) -> bool:
+    return bool(_loud_level(levels) - np.quantile(levels, 0.1) < MAX_STEADY_RANGE_DB)
