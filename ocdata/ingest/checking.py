@@ -27,7 +27,7 @@ from ocdata.tables.dates import evident_order
 from ocdata.tables.numbers import parse_number
 from ocdata.tables.sheet import Sheet
 from ocdata.tables.spreadsheet_errors import NO_VALUE
-from ocdata.tables.text import keyword, slug
+from ocdata.tables.text import keyword
 from ocdata.tables.values import DATE_COLUMNS, blank_unknowns, normalise, remove_thousands_marks
 
 ID_COLUMNS = ("speaker", "visit", "stimulus")
@@ -129,9 +129,8 @@ def _read_missing_values(sheet: Sheet, answers: set[str]) -> None:
     not_available = []
     for column in sheet.columns:
         errors = set(filter(NO_VALUE.fullmatch, sheet.distinct(column)))
-        for row in sheet.rows:
-            if row[column] not in errors:
-                continue
+        rows = [row for row in sheet.rows if row[column] in errors] if errors else []
+        for row in rows:
             # A blank answer would be imputed, and a blank ID would get a default.
             if column in answers or column in ID_COLUMNS:
                 message = (
@@ -154,9 +153,11 @@ def _read_missing_values(sheet: Sheet, answers: set[str]) -> None:
 
 def _report_stray_words(sheet: Sheet, column: str) -> None:
     words = {cell for cell in sheet.distinct(column) if parse_number(cell) is None}
+    if not words:
+        return
     filled = [row for row in sheet.rows if row[column]]
     stray = [row for row in filled if row[column] in words]
-    if stray and len(filled) - len(stray) >= MIN_SHARE_OF_NUMBERS * len(filled):
+    if len(filled) - len(stray) >= MIN_SHARE_OF_NUMBERS * len(filled):
         cells = listing((f'"{row[column]}" ({row.place})' for row in stray), 3)
         sheet.notices.append(f"{sheet.header(column)} holds numbers, except for {cells}.")
 
@@ -184,7 +185,7 @@ def _check_values(sheet: Sheet, role: str) -> None:
     for row in sheet.rows:
         if not row[key] and not row.problems:
             row.refuse(key, f"it is empty. Give the {key}, or delete the row.")
-        if row["speaker"] and not slug(row["speaker"]):
+        if row["speaker"] and not any(map(str.isalnum, row["speaker"])):
             row.refuse("speaker", f'"{row["speaker"]}" is not a code. Give one, or delete the row.')
         if row["end"] and not row["start"] and "start" in sheet.columns and not row.problems:
             row.refuse("start", "it is empty, but there is an end. Give both, or neither.")

@@ -121,6 +121,8 @@ class _Names:
     def admit(self, rows: Sequence[Row], closed: str | None = None) -> None:
         """`closed` is the remedy for a new ID, where the source may add none."""
         written = {row[self._column] for row in rows} - {""}
+        if written <= self.known:
+            return
         # A source that writes both 01 and 1 means two; one that writes only 1 may mean 01.
         unwritten = sorted(self.known - written)
         alike = {id_key(name): name for name in unwritten}
@@ -129,7 +131,7 @@ class _Names:
         twins = self._twins(written)
         respelled, messages = {}, dict[str, str]()
         for name in sorted(written - self.known):
-            match = alike.get(id_key(name))
+            match = alike.get(id_key(name)) if alike else None
             if ours := folded.get(name.casefold()):
                 if closed or self._column == "speaker" or not _may_be_other_sounds(name, ours):
                     respelled[name] = ours

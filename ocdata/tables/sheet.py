@@ -63,7 +63,7 @@ class Sheet:
 
     def distinct(self, column: str) -> set[str]:
         """The values that occur in a column."""
-        return {row[column] for row in self.rows} - {""}
+        return {row.values.get(column, "") for row in self.rows} - {""}
 
     def add(self, column: str) -> None:
         """Add an empty column, unless the sheet has it."""

@@ -1,5 +1,6 @@
 """What calamine does not report of a workbook's sheets, read from their XML."""
 
+import io
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -11,6 +12,8 @@ from ocdata.tables.spreadsheet_errors import UNCALCULATED
 
 TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 VALUE_TYPE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}value-type"
+FORMULA_TAG = re.compile(rb"f(?<=[<:]f)[\s/>]")
+FAR_CELL = re.compile(rb"r=.([A-Z]{2}|[A-Z]?\d{6})")  # past column Z or row 99,999
 
 # A row and a column, from 0.
 Position = tuple[int, int]
@@ -39,7 +42,11 @@ def xlsx_facts(archive: ZipFile, name: str) -> SheetFacts:
         "true",
     )
     facts = SheetFacts()
-    for row, column, cell in _xlsx_cells(archive, _sheet_part(archive, workbook, name)):
+    content = archive.read(_sheet_part(archive, workbook, name))
+    # Parsing takes longer than all the rest, and a small sheet of plain values does not need it.
+    if not FORMULA_TAG.search(content) and not FAR_CELL.search(content):
+        return facts
+    for row, column, cell in _xlsx_cells(content):
         facts.include(row, column)
         if not any(part.tag.endswith("}f") for part in cell):
             continue
@@ -58,20 +65,19 @@ def _sheet_part(archive: ZipFile, workbook: Element, name: str) -> str:
     return "xl/" + targets[attributes["id"]].removeprefix("/").removeprefix("xl/")
 
 
-def _xlsx_cells(archive: ZipFile, part: str) -> Iterator[tuple[int, int, Element]]:
+def _xlsx_cells(content: bytes) -> Iterator[tuple[int, int, Element]]:
     """The cells that hold a value or a formula. A cell that gives no address follows the last."""
     row = -1
-    with archive.open(part) as content:
-        for _, element in iterparse(content):
-            if not element.tag.endswith("}row"):
-                continue
-            row, column = int(element.get("r", row + 2)) - 1, -1
-            for cell in element:
-                letters = cell.get("r", "").rstrip("0123456789")
-                column = _column_number(letters) if letters else column + 1
-                if len(cell):
-                    yield row, column, cell
-            element.clear()
+    for _, element in iterparse(io.BytesIO(content)):
+        if not element.tag.endswith("}row"):
+            continue
+        row, column = int(element.get("r", row + 2)) - 1, -1
+        for cell in element:
+            letters = cell.get("r", "").rstrip("0123456789")
+            column = _column_number(letters) if letters else column + 1
+            if len(cell):
+                yield row, column, cell
+        element.clear()
 
 
 @cache

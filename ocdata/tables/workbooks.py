@@ -68,15 +68,20 @@ def _grid(path: Path, workbook: CalamineWorkbook, name: str, facts: SheetFacts) 
     sheet = workbook.get_sheet_by_name(name, load_merged_cells=not _is_ods(path))
     check_extent(path, sheet.height, sheet.width)
     cells = [
-        [cell.value if isinstance(cell, CellError) else stored_text(cell) for cell in row]
+        [cell if isinstance(cell, str) else _text(cell) for cell in row]
         for row in sheet.to_python(skip_empty_area=False, preserve_errors=True)
     ]
     for (row, column), error in facts.errors.items():
         _put(cells, row, column, error)
-    for (top, left), (bottom, _) in facts.merges if _is_ods(path) else sheet.merged_cell_ranges:
+    merges = facts.merges if _is_ods(path) else sheet.merged_cell_ranges
+    for (top, left), (bottom, _) in merges:
         for merged in cells[top + 1 : bottom + 1]:
             merged[left : left + 1] = cells[top][left : left + 1]
     return Grid.of(cells, name)
+
+
+def _text(cell: object) -> str:
+    return cell.value if isinstance(cell, CellError) else stored_text(cell)
 
 
 def _put(cells: Cells, row: int, column: int, text: str) -> None:
