@@ -20,7 +20,6 @@ from ocdata.features.feature import Feature
 from ocdata.features.pretrained.extractor import in_study
 from ocdata.features.registry import find_feature
 from ocdata.features.store import Built, FeatureStore
-from ocdata.manifest.audio_index import AudioIndex
 from ocdata.manifest.folder import StudyFolder
 from ocdata.manifest.labels import joined
 from ocdata.manifest.manifest import Manifest, stored_recording
@@ -320,12 +319,8 @@ class Dataset:
 
 def _require_no_withdrawn(study: StudyFolder, name: str, manifest: Manifest) -> None:
     withdrawn = Withdrawn.read(study.root)
-    suspects = [row for row in manifest.rows("recordings") if withdrawn.holds(row["recording"])]
-    if not suspects:
-        return
-    index = AudioIndex.read(study.root)
-    for row in suspects:
-        if row["recording"] not in index.rows:
+    for row in manifest.rows("recordings"):
+        if withdrawn.holds(row["recording"]):
             raise OcError(
                 f"datasets/{name} is a copy from before a withdrawal. Erase the participant from "
                 f"it with `withdraw(study, {row['speaker']!r})`."

@@ -59,10 +59,10 @@ def collect_garbage(
 def prune(
     root: Path,
     transaction: Transaction | None,
-    recordings: set[str],
+    is_kept: Callable[[str], bool],
     is_used: IsUsed = lambda key, definition: True,
 ) -> Pruned:
-    """Keep one array for each of these recordings. HDF5 does not erase, so shards are rewritten."""
+    """Keep one array for each kept recording. HDF5 does not erase, so shards are rewritten."""
     pruned = Pruned()
     # A folder that was copied or renamed by hand is never read, but still holds arrays.
     folders = sorted({*feature_folders(root), *(p.parent for p in root.glob("features/*/*.h5"))})
@@ -71,9 +71,7 @@ def prune(
         for path in shard_files(folder):
             shard, kept = open_shard(path), []
             if shard and is_used(folder.name, shard.about().definition):
-                kept = [
-                    e for e in shard.entries if e.partition("-")[0] in recordings and e not in seen
-                ]
+                kept = [e for e in shard.entries if is_kept(e.partition("-")[0]) and e not in seen]
                 seen.update(kept)
                 if len(kept) == len(shard.entries):
                     continue
@@ -91,7 +89,7 @@ def prune(
     return pruned
 
 
-def _in_use(study: StudyFolder) -> tuple[set[str], IsUsed]:
+def _in_use(study: StudyFolder) -> tuple[Callable[[str], bool], IsUsed]:
     recordings = study.manifest().distinct("recordings", "recording")
     for name in study.dataset_names():
         manifest = Dataset.open(study, name, allow_revoked=True).manifest
@@ -107,4 +105,4 @@ def _in_use(study: StudyFolder) -> tuple[set[str], IsUsed]:
     def is_used(key: str, definition: dict[str, Any]) -> bool:
         return key in keys_of_runs or settings_digest(definition) in presets
 
-    return recordings, is_used
+    return recordings.__contains__, is_used

@@ -90,15 +90,33 @@ class Identities:
         hint = f" Did you mean {min(alike)}?" if alike else suggestion(code, self._finals)
         return OcError(f'There is no speaker "{code}" in this study.{hint}')
 
-    def person(self, code: str, also: Iterable[str] = ()) -> Person:
-        """The person who has or had a code. `also` are further codes known to be theirs."""
-        current = self._current_code(code)
-        finals = {current, *also}
-        finals |= {old for old in self._all_finals() if self._replaced_by(old) in finals}
+    def current_code(self, code: str) -> str:
+        """The code that the person who has or had this one has now."""
+        finals = {code} if code in self._live_codes else self._finals[code]
+        if len(finals) > 1:
+            raise OcError(
+                f"{code} was the code of several speakers, who are now {listing(sorted(finals))}. "
+                "Name one of those. Nothing was erased."
+            )
+        (final,) = finals
+        successor = self._replaced_by(final)
+        if successor is not None and self.is_new_by_hand(successor):
+            return successor
+        if candidates := self._possible_successors(final):
+            raise OcError(
+                f"{final} is no longer in manifests/speakers.csv, and their rows may now stand "
+                f"under {listing(sorted(candidates))}. If so, withdraw that code. If not, put "
+                f"{final} back in that file, and withdraw again. Nothing was erased."
+            )
+        return final
+
+    def person(self, current: set[str]) -> Person:
+        """The person who has these codes now."""
+        finals = current | {old for old in self._all_finals() if self._replaced_by(old) in current}
         codes = {known for known, leads_to in self._finals.items() if leads_to & finals}
         ever = set().union(*(self._recordings_of[final] for final in finals))
         own = {recording for recording in ever if self._is_still_of(recording, finals)}
-        return Person(finals, codes | finals | {code}, own, ever - own)
+        return Person(finals, codes | finals, own, ever - own)
 
     def _read_log(self, log: list[Entry]) -> list[str]:
         """From the end, so that the renames that follow an entry are known when it is reached."""
@@ -132,25 +150,6 @@ class Identities:
             return self._live_owner[recording] in finals
         was_moved_away = any((recording, code) in self._logged_moves for code in finals)
         return self._last_logged.get(recording) in finals or not was_moved_away
-
-    def _current_code(self, code: str) -> str:
-        finals = {code} if code in self._live_codes else self._finals.get(code, {code})
-        if len(finals) > 1:
-            raise OcError(
-                f"{code} was the code of several speakers, who are now {listing(sorted(finals))}. "
-                "Name one of those. Nothing was erased."
-            )
-        (final,) = finals
-        successor = self._replaced_by(final)
-        if successor is not None and self.is_new_by_hand(successor):
-            return successor
-        if self.knows(code) and (candidates := self._possible_successors(final)):
-            raise OcError(
-                f"{final} is no longer in manifests/speakers.csv, and their rows may now stand "
-                f"under {listing(sorted(candidates))}. If so, withdraw that code. If not, put "
-                f"{final} back in that file, and withdraw again. Nothing was erased."
-            )
-        return final
 
     def _filed_now_under(self, code: str) -> set[str]:
         """Who has a code's recordings now, leaving aside those that a command refiled."""

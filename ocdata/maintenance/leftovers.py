@@ -7,9 +7,9 @@ from pathlib import Path
 from oc.schemas.tables import TABLES
 from ocdata.datasets.version import VERSION_FILES
 from ocdata.maintenance.scrubbing import Scrubber
-from ocdata.manifest.audio_index import AudioIndex
 from ocdata.manifest.creation import OWN_FOLDERS, OWN_NAMES
 from ocdata.storage.files import files_in
+from ocdata.storage.root import SETTINGS_FILE
 from ocdata.storage.withdrawn import Withdrawn
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".toml", ".md", ".html")
@@ -23,21 +23,22 @@ def find_leftovers(root: Path, codes: Collection[str]) -> tuple[list[str], list[
     The first are copies that someone put in oc's own folders. They are the user's to delete.
     """
     names = Scrubber(codes)
-    withdrawn, index = Withdrawn.read(root), AudioIndex.read(root)
+    withdrawn = Withdrawn.read(root)
     cell = re.compile(rf"(^|[,;\t\"])({'|'.join(map(re.escape, codes))})([,;\t\"]|\r?$)", re.M)
 
     def holds_rows(text: str) -> bool:
-        recordings = set(RECORDING_ID.findall(text)) - index.rows.keys()
+        recordings = set(RECORDING_ID.findall(text))
         return any(map(withdrawn.holds, recordings)) or bool(cell.search(text))
 
-    copies, mentions = [], []
+    copies: list[str] = []
+    mentions: list[str] = []
     for path in _searched_files(root):
         relative = path.relative_to(root)
         text = path.read_bytes().decode("utf-8", errors="ignore").replace("\0", "")
-        is_foreign = not _is_written_by_oc(relative)
-        if is_foreign and holds_rows(text):
-            (copies if relative.parts[0] in OWN_FOLDERS else mentions).append(relative.as_posix())
-        elif names.mentions(text) or names.mentions(relative.as_posix()):
+        has_rows = not _is_written_by_oc(relative) and holds_rows(text)
+        if has_rows and relative.parts[0] in OWN_FOLDERS:
+            copies.append(relative.as_posix())
+        elif has_rows or names.mentions(text) or names.mentions(relative.as_posix()):
             mentions.append(relative.as_posix())
     return copies, mentions
 
@@ -60,5 +61,5 @@ def _is_written_by_oc(relative: Path) -> bool:
         case ("runs", _, _, *_):
             return True
         case (name,):
-            return name in (*OWN_NAMES, "oc.toml")
+            return name in (*OWN_NAMES, SETTINGS_FILE)
     return False

@@ -12,12 +12,11 @@ FILE_COLUMNS = ("audio", "original", "file_hash")
 
 def stimuli_of_theirs(traces: Traces) -> set[str]:
     """The stimuli that only they read and that nobody listed. Such an ID is often a file's name."""
-    theirs, others = set(), set()
-    for row in traces.live.rows("recordings"):
-        (theirs if traces.is_theirs(row) else others).add(row.get("stimulus", ""))
+    rows = [(row, traces.is_theirs(row)) for row in traces.live.rows("recordings")]
     for version in traces.versions.values():
-        for row in version.manifest.rows("recordings"):
-            (theirs if traces.is_theirs_frozen(row) else others).add(row.get("stimulus", ""))
+        rows += [(r, traces.is_theirs_frozen(r)) for r in version.manifest.rows("recordings")]
+    theirs = {row.get("stimulus", "") for row, is_theirs in rows if is_theirs}
+    others = {row.get("stimulus", "") for row, is_theirs in rows if not is_theirs}
     for (_, _, change), owner in zip(traces.log, traces.identities.log_owners, strict=True):
         is_theirs = owner in traces.person.final_codes or change.key in traces.recordings
         if is_theirs and (change.table, change.column) == ("recordings", "stimulus"):

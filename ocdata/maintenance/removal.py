@@ -7,6 +7,7 @@ from ocdata.audio.store import audio_path
 from ocdata.core.errors import OcError, UsageError, listing, suggestion, unknown_name
 from ocdata.datasets.version import StoredVersion, version_folders
 from ocdata.maintenance.gc import prune
+from ocdata.maintenance.identity import Identities
 from ocdata.maintenance.runs import run_folders
 from ocdata.manifest.audio_index import AudioIndex
 from ocdata.manifest.corrections import find_row
@@ -168,16 +169,16 @@ def _remove_rows(
         speaker = find_row(before, "speaker", speaker)["speaker"]
         _drop_visit(after, speaker, name)
     gone = [row for key, row in before["recordings"].items() if key not in after["recordings"]]
-    for stimulus in {row.get("stimulus", "") for row in gone} - {""}:
-        is_listed = after["stimuli"][stimulus,].get("listed") == "yes"
-        if not is_listed and stimulus not in after.distinct("recordings", "stimulus"):
+    unread = before.distinct("recordings", "stimulus") - after.distinct("recordings", "stimulus")
+    for stimulus in unread:
+        if after["stimuli"][stimulus,].get("listed") != "yes":
             del after["stimuli"][stimulus,]
 
     versions = {f.name: StoredVersion.read(f).manifest for f in version_folders(study.root)}
     ids = {row["recording"] for row in gone}
     index = AudioIndex.read(study.root)
     # The index also locates recordings whose rows were deleted by hand, and may be put back.
-    outdated = ids | {c.key for _, _, c in read_log(study.root) if c.action == "removed"}
+    outdated = ids | Identities(before, read_log(study.root), []).removed
     in_use = [row for recording, row in index.rows.items() if recording not in outdated]
     in_use += [row for m in (after, *versions.values()) for row in m.rows("recordings")]
     audio = {row["audio"] for row in gone} - {row["audio"] for row in in_use}
@@ -185,7 +186,8 @@ def _remove_rows(
         stage_manifest(transaction, after, study.settings)
         append_to_log(study.root, transaction, f"remove {kind}", list(changes(before, after)))
         _delete_audio(transaction, index, audio)
-        prune(study.root, transaction, {row["recording"] for row in in_use})
+        if unused := ids - {row["recording"] for row in in_use}:
+            prune(study.root, transaction, lambda recording: recording not in unused)
     return Removal(
         kind,
         name,

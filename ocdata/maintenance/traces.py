@@ -47,7 +47,7 @@ class Traces:
 
         self._files = {path.stem for path in self.root.glob(AUDIO_FILES)}
         self._audio_of = self._locate_recordings()
-        returned = filter(self._is_returned, self._all_recordings())
+        returned = filter(self.withdrawn.holds, self._all_recordings())
         self.recordings = self.person.recordings | set(returned)
         self._take_overlapping_spans()
         self.audio = set().union(*(self._audio_of[recording] for recording in self.recordings))
@@ -71,7 +71,11 @@ class Traces:
         """Other speakers' recordings that only the audio index still locates."""
         held = {row["recording"] for row in self.rows()}
         gone = held | self.recordings | self.identities.removed
-        return [row for recording, row in self.index.rows.items() if recording not in gone]
+        return [
+            row
+            for recording, row in self.index.rows.items()
+            if recording not in gone and self.identities.filed.get(recording)
+        ]
 
     def has_rows_deleted_by_hand(self) -> bool:
         held = {row["recording"] for row in self.rows()}
@@ -121,23 +125,22 @@ class Traces:
         if not has_withdrawn and not self.identities.knows(self.speaker):
             raise self.identities.unknown(self.speaker)
         if not has_withdrawn:
-            return self.identities.person(self.speaker)
+            return self.identities.person({self.identities.current_code(self.speaker)})
         # An older copy of the tables may have them under another spelling or an earlier code.
         has_other_recordings = {
             row["speaker"]
             for row in self.live.rows("recordings")
-            if not self._is_returned(row["recording"])
+            if not self.withdrawn.holds(row["recording"])
         }
         returned = self.live.distinct("recordings", "speaker") - has_other_recordings
         returned = set(filter(self.identities.is_new_by_hand, returned))
-        returned |= returned_speakers(self.root, self.live, self.withdrawn, self.index)
-        return self.identities.person(self.speaker, also=returned)
+        returned |= returned_speakers(self.root, self.live, self.withdrawn)
+        # Renames are not followed, since those that remain in the log are other people's.
+        return self.identities.person({self.speaker, *returned})
 
     def _all_recordings(self) -> set[str]:
-        return {*self.identities.filed, *(r for run in self.runs.values() for r in run.recordings)}
-
-    def _is_returned(self, recording: str) -> bool:
-        return recording not in self.index.rows and self.withdrawn.holds(recording)
+        of_runs = (recording for run in self.runs.values() for recording in run.recordings)
+        return {*self.identities.filed, *self.index.rows, *of_runs}
 
     def _locate_recordings(self) -> dict[str, set[str]]:
         audio_of: dict[str, set[str]] = defaultdict(set)

@@ -21,7 +21,6 @@ from ocdata.datasets.version import VERSION_FILES, StoredVersion, version_folder
 from ocdata.features.shards import feature_folders, open_shard, shard_files
 from ocdata.ingest.pattern import audio_files
 from ocdata.maintenance.runs import RUN_HASHES, run_folders
-from ocdata.manifest.audio_index import AudioIndex
 from ocdata.manifest.folder import StudyFolder
 from ocdata.manifest.manifest import Manifest, stored_recording
 from ocdata.storage.files import files_in, is_litter
@@ -82,7 +81,7 @@ class _Verifier:
     def __init__(self, study: StudyFolder) -> None:
         self.result = Verification()
         self._study, self._root = study, study.root
-        self._withdrawn, self._index = Withdrawn.read(study.root), AudioIndex.read(study.root)
+        self._withdrawn = Withdrawn.read(study.root)
 
     def check_tables(self) -> list[Manifest]:
         """Returns the manifest and the versions that are sound."""
@@ -116,10 +115,9 @@ class _Verifier:
         self.result.checked += len(stored)
         checks = in_threads(lambda audio: _check_file(self._root, audio, in_use[audio]), stored)
         checked = zip(stored, with_progress(checks, "Checking audio", len(stored)), strict=True)
-        indexed = {row["audio"] for row in self._index.rows.values()}
         damaged = {}
         for audio, (damage, misplaced) in checked:
-            if not in_use[audio] and audio not in indexed and self._withdrawn.holds(audio):
+            if not in_use[audio] and self._withdrawn.holds(audio):
                 self._report(audio_path(audio), RETURNED, WITHDRAW_AGAIN)
             elif damage:
                 damaged[audio] = damage
@@ -149,7 +147,7 @@ class _Verifier:
             if (shard := open_shard(path)) is None:
                 remedy = "oc features build computes its arrays again; oc features gc removes it."
                 self._report(path, "Its bytes have changed.", remedy)
-            elif any(self._is_withdrawn(entry.partition("-")[0]) for entry in shard.entries):
+            elif any(self._withdrawn.holds(entry.partition("-")[0]) for entry in shard.entries):
                 self._report(path, RETURNED, WITHDRAW_AGAIN)
 
     def check_runs(self) -> None:
@@ -161,7 +159,7 @@ class _Verifier:
             for path in self._changed_files(folder):
                 self._report(path, "It is missing or changed.", remedy)
             try:
-                if any(map(self._is_withdrawn, Provenance.read(folder).recordings)):
+                if any(map(self._withdrawn.holds, Provenance.read(folder).recordings)):
                     self._report(folder, RETURNED, WITHDRAW_AGAIN)
             except OcError:
                 if self._study.settings.format == FORMAT:
@@ -195,9 +193,6 @@ class _Verifier:
                         write_audio(transaction.path(audio_path(candidate.audio_id)), candidate)
                         mended.add(candidate.audio_id)
         return mended
-
-    def _is_withdrawn(self, recording: str) -> bool:
-        return recording not in self._index.rows and self._withdrawn.holds(recording)
 
     def _report(self, file: str | Path, message: str, remedy: str) -> None:
         name = file.relative_to(self._root).as_posix() if isinstance(file, Path) else file

@@ -164,7 +164,8 @@ def _erase(
 
     kept = {row["recording"] for row in traces.rows()} | traces.index.rows.keys()
     kept.update(recording for run in traces.runs.values() for recording in run.recordings)
-    prune(study.root, transaction, kept - traces.recordings)
+    kept -= traces.recordings
+    prune(study.root, transaction, lambda recording: recording in kept)
     for derived in ("reports", COPY_FOLDER):
         transaction.delete(derived)
     _erase_aliases(transaction, traces)

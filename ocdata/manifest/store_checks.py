@@ -21,10 +21,9 @@ DURATION_TOLERANCE_SECONDS = 0.001
 
 
 def store_problems(root: Path, manifest: Manifest, numbers: RowNumbers) -> list[Problem]:
-    index = AudioIndex.read(root)
-    returned = list(_withdrawn_rows(root, manifest, index, numbers))
+    returned = list(_withdrawn_rows(root, manifest, numbers))
     # Withdrawing again also mends the rows of those who shared a file with the person.
-    return returned or list(edited_spans(root, manifest, index, numbers))
+    return returned or list(edited_spans(root, manifest, AudioIndex.read(root), numbers))
 
 
 def edits_set_aside(root: Path) -> Iterator[Problem]:
@@ -45,21 +44,19 @@ def look_alike(code: str, other: str) -> bool:
     return is_same_number or code.casefold() == other.casefold()
 
 
-def returned_speakers(
-    root: Path, manifest: Manifest, withdrawn: Withdrawn, index: AudioIndex
-) -> set[str]:
+def returned_speakers(root: Path, manifest: Manifest, withdrawn: Withdrawn) -> set[str]:
     """The withdrawn codes that an older copy of the tables has brought back."""
-    current = {r["speaker"] for r in manifest.rows("recordings") if r["recording"] in index.rows}
     codes = manifest.distinct("speakers", "speaker")
     alike = {code for code in codes for gone in withdrawn.speakers if look_alike(code, gone)}
-    if alike:  # 2 is someone other than the withdrawn 002 only if a command added them
-        entered = (c for _, _, c in read_log(root) if c.action in ("added", "renamed"))
-        alike -= {change.speaker for change in entered if change.table == "speakers"}
-    return withdrawn.among(codes - current) | (codes & withdrawn.speakers) | alike
-
-
-def is_returned(recording: Values, withdrawn: Withdrawn, index: AudioIndex) -> bool:
-    return recording["recording"] not in index.rows and withdrawn.holds(recording["recording"])
+    if alike:  # 2 is someone other than the withdrawn 002 only if the log knows them
+        alike -= {c.speaker for _, _, c in read_log(root) if c.action != "withdrawn"}
+    # Hashing a code is slow, and whoever has a recording that never went needs none.
+    current = {
+        row["speaker"]
+        for row in manifest.rows("recordings")
+        if not withdrawn.holds(row["recording"])
+    }
+    return withdrawn.among(codes - current) | alike
 
 
 def edited_spans(
@@ -77,11 +74,9 @@ def edited_spans(
         yield Problem(RECORDINGS, message, number, column, row["speaker"], "edited-span")
 
 
-def _withdrawn_rows(
-    root: Path, manifest: Manifest, index: AudioIndex, numbers: RowNumbers
-) -> Iterator[Problem]:
+def _withdrawn_rows(root: Path, manifest: Manifest, numbers: RowNumbers) -> Iterator[Problem]:
     withdrawn = Withdrawn.read(root)
-    speakers = returned_speakers(root, manifest, withdrawn, index)
+    speakers = returned_speakers(root, manifest, withdrawn)
     for speaker in speakers:
         message = (
             f'"{speaker}" has withdrawn, so these tables are an older copy. Erase the rows again '
@@ -90,7 +85,7 @@ def _withdrawn_rows(
         number = numbers.get(("speakers", (speaker,)))
         yield Problem("manifests/speakers.csv", message, number, "speaker", speaker, "withdrawn")
     for key, row in manifest["recordings"].items():
-        if row["speaker"] not in speakers and is_returned(row, withdrawn, index):
+        if row["speaker"] not in speakers and withdrawn.holds(row["recording"]):
             message = (
                 "it was erased when a participant withdrew. If they are this speaker, use "
                 f"`withdraw(study, {row['speaker']!r})`. If not, delete the row."

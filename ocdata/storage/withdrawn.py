@@ -58,11 +58,12 @@ class Withdrawn:
     def among(self, codes: Iterable[str]) -> set[str]:
         """Those of some codes that have withdrawn. Each can cost 10 ms, so leave out known ones."""
         readable = {code.casefold() for code in self.speakers}
+
+        def is_hashed(code: str) -> bool:
+            return bool(self.code_hashes) and _code_hash(self.salt, code) in self.code_hashes
+
         return {
-            code
-            for code in set(codes) - {""}
-            if code.casefold() in readable
-            or (self.code_hashes and _code_hash(self.salt, code) in self.code_hashes)
+            code for code in set(codes) - {""} if code.casefold() in readable or is_hashed(code)
         }
 
     def remember(self, digest: str) -> None:

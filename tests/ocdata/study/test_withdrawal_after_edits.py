@@ -73,7 +73,8 @@ def test_renames_are_followed_and_a_code_that_went_to_someone_else_is_theirs(sma
     traces, of_other = traces_of(small, "002"), traces_of(small, "003")
     for old, new in (("002", "x1"), ("003", "002"), ("x1", "003")):
         ocdata.rename(small, "speaker", old, new)
-    ocdata.withdraw(small, "003")
+    for _ in range(2):  # the second time, 003 must not lead to the person who once had it
+        ocdata.withdraw(small, "003")
     assert_erased(small, traces, remaining=("001", "002"))
     assert traces_of(small, "002") == of_other
     frozen = small.dataset("v1", allow_revoked=True).recordings
