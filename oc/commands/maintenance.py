@@ -152,7 +152,7 @@ def _tell_withdrawal(plan: "ocdata.Withdrawal") -> None:
         f"{count(plan.answers, 'answer')}, and the study's reports."
     )
     if plan.other_codes:
-        tell(f"  The same person is or was filed as: {listing(plan.other_codes, MAX_LISTED)}")
+        tell(f"  Other codes that go too: {listing(plan.other_codes, MAX_LISTED)}")
     if plan.shared_files:
         tell(f"  {count(plan.shared_files, 'file')} shared with others will keep only their spans.")
     if plan.unnamed_files:

@@ -43,6 +43,7 @@ class Withdrawal:
         datasets: The versions that are revoked.
         runs: The runs that lose their models and results.
         other_codes: The person's other codes, from before or after a rename or a change by hand.
+            When someone is withdrawn again, also the other withdrawn codes that came back.
         refiled_to: Speakers who keep a recording that was once filed under this person.
         unnamed_files: How many stored files go because they cannot be traced to anyone else.
         others_affected: Speakers who may lose audio whose rows are no longer in the manifest.
