@@ -23,6 +23,7 @@ from .core.progress import (
     progress_step,
     reporting_progress,
     with_progress,
+    with_time_estimate,
 )
 from .datasets.conditions import find_column
 from .datasets.copies import find_copies
@@ -60,9 +61,9 @@ from .manifest.folder import StudyFolder
 from .manifest.overview import group_summary, shi_scores, status
 from .manifest.quality import quality_report
 from .manifest.visit_order import UnknownVisitOrder, order_visits
+from .storage.files import write_whole
 from .storage.provenance import Provenance
 from .storage.settings import Settings
-from .storage.transactions import Transaction, write_whole
 from .study import Study, create_study, open_study
 from .tables.headers import Headers
 from .tables.numbers import parse_number
@@ -102,7 +103,6 @@ __all__ = [
     "StrPath",
     "Study",
     "StudyFolder",
-    "Transaction",
     "UnknownVisitOrder",
     "UnusableRecording",
     "UsageError",
@@ -177,6 +177,7 @@ __all__ = [
     "value_digest",
     "verify",
     "with_progress",
+    "with_time_estimate",
     "withdraw",
     "write_demo_corpus",
     "write_whole",

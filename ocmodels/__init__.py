@@ -1,4 +1,4 @@
-"""Runners, splits, metrics, checks and reports. __init__.pyi lists the public names."""
+"""Models, splits, metrics, checks and reports. __init__.pyi lists the public names."""
 
 import lazy_loader
 

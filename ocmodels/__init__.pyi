@@ -1,42 +1,52 @@
-from .analysis.audit import audit
-from .analysis.comparison import compare
-from .explain.explaining import explain_run, write_explanation
-from .interop import speaker_folds
+from .evaluation.intervals import Estimate
+from .evaluation.task import Target
 from .measures.changes import Change, Series
 from .measures.scoring import Scores, VisitScore, score_clarity
 from .measures.tracking import Track, track_speaker
-from .metrics.intervals import Estimate
-from .papers.reproducing import reproduce_paper
-from .prediction.predicting import predict
-from .prediction.uncertainty import Prediction
+from .papers.reproducing import Reproduction, reproduce_paper
 from .reports.card import write_card
+from .reports.explanation import Explanation, explain_run, write_explanation
 from .reports.run_report import write_report
 from .reports.track_plot import plot_track
-from .training.run import Run, list_runs, open_run
-from .training.train import train
+from .runs.auditing import Audit, audit
+from .runs.catalogue import list_runs, open_run
+from .runs.comparison import Comparison, compare
+from .runs.interop import speaker_folds
+from .runs.prediction import Prediction, predict
+from .runs.result import RunResult
+from .runs.run import Run
+from .runs.spec import RunSpec
+from .runs.training import train
 
 __all__ = [
+    "Audit",
+    "Change",
+    "Comparison",
+    "Estimate",
+    "Explanation",
+    "Prediction",
+    "Reproduction",
+    "Run",
+    "RunResult",
+    "RunSpec",
+    "Scores",
+    "Series",
+    "Target",
+    "Track",
+    "VisitScore",
     "audit",
     "compare",
     "explain_run",
-    "write_explanation",
-    "speaker_folds",
-    "Change",
-    "Series",
-    "Scores",
-    "VisitScore",
-    "score_clarity",
-    "Track",
-    "track_speaker",
-    "Estimate",
-    "reproduce_paper",
-    "predict",
-    "Prediction",
-    "write_card",
-    "write_report",
-    "plot_track",
-    "Run",
     "list_runs",
     "open_run",
+    "plot_track",
+    "predict",
+    "reproduce_paper",
+    "score_clarity",
+    "speaker_folds",
+    "track_speaker",
     "train",
+    "write_card",
+    "write_explanation",
+    "write_report",
 ]

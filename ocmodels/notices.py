@@ -1,4 +1,4 @@
 """Sentences that every kind of output shares."""
 
 RESEARCH_ONLY = "This is for research, not diagnosis."
-SYNTHETIC = "This is synthetic data. Its figures say nothing about real speech."
+SYNTHETIC = "This is synthetic data. Its results say nothing about real speech."

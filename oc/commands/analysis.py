@@ -1,6 +1,6 @@
 """oc audit and oc compare."""
 
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -21,7 +21,9 @@ from oc.commands.terminal import (
     print_wrapped,
 )
 from ocdata.core.errors import count
-from ocmodels.display import audit_tables, describe_permutation, interval
+
+if TYPE_CHECKING:
+    from ocmodels.runs.comparison import Difference
 
 app = typer.Typer()
 
@@ -30,24 +32,29 @@ app = typer.Typer()
 def audit(
     run: RunName,
     permutations: Annotated[
-        int | None, typer.Option(min=1, max=100_000, show_default="499, less if slow")
+        int | None,
+        typer.Option(
+            min=1, max=100_000, show_default="499 for svm and lr, 39 for a network, else 99"
+        ),
     ] = None,
     jobs: Jobs = None,
     as_json: AsJson = False,
 ) -> None:
     """Test a run against permuted labels, single speakers, doubtful labels and less data."""
+    from ocmodels.reports.tables import METRIC_TITLES, audit_tables, describe_permutation
+
     found = ocmodels.audit(
         ocmodels.open_run(current_study(), run), permutations=permutations, jobs=jobs
     )
     if as_json:
         return print_json(found)
-    print(f"Run {found['run']}: speaker-level {found['metric']} {interval(found['figure'])}\n")
-    print_wrapped(describe_permutation(found))
+    print(f"Run {found.run}: speaker-level {METRIC_TITLES[found.metric]} {found.estimate}\n")
+    print_wrapped(describe_permutation(found.permutation))
     for table in audit_tables(found):
         print(f"\n{table.title}")
         print_table(table.headers, table.rows)
-    print_notes(found["notes"])
-    return hint(f"report {found['run']}")
+    print_notes(found.notes)
+    return hint(f"report {found.run}")
 
 
 @app.command(epilog=example("compare v1-detection v2-detection"))
@@ -56,48 +63,52 @@ def compare(
     as_json: AsJson = False,
 ) -> None:
     """Set runs side by side, each against the first."""
+    from ocmodels.reports.tables import METRIC_TITLES, interval
+
     study = current_study()
     found = ocmodels.compare([ocmodels.open_run(study, name) for name in runs])
     if as_json:
         return print_json(found)
-    differences = [None, *(interval(pair["difference"], "+") for pair in found["differences"])]
+    differences = [None, *(interval(pair.difference, "+") for pair in found.differences)]
     print_table(
-        ["run", "speakers", found["metric"], "minus the first", "findings"],
+        ["run", "speakers", METRIC_TITLES[found.metric], "minus the first", "conclusion"],
         (
-            [run["run"], run["speakers"], interval(run["figure"]), difference, run["findings"]]
-            for run, difference in zip(found["runs"], differences, strict=True)
+            [run.run, run.speakers, interval(run.estimate), difference, run.conclusion]
+            for run, difference in zip(found.runs, differences, strict=True)
         ),
     )
     print_wrapped("Differences are paired on shared speakers. Their 95 % intervals hold together.")
-    for pair in found["differences"]:
-        if "data" in pair:
-            print_wrapped(f"\n{_what_data_changed(pair)}".strip())
-    if best := found["best"]:
+    for pair in found.differences:
+        if pair.data:
+            print_wrapped(_what_data_changed(pair))
+    if best := found.best:
         lead = (
             "clearly better than every other"
-            if best["is_clearly_best"]
+            if best.is_clearly_best
             else "not clearly better than all others"
         )
         print_wrapped(
-            f"Best on the {best['speakers']} shared speakers: {best['run']}, {lead}. Corrected for "
-            f"having picked it from {len(found['runs'])}, expect {interval(best['corrected'])}."
+            f"Best on the {best.speakers} shared speakers: {best.run}, {lead}. Corrected for "
+            f"having picked it from {len(found.runs)}, expect {best.corrected}."
         )
-    print_notes(found["notes"])
-    return hint(f"report {best['run'] if best else 'RUN'}")
+    print_notes(found.notes)
+    return hint(f"report {best.run if best else 'RUN'}")
 
 
-def _what_data_changed(pair: dict[str, Any]) -> str:
-    data = pair["data"]
-    changes = [
-        f"{count(data[f'{noun}s_{way}'], noun)} {way}"
-        for way in ("added", "removed")
-        for noun in ("speaker", "recording")
-        if data[f"{noun}s_{way}"]
-    ] + [f"{count(data['changed'], 'value')} changed"] * bool(data["changed"])
+def _what_data_changed(pair: "Difference") -> str:
+    data, changes = pair.data or {}, []
+    for way in ("added", "removed"):
+        for noun in ("speaker", "recording"):
+            if number := int(data[f"{noun}s_{way}"]):
+                changes.append(f"{count(number, noun)} {way}")
+    if data["changed"]:
+        changes.append(f"{count(int(data['changed']), 'value')} changed")
     text = f"From {data['old']} to {data['new']}: {', '.join(changes) or 'other content'}."
-    if "on_shared" in pair:
-        before, after = map(interval, pair["on_shared"])
-        text += f" The {pair['shared_speakers']} shared speakers went from {before} to {after}."
-    if pair["on_new_speakers"]:
-        text += f" The new speakers alone give {interval(pair['on_new_speakers'])}."
-    return text + " The runs' settings differ too." * (not pair["only_data_differs"])
+    if pair.difference:
+        before, after = pair.on_shared
+        text += f" The {pair.shared_speakers} shared speakers went from {before} to {after}."
+    if pair.on_new_speakers:
+        text += f" The new speakers alone give {pair.on_new_speakers}."
+    if not pair.only_data_differs:
+        text += " The runs' settings differ too."
+    return text

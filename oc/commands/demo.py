@@ -22,7 +22,7 @@ STEPS = (
     "ingest synthetic/second --pattern {speaker}/{stimulus}_{take}.wav",
     "dataset create v2",
     "features build --dataset v2",
-    "train --dataset v2",
+    "train --dataset v2 --features mfcc",
     "report last",
     "ingest synthetic/follow-up --pattern {speaker}/{visit}/{stimulus}_{take}.wav"
     " --shi synthetic/follow-up.csv",

@@ -9,10 +9,12 @@ import ocmodels
 from oc.commands.completion import (
     Version,
 )
+from oc.commands.flags import with_flags
 from oc.commands.terminal import (
     AsJson,
     Jobs,
     Scheduler,
+    WithCodes,
     current_study,
     example,
     hint,
@@ -55,6 +57,7 @@ def reproduce(
     out: Annotated[Path | None, typer.Option(metavar="DIR", show_default="in reports/")] = None,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
+    with_codes: WithCodes = False,
     as_json: AsJson = False,
 ) -> None:
     """Run a paper's experiments on your own version, and write its tables and figures."""
@@ -71,6 +74,8 @@ def reproduce(
         out=out,
         jobs=jobs,
         scheduler=scheduler,
+        with_codes=with_codes,
+        reword=with_flags,
     )
     if as_json:
         return print_json(made)

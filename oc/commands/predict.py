@@ -32,21 +32,18 @@ def predict(
 ) -> None:
     """Apply a run's model to audio files. For research, not diagnosis."""
     found = ocmodels.open_run(current_study(), run)
-    predictions, classes = (
-        ocmodels.predict(found, files, channel=channel, text=text),
-        found.result["classes"],
-    )
+    predictions = ocmodels.predict(found, files, channel=channel, text=text)
     if as_json:
         return print_json(predictions)
-    if classes:
+    if classes := found.result.classes:
         rows = (
             [p.file, p.predicted, *(f"{v:.2f}" for v in (p.probabilities or {}).values())]
             for p in predictions
         )
-        print_table(["file", "likeliest", *(f"P({name})" for name in classes)], rows)
+        print_table(["file", "answer", *(f"P({name})" for name in classes)], rows)
     else:
         rows = ([p.file, f"{p.predicted:.2f}", f"{p.low:.2f} to {p.high:.2f}"] for p in predictions)
-        print_table(["file", found.options.task, "95 % prediction interval"], rows)
+        print_table(["file", found.spec.target.title, "95 % prediction interval"], rows)
     said: set[str] = set()
     for prediction in predictions:
         for warning in prediction.warnings:
@@ -55,5 +52,6 @@ def predict(
             if line not in said:
                 print_wrapped(line, "! ")
             said.add(line)
-    prior = "Probabilities assume that the classes are equally common. " * bool(classes)
-    return print_wrapped(f"{prior}{predictions[0].notice}")
+    if found.result.decision_rule:
+        print_wrapped(f"{found.result.decision_rule} Probabilities are not risks.")
+    return print_wrapped(predictions[0].notice)

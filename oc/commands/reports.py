@@ -10,8 +10,10 @@ from oc.commands.completion import (
     RunName,
     VersionName,
 )
+from oc.commands.flags import with_flags
 from oc.commands.terminal import (
     AsJson,
+    WithCodes,
     current_study,
     example,
     hint,
@@ -34,11 +36,12 @@ Page = Annotated[
 def explain(
     run: RunName,
     out: Annotated[Path | None, typer.Option(metavar="DIR", show_default="reports/RUN")] = None,
+    with_codes: WithCodes = False,
     as_json: AsJson = False,
 ) -> None:
-    """Show what a run's models listened to, as figures and tables."""
+    """Show which inputs a run's models used, as figures and tables."""
     found = ocmodels.open_run(current_study(), run)
-    explained = ocmodels.write_explanation(found, out)
+    explained = ocmodels.write_explanation(found, out, with_codes=with_codes)
     if as_json:
         return print_json(
             {
@@ -55,10 +58,12 @@ def explain(
 
 
 @app.command(epilog=example("report last --out report.html"))
-def report(run: RunName, out: Page = None, as_json: AsJson = False) -> None:
+def report(
+    run: RunName, out: Page = None, with_codes: WithCodes = False, as_json: AsJson = False
+) -> None:
     """Write one offline HTML page about a run."""
     found = ocmodels.open_run(current_study(), run)
-    path = ocmodels.write_report(found, out)
+    path = ocmodels.write_report(found, out, with_codes=with_codes, reword=with_flags)
     if as_json:
         return print_json({"run": found.name, "path": path})
     print(path)
@@ -66,10 +71,12 @@ def report(run: RunName, out: Page = None, as_json: AsJson = False) -> None:
 
 
 @dataset_app.command(epilog=example("dataset card v2"))
-def card(name: VersionName, out: Page = None, as_json: AsJson = False) -> None:
+def card(
+    name: VersionName, out: Page = None, with_codes: WithCodes = False, as_json: AsJson = False
+) -> None:
     """Write one offline HTML page about a version."""
     dataset = current_study().dataset(name)
-    path = ocmodels.write_card(dataset, out)
+    path = ocmodels.write_card(dataset, out, with_codes=with_codes, reword=with_flags)
     if as_json:
         return print_json({"name": name, "path": path})
     print(path)

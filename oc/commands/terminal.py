@@ -24,6 +24,9 @@ _HINTS = ContextVar("hints", default=True)
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as one JSON value.")]
 ShowAll = Annotated[bool, typer.Option("--all", help="List every row.")]
+WithCodes = Annotated[
+    bool, typer.Option("--with-codes", help="Show IDs that could identify a person, not aliases.")
+]
 Jobs = Annotated[
     int | None, typer.Option(min=1, help="Worker processes.", show_default="all cores")
 ]

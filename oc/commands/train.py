@@ -1,6 +1,6 @@
 """oc train and oc runs."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -23,19 +23,20 @@ from oc.commands.terminal import (
     print_notes,
     print_table,
     print_wrapped,
+    say,
 )
 from ocdata.core.errors import UsageError, count, listing
-from ocmodels.display import class_sizes, controls_table, interval, metrics_table
 
 TASKS = ["detection", "severity", "shi"]
+MAIN_METRICS = ("auc", "sensitivity", "specificity", "uar", "r", "pearson", "mae")
 
 app = typer.Typer()
 
 
 def _models() -> list[str]:
-    from ocmodels.runners.registry import RUNNERS, presets
+    from ocmodels.estimators.presets import model_names
 
-    return [*RUNNERS, "auto", *presets()]
+    return model_names()
 
 
 @app.command(
@@ -58,21 +59,32 @@ def train(
             help="Take numbers as classes. Follow it with A,B to keep those, B positive.",
         ),
     ] = False,
-    features: Annotated[list[str] | None, features_option(show_default="mfcc")] = None,
+    features: Annotated[
+        list[str] | None,
+        features_option(
+            help="Names, or a table with a row a recording.",
+            show_default="embedding for connected speech, else mfcc",
+        ),
+    ] = None,
     model: Annotated[
         str | None,
         typer.Option(
             help=(
-                "lr, svm, mlp, lightgbm, lasso, ridge, gmm, cnn1d, dilated-resnet, resnet50, "
-                "auto or a preset."
+                "lr, svm, probe, mlp, lightgbm, lasso, ridge, gmm, cnn1d, dilated-resnet, "
+                "resnet50, auto, a preset, or a class such as "
+                "sklearn.ensemble.RandomForestClassifier."
             ),
-            show_default="svm; lr on embedding; ridge for a number",
+            show_default="svm; probe on embedding; ridge for a number",
             autocompletion=_models,
         ),
     ] = None,
-    param: Annotated[
+    params: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME=VALUE", help="A model setting. Several values are tuned."),
+        typer.Option(
+            "--param",
+            metavar="NAME=VALUE",
+            help="An estimator's parameter. Several values are tuned.",
+        ),
     ] = None,
     split: Annotated[
         str, typer.Option(help="kfold, speaker, pairs, holdout, or a file of folds.")
@@ -85,6 +97,9 @@ def train(
     seed: Annotated[int, typer.Option(help="The same seed gives the same run.")] = 0,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
+    details: Annotated[
+        bool, typer.Option("--details", help="Print every metric and every confound baseline.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Cross-validate a model by speaker, and check what else could explain its result."""
@@ -99,7 +114,7 @@ def train(
         names(features),
         model,
         classes=class_names or classes,
-        params=assignments(param, "--param"),
+        params=assignments(params, "--param"),
         split=split,
         folds=folds,
         repeats=repeats,
@@ -110,14 +125,17 @@ def train(
     )
     if as_json:
         return print_json(run.result)
-    _print_result(run.result)
+    _print_result(run, details)
     return hint(f"report {run.name}")
 
 
 @app.command(epilog=example("runs"))
 def runs(as_json: AsJson = False) -> None:
     """List the stored runs."""
-    listed = [run.summary() for run in ocmodels.list_runs(current_study())]
+    from ocmodels.reports.tables import METRIC_TITLES, interval
+    from ocmodels.runs.catalogue import summarise
+
+    listed = [summarise(run) for run in ocmodels.list_runs(current_study())]
     if as_json:
         return print_json(listed)
     if not listed:
@@ -125,36 +143,43 @@ def runs(as_json: AsJson = False) -> None:
         return hint("train --dataset NAME")
     rows = (
         [
-            run["run"],
-            run["created"][:10],
-            run["metric"],
-            interval(run["figure"]) or run["state"],
-            run["findings"],
+            run.run,
+            run.created[:10],
+            METRIC_TITLES.get(run.metric_name or ""),
+            interval(run.estimate),
+            run.conclusion or run.state,
+            run.findings,
         ]
         for run in listed
     )
-    print_table(["run", "created", "metric", "speaker level", "findings"], rows)
+    print_table(["run", "created", "metric", "speaker level", "conclusion", "findings"], rows)
     return hint("compare RUN RUN")
 
 
-def _print_result(result: dict[str, Any]) -> None:
-    sizes = class_sizes(result["task"], result["speakers_per_class"])
-    print(f"Run {result['run']}")
-    print_wrapped(
-        f"{count(result['speakers'], 'speaker')}{sizes}, "
-        f"{count(result['recordings'], 'recording')}; {result['split']}."
-    )
-    for setting, choices in result["chosen"].items():
-        times = (f"{value} in {count(folds, 'fold')}" for value, folds in choices.items())
-        print_wrapped(f"Chosen {setting}: {listing(times)}.")
-    print_notes(result["notes"])
-    for table in (metrics_table(result), controls_table(result)):
-        print(f"\n{table.title}")
-        print_table(table.headers, table.rows)
+def _print_result(run: "ocmodels.Run", details: bool) -> None:
+    from ocmodels.reports import tables
+
+    result, target = run.result, run.spec.target
+    print(f"Run {result.run}")
+    print_wrapped(f"{tables.sample_size(result, target)}; {result.split}.")
+    if result.positive_class:
+        print_wrapped(f"The positive class is {target.class_titles[1]}. {result.decision_rule}")
+    print_notes(result.notes)
+
     print()
-    for finding in result["findings"]:
-        print_wrapped(
-            f"{finding['code']}: {finding['message'].removesuffix(finding['remedy'])}", "! "
-        )
-        print(f"    {finding['remedy']}")
-    print_wrapped(" ".join(result["verdict"]))
+    metrics = tables.metrics_table(result, None if details else MAIN_METRICS)
+    print_table(metrics.headers, metrics.rows)
+    if details:
+        for table in (tables.baselines_table(result, target), tables.strata_table(result, target)):
+            print(f"\n{table.title}")
+            print_table(table.headers, table.rows)
+        for setting, choices in result.chosen.items():
+            times = (f"{value} in {count(folds, 'fold')}" for value, folds in choices.items())
+            print_wrapped(f"Chosen {setting}: {listing(times)}.")
+
+    print()
+    print_wrapped(f"Conclusion: {result.conclusion}. {' '.join(result.verdict)}")
+    for finding in result.findings:
+        what = finding["message"].removesuffix(finding["remedy"])
+        print_wrapped(f"{finding['code']}: {what}", "! ")
+        say(f"    {finding['remedy']}")

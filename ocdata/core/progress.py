@@ -1,5 +1,6 @@
 """Progress as a callback. The libraries never print: a caller who wants to know passes one."""
 
+import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -7,6 +8,8 @@ from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
 T = TypeVar("T")
+
+WORTH_ANNOUNCING_SECONDS = 20
 
 
 @dataclass(frozen=True)
@@ -99,6 +102,29 @@ def with_progress(items: Iterable[T], description: str, total: int) -> Iterator[
         for item in items:
             yield item
             advance()
+
+
+def with_time_estimate(
+    items: Iterable[T], description: str, total: int, workers: int
+) -> Iterator[T]:
+    """As `with_progress`, and say from the first items how long a long wait will be.
+
+    Args:
+        items: Results that each take about as long.
+        description: What the step does.
+        total: The number of items.
+        workers: How many are worked on at once.
+
+    Yields:
+        The items.
+    """
+    start = time.monotonic()
+    for done, item in enumerate(with_progress(items, description, total), start=1):
+        if done == 2 * workers:
+            seconds = (time.monotonic() - start) / done * (total - done)
+            if seconds > WORTH_ANNOUNCING_SECONDS:
+                notify(f"{description}: roughly {format_duration(seconds)} to go.")
+        yield item
 
 
 def format_duration(seconds: float) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from ocdata.core.errors import OcError
-from ocdata.storage.transactions import write_whole
+from ocdata.storage.files import write_whole
 
 PROVENANCE = "provenance.json"
 

@@ -1,24 +1,27 @@
 """A recipe's cells: one experiment, one feature and one model each, and each an ordinary run."""
 
-import shlex
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from fnmatch import fnmatch
 from typing import Any
 
 import ocdata
-from ocdata.core.errors import OcError, UsageError, listing
-from ocmodels.runners.registry import make_runners, recipes
-from ocmodels.training.options import Options
-from ocmodels.training.plan import Plan
-from ocmodels.training.run import Run
+from ocdata import OcError, UsageError, listing
+from ocmodels.estimators.models import MODELS
+from ocmodels.estimators.presets import recipes, resolve_preset
+from ocmodels.evaluation.labels import make_task
+from ocmodels.runs.run import Run
+from ocmodels.runs.spec import Options
 
-QUICK_EPOCHS = {"neural": 2, None: 20}
+QUICK_EPOCHS = 2
+QUICK_MLP_EPOCHS = 20
 QUICK_FOLDS = 2
 
 
 @dataclass(frozen=True)
-class Request:
+class Selection:
+    """Which cells to run, and how."""
+
     paper: str
     only: Sequence[str] = ()
     quick: bool = False
@@ -27,21 +30,15 @@ class Request:
     subgroups: str | None = None
     split: str | None = None
     seed: int = 0
+    with_codes: bool = False
 
-    def command(self, dataset: str, cell: str) -> str:
-        words = [
-            "oc",
-            "reproduce",
-            self.paper,
-            "--dataset",
-            dataset,
-            "--only",
-            cell,
-            *["--quick"] * self.quick,
-        ]
-        for option in ("epochs", "column", "split", "seed"):
-            words += [f"--{option}", str(getattr(self, option))] * bool(getattr(self, option))
-        return shlex.join(words)
+    def call(self, dataset: str, cell: str) -> str:
+        """The call that makes one cell's run."""
+        arguments = [repr(self.paper), f"study.dataset({dataset!r})", f"only={cell!r}"]
+        for name in ("quick", "epochs", "column", "split", "seed"):
+            if value := getattr(self, name):
+                arguments.append(f"{name}={value!r}")
+        return f"`reproduce_paper({', '.join(arguments)})`"
 
 
 @dataclass
@@ -49,7 +46,7 @@ class Cell:
     experiment: str
     feature: str
     model: str
-    plan: Plan | None = None
+    options: Options | None = None
     run: Run | None = None
     why_not: str | None = None
 
@@ -66,22 +63,22 @@ class Cell:
         )
 
 
-def plan_cells(dataset: ocdata.Dataset, request: Request) -> list[Cell]:
-    recipe = recipes()[request.paper]
+def plan_cells(dataset: ocdata.Dataset, selection: Selection) -> list[Cell]:
+    recipe = recipes()[selection.paper]
     everything = list(_cells(recipe))
-    for pattern in request.only:
+    for pattern in selection.only:
         if not any(cell.is_picked([pattern]) for cell, _ in everything):
             raise UsageError(
-                f"--only {pattern} picks no cell. The cells are: "
+                f"`only={pattern!r}` picks no cell. The cells are: "
                 f"{listing((c.name for c, _ in everything), 30)}."
             )
     cells = []
     for cell, experiment in everything:
-        if request.only and not cell.is_picked(request.only):
+        if selection.only and not cell.is_picked(selection.only):
             continue
         cells.append(cell)
         try:
-            cell.plan = _plan(dataset, request, recipe, experiment, cell)
+            cell.options = _options(dataset, selection, experiment, cell)
         except OcError as error:
             cell.why_not = str(error)
     return cells
@@ -95,45 +92,42 @@ def _cells(recipe: dict[str, Any]) -> Iterator[tuple[Cell, dict[str, Any]]]:
                 yield Cell(experiment["name"], feature, model), experiment
 
 
-def _plan(
+def _options(
     dataset: ocdata.Dataset,
-    request: Request,
-    recipe: dict[str, Any],
+    selection: Selection,
     experiment: dict[str, Any],
     cell: Cell,
-) -> Plan:
-    feature = experiment.get("model_features", {}).get(
-        cell.model, experiment["features"][cell.feature]
-    )
-    presets = recipe.get("features", {})
-    own = (
-        [ocdata.derive_feature(feature, presets[feature], dataset.settings.language)]
-        if feature in presets
-        else []
-    )
+) -> Options:
+    feature = experiment["features"][cell.feature]
     model = experiment["models"][cell.model]
+    task = experiment["task"]
+    if selection.column and "classes" in experiment:
+        task = selection.column
     options = Options(
-        task=request.column if request.column and "classes" in experiment else experiment["task"],
+        task=task,
         classes=experiment.get("classes", False),
-        features=[feature],
+        features=[experiment.get("model_features", {}).get(cell.model, feature)],
         model=model,
-        params=_shortened(model, request),
-        split=request.split or experiment["split"],
+        params=_shortened(model, selection),
+        split=selection.split or experiment["split"],
         repeats=1,
-        seed=request.seed,
-        most_folds=QUICK_FOLDS if request.quick else None,
+        seed=selection.seed,
+        max_folds=QUICK_FOLDS if selection.quick else None,
         score_training=experiment.get("score_training", False),
+        recipe_call=selection.call(dataset.name, cell.name),
     )
-    plan, sets = Plan([dataset], options, own), experiment.get("test_sets", [])
-    theirs, left_out = {name for test in sets for name in test}, set(experiment.get("left_out", ()))
-    if sets and not request.split and set(plan.labelled.speakers) - left_out == theirs:
-        return Plan([dataset], replace(options, test_sets=sets), own)
-    return plan
+    test_sets = experiment.get("test_sets", [])
+    if test_sets and not selection.split:
+        speakers = set(make_task([dataset], options.task, options.classes)[0].codes)
+        if speakers - set(experiment.get("left_out", ())) == set().union(*test_sets):
+            options.test_sets = test_sets
+    return options
 
 
-def _shortened(model: str, request: Request) -> dict[str, int]:
-    runner = make_runners(model, {})[0]
-    epochs = getattr(runner, "epochs", None)
-    if request.epochs and runner.extra == "neural":
-        return {"epochs": request.epochs}
-    return {"epochs": min(epochs, QUICK_EPOCHS[runner.extra])} if epochs and request.quick else {}
+def _shortened(model: str, selection: Selection) -> dict[str, int]:
+    base, _ = resolve_preset(model)
+    if MODELS[base].extra == "neural" and (selection.epochs or selection.quick):
+        return {"epochs": selection.epochs or QUICK_EPOCHS}
+    if base == "mlp" and selection.quick:
+        return {"max_iter": QUICK_MLP_EPOCHS}
+    return {}

@@ -7,27 +7,29 @@ import numpy as np
 import pandas as pd
 
 import ocdata
-from ocmodels.display import Table
-from ocmodels.explain.explaining import explain_run
-from ocmodels.metrics.predictions import scored_recordings
-from ocmodels.papers.cells import Cell, Request
-from ocmodels.papers.outputs import Outputs, figures_of, finished, percent
+from ocmodels.evaluation.predictions import FoldResult, Predictions
+from ocmodels.evaluation.splits import Fold
+from ocmodels.papers.cells import Cell, Selection
+from ocmodels.papers.outputs import Outputs, finished, metrics_of, percent
+from ocmodels.reports.explanation import explain_run
+from ocmodels.reports.page import ShownIds
 from ocmodels.reports.plotting import COLOURS, GREY, Picture, new_plot
-from ocmodels.splits import Fold
-from ocmodels.training.run import Run
+from ocmodels.reports.tables import Table
+from ocmodels.runs.run import Run
 
 ANALYSED = (("ltas", "lasso"), ("ppg", "gmm"), ("spectrogram", "resnet"))
-SETTING_NAMES = {"components": "m", "alpha": "alpha"}
+SETTING_NAMES = {"n_components": "m", "alpha": "alpha"}
 
 
-def outputs(dataset: ocdata.Dataset, cells: Sequence[Cell], request: Request) -> Outputs:
+def outputs(dataset: ocdata.Dataset, cells: Sequence[Cell], selection: Selection) -> Outputs:
     runs = {f"{cell.feature} {cell.model}": run for cell, run in finished(cells)}
     made, first = Outputs(), next(iter(runs.values()))
     sides = {
-        name: (_training_figures(run), figures_of(run.recordings)) for name, run in runs.items()
+        name: (_training_metrics(run), metrics_of(run.evaluation.recordings))
+        for name, run in runs.items()
     }
     trained = first.task.y[np.isin(first.task.speaker, first.folds[0].train)]
-    chances = [np.bincount(y).max() / len(y) for y in (trained, first.recordings.y)]
+    chances = [np.bincount(y).max() / len(y) for y in (trained, first.evaluation.recordings.y)]
     rows = [
         [
             name,
@@ -41,7 +43,8 @@ def outputs(dataset: ocdata.Dataset, cells: Sequence[Cell], request: Request) ->
         ["model", "train accuracy", "test accuracy", "train EER", "test EER", "chosen"],
         [*rows, ["chance level", *map(percent, chances), "50.0", "50.0", ""]],
     )
-    right = pd.DataFrame({name: _accuracy_per_speaker(run) for name, run in runs.items()})
+    shown = ShownIds([dataset], with_codes=selection.with_codes)
+    right = pd.DataFrame({name: _accuracy_per_speaker(run, shown) for name, run in runs.items()})
     made.tables["speakers"] = Table(
         "Accuracy (%) per test speaker",
         ["speaker", "class", *runs],
@@ -61,24 +64,27 @@ def outputs(dataset: ocdata.Dataset, cells: Sequence[Cell], request: Request) ->
             made.pictures += [
                 replace(p, name=f"{cell.feature}-{cell.model}-{p.name}") for p in pictures
             ]
-    made.notes.append(f"The split is {first.result['split']}.")
+    made.notes.append(f"The split is {first.spec.split}.")
     return made
 
 
-def _training_figures(run: Run) -> dict[str, float]:
+def _training_metrics(run: Run) -> dict[str, float]:
     mirrored = [Fold(fold.train, fold.test, fold.repeat) for fold in run.folds]
     scores = [r.training_scores for r in run.fold_results if r.training_scores is not None]
-    return figures_of(scored_recordings(run.task, mirrored, scores))
+    return metrics_of(Predictions.of(run.task, mirrored, [FoldResult(s, s) for s in scores]))
 
 
 def _chosen(run: Run) -> str:
-    chosen = run.result["chosen"].items()
+    chosen = run.result.chosen.items()
     return ", ".join(
         f"{SETTING_NAMES.get(name, name)} {next(iter(values))}" for name, values in chosen
     )
 
 
-def _accuracy_per_speaker(run: Run) -> pd.Series:
-    rows = run.recordings
-    keys = [np.array(run.task.speakers)[rows.speaker], np.array(run.task.classes)[rows.y]]
-    return pd.Series(rows.predicted == rows.y).groupby(keys, sort=False).mean()
+def _accuracy_per_speaker(run: Run, shown: ShownIds) -> pd.Series:
+    rows = run.evaluation.recordings
+    keys = [
+        np.array([*map(shown, run.task.speakers)])[rows.speaker],
+        np.array(run.task.classes)[rows.y],
+    ]
+    return pd.Series(rows.predicted == rows.y).groupby(keys).mean()

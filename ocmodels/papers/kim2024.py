@@ -7,18 +7,18 @@ import numpy as np
 import pandas as pd
 
 import ocdata
-from ocmodels.display import Table, interval
-from ocmodels.explain.drawing import draw_map
-from ocmodels.explain.evidence import embed_recordings
-from ocmodels.metrics.figures import confusions
-from ocmodels.metrics.intervals import Resampled
-from ocmodels.metrics.ranking import class_auc, mean_roc
-from ocmodels.papers.cells import Cell, Request
+from ocmodels.evaluation.intervals import Bootstrapped
+from ocmodels.evaluation.metrics import confusions
+from ocmodels.evaluation.ranking import class_auc, mean_roc
+from ocmodels.papers.cells import Cell, Selection
 from ocmodels.papers.outputs import Outputs, finished, mean_and_sd, panels, per_fold, percent
+from ocmodels.reports.explanation import recording_map
+from ocmodels.reports.explanation_plots import draw_map
 from ocmodels.reports.participants import participants_table
 from ocmodels.reports.plots import ROC_GRID, draw_confusion, draw_roc
 from ocmodels.reports.plotting import Picture
-from ocmodels.training.run import Run
+from ocmodels.reports.tables import Table, interval
+from ocmodels.runs.run import Run
 
 METRICS = ("accuracy", "precision", "recall", "f1")
 DISTANCES = {
@@ -30,13 +30,13 @@ DISTANCES = {
 CANCER = "cancer"
 
 
-def outputs(dataset: ocdata.Dataset, cells: Sequence[Cell], request: Request) -> Outputs:
+def outputs(dataset: ocdata.Dataset, cells: Sequence[Cell], selection: Selection) -> Outputs:
     done, made = finished(cells), Outputs()
     widest = max(done, key=lambda pair: (len(pair[1].task.classes), pair[0].model == "resnet50"))[1]
     task = widest.task
     labels = pd.Series(np.array(task.classes)[task.y])
     if (task.table["sex"] != "M").any():
-        made.notes.append("The paper has men only. For that, make a version with --where sex=M.")
+        made.notes.append('The paper has men only. For that, make a version with `where="sex=M"`.')
     made.tables["participants"] = participants_table(task.table, labels, task.classes)
     made.tables["distances"] = _distances(dataset, widest)
     folds = [per_fold(run).rename(columns={"uar": "recall"}) for _, run in done]
@@ -54,14 +54,13 @@ def outputs(dataset: ocdata.Dataset, cells: Sequence[Cell], request: Request) ->
         ["task", "model", "sensitivity", "specificity", "AUC"],
         [[cell.experiment, cell.model, *_cancer(run)] for cell, run in with_cancer],
     )
-    if request.subgroups:
-        made.tables["subgroups"] = _subgroups(
-            done, ocdata.find_column(request.subgroups, task.table)
-        )
+    if selection.subgroups:
+        column = ocdata.find_column(selection.subgroups, task.table)
+        made.tables["subgroups"] = _subgroups(done, column)
     else:
-        made.notes.append("For recall in subgroups, name a column with --subgroups.")
+        made.notes.append("For recall in subgroups, name a column with `subgroups`.")
     made.pictures += [_roc(done), _confusions(done)]
-    if (points := embed_recordings(widest)) is not None:
+    if (points := recording_map(widest, selection.with_codes)) is not None:
         made.pictures.append(draw_map(points, task.classes))
     return made
 
@@ -84,37 +83,35 @@ def _distances(dataset: ocdata.Dataset, run: Run) -> Table:
 def _cancer(run: Run) -> list[str | None]:
     label, weights = (
         [name.lower() for name in run.task.classes].index(CANCER),
-        run.resampling.weights,
+        run.evaluation.bootstrap.weights,
     )
-    by_speaker = confusions(run.recordings, len(run.task.speakers))
+    by_speaker = confusions(run.evaluation.recordings, len(run.task.speakers))
     is_cancer = np.arange(len(run.task.classes)) == label
-    figures = []
+    metrics = []
     for side in (is_cancer, ~is_cancer):
         right, all_of = (
             by_speaker[:, side][:, :, side].sum(axis=(1, 2)),
             by_speaker[:, side].sum(axis=(1, 2)),
         )
         with np.errstate(invalid="ignore"):
-            figures.append(
-                Resampled(
+            metrics.append(
+                Bootstrapped(
                     weights @ right / (weights @ all_of), "share", int(np.count_nonzero(all_of))
                 )
             )
-    figures.append(class_auc(run.recordings, label, weights))
-    return [interval(run.resampling.estimate(figure)) for figure in figures]
+    metrics.append(class_auc(run.evaluation.recordings, label, weights))
+    return [interval(run.evaluation.bootstrap.estimate(metric)) for metric in metrics]
 
 
 def _subgroups(done: Sequence[tuple[Cell, Run]], column: str) -> Table:
     models = list(dict.fromkeys(cell.model for cell, _ in done))
     found: dict[tuple[str, ...], dict[str, object]] = {}
     for cell, run in done:
-        rows, values = run.recordings, run.task.table[column]
+        rows, values = run.evaluation.recordings, run.task.table[column]
         if pd.api.types.is_float_dtype(values) and values.nunique() > 6:
-            values = (
-                (values >= (middle := values.median()))
-                .map({False: f"under {middle:g}", True: f"from {middle:g}"})
-                .mask(values.isna())
-            )
+            median = values.median()
+            halves = (values >= median).map({False: f"under {median:g}", True: f"from {median:g}"})
+            values = halves.mask(values.isna())
         table = pd.DataFrame(
             {"y": rows.y, "subgroup": values.iloc[rows.item].to_numpy(), "speaker": rows.speaker}
         )
@@ -135,7 +132,10 @@ def _roc(done: Sequence[tuple[Cell, Run]]) -> Picture:
     figure, axes_of = panels(len(tasks))
     for task, axes in zip(tasks, axes_of, strict=True):
         own = [(cell, run) for cell, run in done if cell.experiment == task]
-        draw_roc(axes, {cell.model: mean_roc(run.recordings, 1, ROC_GRID) for cell, run in own})
+        draw_roc(
+            axes,
+            {cell.model: mean_roc(run.evaluation.recordings, 1, ROC_GRID) for cell, run in own},
+        )
         classes = own[0][1].task.classes
         axes.set_title(f"{classes[1]} against\n{', '.join([classes[0], *classes[2:]])}")
     return Picture("roc", "ROC curves on recordings, averaged over folds.", figure)
@@ -145,7 +145,9 @@ def _confusions(done: Sequence[tuple[Cell, Run]]) -> Picture:
     figure, axes_of = panels(len(done), len({cell.model for cell, _ in done}), 2.9)
     for (cell, run), axes in zip(done, axes_of, strict=True):
         draw_confusion(
-            axes, confusions(run.recordings, len(run.task.speakers)).sum(axis=0), run.task.classes
+            axes,
+            confusions(run.evaluation.recordings, len(run.task.speakers)).sum(axis=0),
+            run.task.classes,
         )
         axes.set_title(cell.model)
     return Picture("confusion", "Recordings by true and predicted class.", figure)

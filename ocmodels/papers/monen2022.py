@@ -6,17 +6,18 @@ import numpy as np
 import pandas as pd
 
 import ocdata
-from ocmodels.display import Table, p_value
-from ocmodels.metrics.ranking import mean_roc
-from ocmodels.papers.cells import Cell, Request
+from ocmodels.evaluation.ranking import mean_roc
+from ocmodels.papers.cells import Cell, Selection
 from ocmodels.papers.outputs import Outputs, finished, mean_and_sd, panels, per_fold, percent
+from ocmodels.reports.page import ShownIds
 from ocmodels.reports.plots import ROC_GRID, draw_roc
 from ocmodels.reports.plotting import Picture, dots
-from ocmodels.training.run import Run
+from ocmodels.reports.tables import Table, p_value
+from ocmodels.runs.run import Run
 
 
-def outputs(dataset: ocdata.Dataset, cells: Sequence[Cell], request: Request) -> Outputs:
-    made = Outputs()
+def outputs(dataset: ocdata.Dataset, cells: Sequence[Cell], selection: Selection) -> Outputs:
+    made, shown = Outputs(), ShownIds([dataset], with_codes=selection.with_codes)
     for task in ("detection", "severity"):
         runs = {f"{c.feature} {c.model}": run for c, run in finished(cells) if c.experiment == task}
         if not runs:
@@ -25,14 +26,14 @@ def outputs(dataset: ocdata.Dataset, cells: Sequence[Cell], request: Request) ->
             {name: per_fold(run) for name, run in runs.items()},
             next(iter(runs.values())),
         )
-        whose = "the thesis's own test pairs" if first.options.test_sets else first.result["split"]
+        whose = "the thesis's own test pairs" if first.spec.options.test_sets else first.spec.split
         made.notes.append(f"{task.capitalize()}: {len(first.folds)} folds, {whose}.")
         made.tables[f"{task}-folds"] = Table(
             f"{task.capitalize()}: accuracy (%) on the recordings of each test pair",
             ["test pair", *runs],
             [
                 [
-                    " ".join(first.task.speakers[s] for s in fold.test),
+                    " ".join(shown(first.task.speakers[s]) for s in fold.test),
                     *(percent(f["accuracy"][number]) for f in folds.values()),
                 ]
                 for number, fold in enumerate(first.folds)
@@ -64,7 +65,10 @@ def _roc(task: str, runs: dict[str, Run]) -> Picture:
     figure, axes_of = panels(len(features))
     for feature, axes in zip(features, axes_of, strict=True):
         own = {name.split()[1]: run for name, run in runs.items() if name.startswith(feature)}
-        draw_roc(axes, {model: mean_roc(run.recordings, 1, ROC_GRID) for model, run in own.items()})
+        draw_roc(
+            axes,
+            {model: mean_roc(run.evaluation.recordings, 1, ROC_GRID) for model, run in own.items()},
+        )
         axes.set_title(f"{task}, {feature}")
     return Picture(f"{task}-roc", "ROC curves on recordings, averaged over folds.", figure)
 
@@ -83,11 +87,14 @@ def _correlation(shi: pd.Series, folds: dict[str, pd.DataFrame]) -> tuple[Table,
     from scipy.stats import pearsonr
 
     figure, axes_of = panels(len(folds), 4, 2.4)
-    rows = []
-    for (name, figures), axes in zip(folds.items(), axes_of, strict=True):
-        scores, accuracy = shi.dropna(), figures["accuracy"][shi.notna()]
-        found = pearsonr(scores, accuracy) if accuracy.nunique() > 1 else None
-        rows.append([name, found and f"{found.statistic:.2f}", found and p_value(found.pvalue)])
+    rows: list[list[str | None]] = []
+    for (name, metrics), axes in zip(folds.items(), axes_of, strict=True):
+        scores, accuracy = shi.dropna(), metrics["accuracy"][shi.notna()]
+        if accuracy.nunique() > 1:
+            r, p = pearsonr(scores, accuracy)
+            rows.append([name, f"{r:.2f}", p_value(p)])
+        else:
+            rows.append([name, None, None])
         axes.scatter(scores, 100 * accuracy, 18, alpha=0.6, **dots(0))
         axes.set(title=name, xlabel="test patient's SHI", ylabel="accuracy (%)", ylim=(-3, 103))
     title = (

@@ -1,4 +1,4 @@
-"""What a recipe writes, and the figures per fold that all three papers report."""
+"""What a recipe writes, and the metrics per fold that all three papers report."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -8,15 +8,16 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from sklearn.metrics import precision_recall_fscore_support
 
 import ocdata
-from ocdata.core.arrays import Array
-from ocmodels.display import Table, interval
-from ocmodels.metrics.figures import classification_figures
-from ocmodels.metrics.predictions import Scored
+from ocdata import Array
+from ocmodels.evaluation.metrics import all_metrics
+from ocmodels.evaluation.predictions import Predictions
 from ocmodels.papers.cells import Cell
 from ocmodels.reports.plotting import Picture
-from ocmodels.training.run import Run
+from ocmodels.reports.tables import Table, interval
+from ocmodels.runs.run import Run
 
 LATEX = {
     "\\": r"\textbackslash{}",
@@ -39,17 +40,20 @@ def finished(cells: Iterable[Cell]) -> list[tuple[Cell, Run]]:
     return [(cell, cell.run) for cell in cells if cell.run]
 
 
-def figures_of(scored: Scored) -> dict[str, float]:
-    everyone = np.ones((1, scored.speaker.max() + 1))
-    return {name: figure.value for name, figure in classification_figures(scored, everyone).items()}
+def metrics_of(predictions: Predictions) -> dict[str, float]:
+    """With the macro precision and F1 that the papers give, for two classes too."""
+    everyone = np.ones((1, predictions.speaker.max() + 1))
+    metrics = {name: metric.value for name, metric in all_metrics(predictions, everyone).items()}
+    precision, _, f1, _ = precision_recall_fscore_support(
+        predictions.y, predictions.predicted, average="macro", zero_division=0
+    )
+    return metrics | {"precision": precision, "f1": f1}
 
 
 def per_fold(run: Run) -> pd.DataFrame:
-    """Recording-level figures, one row a fold."""
-    return pd.DataFrame(
-        figures_of(run.recordings.take(np.arange(len(run.recordings))[rows]))
-        for rows in run.recordings.by_fold()
-    )
+    """Recording-level metrics, one row a fold."""
+    recordings = run.evaluation.recordings
+    return pd.DataFrame(metrics_of(recordings.take(rows)) for rows in recordings.by_fold())
 
 
 def percent(share: float) -> str | None:
@@ -58,22 +62,26 @@ def percent(share: float) -> str | None:
 
 def mean_and_sd(values: pd.Series | Array, scale: int = 1) -> str | None:
     known = pd.Series(values).dropna() * scale
-    digits = 1 if scale == 100 else 2
-    return (
-        None
-        if known.empty
-        else f"{known.mean():.{digits}f} ({known.std(ddof=int(len(known) > 1)):.{digits}f})"
-    )
+    if known.empty:
+        return None
+    digits, sd = 1 if scale == 100 else 2, known.std() if len(known) > 1 else 0
+    return f"{known.mean():.{digits}f} ({sd:.{digits}f})"
 
 
-def trust_table(cells: Sequence[Cell]) -> Table:
+def checks_table(cells: Sequence[Cell]) -> Table:
     rows = [
-        [cell.name, interval(run.headline[1]), " ".join(f["code"] for f in run.findings), run.name]
+        [
+            cell.name,
+            interval(run.headline),
+            run.result.conclusion,
+            " ".join(f["code"] for f in run.findings),
+            run.name,
+        ]
         for cell, run in finished(cells)
     ]
     return Table(
         "Beyond the paper: speaker-level AUC with its 95 % interval, and findings",
-        ["cell", "AUC", "findings", "run"],
+        ["cell", "AUC", "conclusion", "findings", "run"],
         rows,
     )
 

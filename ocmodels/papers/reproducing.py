@@ -6,28 +6,48 @@ from importlib import import_module
 from pathlib import Path
 
 import ocdata
-from ocdata.core.arguments import StrPath, names_in
-from ocdata.core.errors import OcError, UsageError, count, unknown_name
-from ocdata.core.progress import format_duration, notify
-from ocmodels.display import Table
-from ocmodels.papers.cells import QUICK_FOLDS, Cell, Request, plan_cells
-from ocmodels.papers.outputs import Outputs, as_csv, as_latex, finished, trust_table
+from ocdata import (
+    OcError,
+    ProgressCallback,
+    StrPath,
+    UsageError,
+    count,
+    names_in,
+    notify,
+    unknown_name,
+)
+from ocmodels.estimators.fitting import quiet_fitting
+from ocmodels.estimators.presets import recipes
+from ocmodels.papers.cells import QUICK_FOLDS, Cell, Selection, plan_cells
+from ocmodels.papers.outputs import Outputs, as_csv, as_latex, checks_table, finished
+from ocmodels.reports.page import Reword, ShownIds, as_python
 from ocmodels.reports.plotting import picture_files, styled
-from ocmodels.runners.registry import recipes
-from ocmodels.training.experiment import quiet_fitting
-from ocmodels.training.train import carry_out
-
-CHECKING_SECONDS = 1.0  # what a run takes besides fitting
+from ocmodels.reports.tables import Table
+from ocmodels.runs.planning import Request
+from ocmodels.runs.training import train_request
 
 
 @dataclass(frozen=True)
 class Reproduction:
+    """What `oc reproduce --json` prints.
+
+    Attributes:
+        paper: The recipe's name.
+        label: Says whose data this is, and whether the work was shortened.
+        quick: Whether it was.
+        folder: Where the `files` are.
+        runs: The run of each cell.
+        missing: Why a cell could not run.
+        tables: The paper's tables, by name.
+        notes: What else a reader should know.
+    """
+
     paper: str
-    label: str  # says whose data this is, and whether the run was shortened
+    label: str
     quick: bool
     folder: Path
-    runs: dict[str, str]  # by cell
-    missing: dict[str, str]  # why a cell could not run
+    runs: dict[str, str]
+    missing: dict[str, str]
     tables: dict[str, Table]
     notes: list[str]
     files: list[Path]
@@ -47,19 +67,47 @@ def reproduce_paper(
     out: StrPath | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
+    with_codes: bool = False,
+    reword: Reword = as_python,
+    progress: ProgressCallback | None = None,
 ) -> Reproduction:
-    """Apply a paper's methods to a version. Finished cells are runs, and are not fitted again."""
+    """Apply a paper's methods to a version, and write its tables and figures.
+
+    Each cell is an ordinary run, so a finished one is not fitted again.
+
+    Args:
+        paper: "monen2022", "halpern2020" or "kim2024".
+        dataset: The version.
+        only: Patterns that pick cells, such as "ltas/svm".
+        quick: Keep two folds and few epochs. The output says so.
+        epochs: Of the neural cells. The output says so.
+        column: For kim2024, the column with the classes. By default "diagnosis".
+        subgroups: For kim2024, a column to give recall by.
+        split: Another split than the paper's, as in `train`.
+        seed: Of the folds and the models.
+        out: The folder. By default one in the study's reports.
+        jobs: How many folds are fitted at once.
+        scheduler: The address of a Dask scheduler to work on.
+        with_codes: Show IDs that could identify a person as they are, and not by aliases.
+        reword: Turns the Python calls that the notes advise into what their reader would type.
+        progress: Called as the work goes on.
+
+    Raises:
+        OcError: If no cell could run. Why single cells could not is in `missing`.
+    """
     if paper not in recipes():
         raise unknown_name("recipe", paper, list(recipes()))
     has_classes = any("classes" in experiment for experiment in recipes()[paper]["experiments"])
     if (column or subgroups) and not has_classes:
-        raise UsageError("--column and --subgroups belong to kim2024.")
+        raise UsageError("`column` and `subgroups` belong to kim2024.")
     for name in filter(None, (column, subgroups)):
         ocdata.find_column(name, dataset.recordings)
-    request = Request(paper, names_in(only), quick, epochs, column, subgroups, split, seed)
-    with dataset.job():
-        cells = plan_cells(dataset, request)
-        _run_cells(dataset, cells, request, jobs, scheduler)
+    selection = Selection(
+        paper, names_in(only), quick, epochs, column, subgroups, split, seed, with_codes
+    )
+    with ocdata.reporting_progress(progress), dataset.job():
+        cells = plan_cells(dataset, selection)
+        _run_cells(dataset, cells, selection, jobs, scheduler)
         missing = {cell.name: cell.why_not for cell in cells if cell.why_not}
         if not finished(cells):
             raise OcError(
@@ -68,16 +116,19 @@ def reproduce_paper(
             )
         with quiet_fitting(), styled():
             made: Outputs = import_module(f"ocmodels.papers.{paper}").outputs(
-                dataset, cells, request
+                dataset, cells, selection
             )
-        made.tables["checks"] = trust_table(cells)
-        made.notes += dict.fromkeys(
-            note for _, run in finished(cells) for note in run.result["notes"]
-        )
-        label = _label(dataset, request)
-        name = f"{paper}-{dataset.name}{'-quick' * quick}{'-part' * bool(only)}"
+        made.tables["checks"] = checks_table(cells)
+        made.notes += dict.fromkeys(note for _, run in finished(cells) for note in run.result.notes)
+        label = _label(dataset, selection)
+        suffix = "-quick" if quick else ""
+        name = f"{paper}-{dataset.name}{suffix}"
+        if only:
+            name += "-part"
         folder = Path(out).expanduser() if out else dataset.study.root / "reports" / name
-        files = _write(folder, made, label, missing, "-quick" * quick)
+        lines = [label, *made.notes, *(f"{c} could not run: {why}" for c, why in missing.items())]
+        readme = reword(ShownIds([dataset], with_codes=with_codes)("\n".join(lines)))
+        files = _write(folder, made, label, readme, suffix)
     runs = {cell.name: run.name for cell, run in finished(cells)}
     return Reproduction(paper, label, quick, folder, runs, missing, made.tables, made.notes, files)
 
@@ -85,59 +136,40 @@ def reproduce_paper(
 def _run_cells(
     dataset: ocdata.Dataset,
     cells: Sequence[Cell],
-    request: Request,
+    selection: Selection,
     jobs: int | None,
     scheduler: str | None,
 ) -> None:
-    features = dict.fromkeys(name for cell in cells if cell.plan for name in cell.plan.features)
+    presets, language = recipes()[selection.paper].get("features", {}), dataset.settings.language
+    own = {name: ocdata.derive_feature(name, preset, language) for name, preset in presets.items()}
     notify(
-        f"{request.paper} on {dataset.name}: {count(len(cells), 'cell')}. First, any missing "
-        f"arrays of {', '.join(features) or 'nothing'}."
-    )
-    seconds: dict[str, float] = {}
-    for cell in cells:
-        try:
-            if cell.plan:
-                cell.plan.build(jobs, scheduler)
-                seconds[cell.name] = CHECKING_SECONDS + cell.plan.seconds(jobs)
-                cell.plan.forget_inputs()
-        except OcError as error:
-            cell.plan, cell.why_not = None, str(error)
-    notify(
-        f"Fitting takes roughly {format_duration(sum(seconds.values()))}, less what is stored. "
-        "--only picks cells, and --quick shortens them."
+        f"{selection.paper} on {dataset.name}: {count(len(cells), 'cell')}. A long one says how "
+        "long it will take. `only` picks cells, and `quick=True` shortens them."
     )
     for number, cell in enumerate(cells, start=1):
-        if cell.plan is None:
+        if cell.options is None:
             continue
         notify(f"[{number}/{len(cells)}] {cell.name}")
         try:
-            cell.run = carry_out(
-                cell.plan,
-                jobs=jobs,
-                scheduler=scheduler,
-                made_by=request.command(dataset.name, cell.name),
-            )
+            cell.run = train_request(Request([dataset], cell.options, own, None, jobs, scheduler))
         except OcError as error:
             cell.why_not = str(error)
-        cell.plan = None  # frees its inputs
 
 
-def _label(dataset: ocdata.Dataset, request: Request) -> str:
+def _label(dataset: ocdata.Dataset, selection: Selection) -> str:
     data = "synthetic data" if dataset.is_synthetic else "data"
-    label = f"Methods of {request.paper} on the {data} of {dataset.name}; not the paper's results."
-    if request.quick:
-        label += f" QUICK: at most {QUICK_FOLDS} folds and few epochs; not for publication."
-    return label + f" Neural models had at most {count(request.epochs or 0, 'epoch')}." * bool(
-        request.epochs
+    label = (
+        f"Methods of {selection.paper} on the {data} of {dataset.name}; not the paper's results."
     )
+    if selection.quick:
+        label += f" QUICK: at most {QUICK_FOLDS} folds and few epochs; not for publication."
+    if selection.epochs:
+        label += f" Neural models had at most {count(selection.epochs, 'epoch')}."
+    return label
 
 
-def _write(
-    folder: Path, made: Outputs, label: str, missing: dict[str, str], suffix: str
-) -> list[Path]:
-    lines = [label, *made.notes, *(f"{cell} could not run: {why}" for cell, why in missing.items())]
-    files: dict[str, str | bytes] = {"README.txt": "\n".join(lines) + "\n"}
+def _write(folder: Path, made: Outputs, label: str, readme: str, suffix: str) -> list[Path]:
+    files: dict[str, str | bytes] = {"README.txt": readme + "\n"}
     for name, table in made.tables.items():
         files[f"{name}{suffix}.csv"] = as_csv(table)
         files[f"{name}{suffix}.tex"] = as_latex(replace(table, title=f"{table.title}. {label}"))

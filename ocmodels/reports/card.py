@@ -10,10 +10,10 @@ from matplotlib.figure import Figure
 
 import ocdata
 from ocdata import ProgressCallback, StrPath, listing, reporting_progress
-from ocmodels.display import Table
 from ocmodels.reports.page import write_page
 from ocmodels.reports.participants import left_out_table, participants_table, version_commands
 from ocmodels.reports.plotting import COLOURS, Picture, dots, line, new_plot, short, styled
+from ocmodels.reports.tables import Table
 
 QUALITY = {
     "duration": "duration (s)",

@@ -1,64 +1,82 @@
-"""A run's methods, as a paragraph for a paper."""
+"""A run's methods, as a paragraph for a paper. It is written from what was fitted."""
 
-from ocdata.core.errors import count, listing
-from ocmodels.display import class_sizes, interval, metric_label
-from ocmodels.metrics.intervals import RESAMPLES
-from ocmodels.runners.registry import runner_class
-from ocmodels.training.run import Run
+from collections.abc import Iterator
 
-
-def methods_paragraph(run: Run) -> str:
-    result, task = run.result, run.task
-    sizes = class_sizes(task.column, result["speakers_per_class"])
-    features = "; ".join(
-        f"{feature.name} ({feature.description}, at {feature.preprocessing.rate / 1000:g} kHz)"
-        for feature in run.features
-    )
-    tuned = (
-        f" Inner cross-validation over the training speakers chose: {listing(result['chosen'])}."
-    ) * bool(result["chosen"])
-    pooled = " Frames were pooled into their mean, SD and SD of deltas." * (
-        any(feature.has_frames for feature in run.features) and not result["on_frames"]
-    )
-    how = (
-        "The AUC was computed within each fold and averaged."
-        if task.classes
-        else "Correlations were computed on predictions less their fold's training mean."
-    )
-    widened = ", widened for the dependence between folds" * (run.resampling.inflation > 1)
-    baselines = result["controls"]["baselines"]
-    checked = ", ".join(b["description"] for b in baselines if not b["unchecked"])
-    controls = (
-        f" As controls, the label was predicted on the same folds from each of: {checked}; "
-        "these were tested by permuting labels between speakers, corrected for their number."
-    ) * bool(checked)
-    version, metric = run.settings["libraries"]["oc"], metric_label(task.is_regression)
-    recordings, speakers = (count(result[f"{noun}s"], noun) for noun in ("recording", "speaker"))
-    return (
-        f"We analysed {recordings} of {speakers}{sizes} from dataset version "
-        f"{result['dataset']} (fingerprint {result['fingerprint'][:12]}) with oc {version}. The "
-        f"features were {features}.{pooled} To predict the {task.title}, we used {_model(run)}. It "
-        f"was evaluated by {result['split']} (seed {result['seed']}). No speaker was in both "
-        "training and test data, and any scaling, tuning and early stopping used training "
-        f"speakers only.{tuned} A speaker's prediction was the mean over their recordings. {how} "
-        "The 95 % intervals are score intervals whose variance came from "
-        f"{RESAMPLES} resamples of whole speakers{widened}.{controls} The speaker-level {metric} "
-        f"was {interval(run.headline[1])}."
-    )
+from ocdata import count, listing
+from ocmodels.diagnostics.covariates import KINDS
+from ocmodels.evaluation.intervals import RESAMPLES
+from ocmodels.reports.tables import sample_size
+from ocmodels.runs.run import Run
+from ocmodels.runs.spec import CandidateSpec
+from ocmodels.runs.verdict import joined
 
 
-def _model(run: Run) -> str:
-    candidates = run.settings["candidates"]
-    titles = " or ".join(dict.fromkeys(runner_class(c["model"]).title for c in candidates))
-    fixed = {n: v for n, v in candidates[0].items() if all(c.get(n) == v for c in candidates)}
-    told_apart = {"model", "features", "scale", "balance"}
-    told_apart |= set() if fixed.get("kernel") == "poly" else {"degree"}
-    settings = ", ".join(
-        f"{name.replace('_', ' ')} = {value}"
-        for name, value in fixed.items()
-        if name not in told_apart and value not in ({}, None, False, -1)
+def methods_paragraph(run: Run, runs_tried: int) -> str:
+    return " ".join(_sentences(run, runs_tried))
+
+
+def _sentences(run: Run, runs_tried: int) -> Iterator[str]:
+    spec, result, target = run.spec, run.result, run.spec.target
+    yield (
+        f"We analysed {sample_size(result, target)} from dataset version {result.dataset} "
+        f"(fingerprint {result.fingerprint[:12]}) with oc {spec.libraries['oc']}."
     )
-    inputs = "standardised" if fixed.get("scale") else "unscaled"
-    equal = "classes and speakers" if run.task.classes else "speakers"
-    weights = f", with {equal} weighted equally" * bool(fixed.get("balance"))
-    return f"{titles}{f' ({settings})' * bool(settings)} on {inputs} inputs{weights}"
+    features = []
+    for feature in spec.features:
+        rate = f", at {feature.recipe['rate'] / 1000:g} kHz" if feature.recipe else ""
+        features.append(f"{feature.name} ({feature.description}{rate})")
+    yield f"The features were {joined(features)}."
+    if any(feature.has_frames for feature in spec.features) and not spec.candidates[0].on_frames:
+        yield "Frames were pooled into their mean, SD and SD of deltas."
+
+    by_model: dict[str, list[CandidateSpec]] = {}
+    for candidate in spec.candidates:
+        by_model.setdefault(candidate.model, []).append(candidate)
+    models = (_model(candidates, bool(target.classes)) for candidates in by_model.values())
+    yield f"To predict the {target.title}, we used {', or '.join(models)}."
+    if any(candidate.is_imputed for candidate in spec.candidates):
+        yield "A missing value was replaced by the training mean, and marked by an indicator."
+    yield f"It was evaluated by {spec.split} (seed {result.seed})."
+    yield "No speaker was in both training and test data."
+    if result.chosen:
+        yield f"Inner cross-validation over the training speakers chose: {listing(result.chosen)}."
+    yield "A speaker's prediction was the mean over their recordings."
+    if result.positive_class:
+        yield f"The positive class was {target.class_titles[1]}."
+    if result.decision_rule:
+        yield result.decision_rule
+        yield "The AUC was computed within each fold and averaged."
+    else:
+        yield "The fold-centred r is Pearson's, of predictions less their fold's training mean."
+    if target.among_patients:
+        yield "Controls took part in training, but the metrics are of the patients alone."
+
+    yield f"The 95 % intervals took their variance from {RESAMPLES} resamples of whole speakers."
+    if run.evaluation.bootstrap.inflation > 1:
+        yield "They were widened for the dependence between folds."
+    if checked := [b.description for b in result.checks.baselines if not b.unchecked]:
+        yield (
+            f"As possible confounds we checked {joined(checked)}, by standardised differences and "
+            "by permuting labels between speakers."
+        )
+    if result.checks.adjusted:
+        covariates = joined([KINDS[name].description for name in result.checks.adjusted_for])
+        how = "splines and overlap weights" if target.classes else "splines"
+        yield f"The result was adjusted for {covariates} with {how}."
+    yield f"The speaker-level {target.metric_title} was {run.headline}."
+    yield f"The study holds {count(runs_tried, 'run')} on this version, counting this one."
+
+
+def _model(candidates: list[CandidateSpec], has_classes: bool) -> str:
+    first = candidates[0]
+    fixed = [
+        f"{name} = {value}"
+        for name, value in first.main_parameters.items()
+        if all(other.main_parameters.get(name) == value for other in candidates)
+    ]
+    text = f"{first.title} ({', '.join(fixed)})" if fixed else first.title
+    if first.is_scaled:
+        text += " on standardised inputs"
+    if first.is_weighted:
+        text += f", with {'classes and speakers' if has_classes else 'speakers'} weighted equally"
+    return text

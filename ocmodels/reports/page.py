@@ -1,6 +1,7 @@
-"""Rendering a page that needs no other file and no network."""
+"""Rendering a page that needs no other file and no network, and may be passed on."""
 
 import base64
+from collections.abc import Callable, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -8,14 +9,35 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 import ocdata
-from ocdata.core.arguments import StrPath
-from ocdata.core.errors import UsageError
+from ocdata import StrPath, UsageError
 from ocmodels.reports.plotting import Picture, rendered
 
+Reword = Callable[[str], str]
 
-def write_page(template: str, out: StrPath | None, default: Path, **content: Any) -> Path:
+
+class ShownIds:
+    """Replaces the IDs that could identify a person by their aliases, in one or two versions."""
+
+    def __init__(self, versions: Sequence[ocdata.Dataset], *, with_codes: bool) -> None:
+        self.versions = [ocdata.shareable(version, with_codes=with_codes) for version in versions]
+
+    def __call__(self, text: str) -> str:
+        for shared in self.versions:
+            text = shared.text(text)
+        return text
+
+
+def as_python(text: str) -> str:
+    """Advice stays the Python that it is. The command line rewords it as commands."""
+    return text.replace("`", "")
+
+
+def write_page(
+    template: str, out: StrPath | None, default: Path, reword: Reword = as_python, **content: Any
+) -> Path:
     path = Path(out).expanduser() if out else default
-    path = path / default.name if path.is_dir() else path
+    if path.is_dir():
+        path = path / default.name
     if path.suffix.lower() not in (".html", ".htm"):
         raise UsageError(f"{path} must end in .html, so that no other file is written over.")
     pages = Environment(
@@ -24,7 +46,7 @@ def write_page(template: str, out: StrPath | None, default: Path, **content: Any
         undefined=StrictUndefined,
         trim_blocks=True,
     )
-    pages.filters["data_uri"] = _data_uri
+    pages.filters |= {"data_uri": _data_uri, "reword": reword}
     page = pages.get_template(template).render(version=version("oc"), **content)
     return ocdata.write_whole(path, page)
 

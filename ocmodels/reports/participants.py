@@ -7,7 +7,7 @@ import pandas as pd
 
 import ocdata
 from ocdata import Dataset, Shareable, count, listing
-from ocmodels.display import Table, p_value
+from ocmodels.reports.tables import Table, p_value
 
 AVERAGED = {"age": "age", "shi": "questionnaire total"}
 

@@ -1,6 +1,7 @@
 """One look for all figures: colour-blind safe, and told apart by shape too, for grey print."""
 
 import io
+import re
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -63,7 +64,7 @@ def dots(number: int) -> dict[str, Any]:
 
 def short(label: object) -> str:
     # matplotlib leaves a label that starts with an underscore out of the legend.
-    text = str(label).replace("_", " ", str(label).startswith("_"))
+    text = re.sub("^_", " ", str(label))
     return text if len(text) <= LONGEST_LABEL else f"{text[: LONGEST_LABEL - 1]}…"
 
 

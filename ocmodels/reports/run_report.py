@@ -1,82 +1,104 @@
 """The page about one run."""
 
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 import ocdata
-from ocdata.core.arguments import StrPath
-from ocmodels.analysis.audit import AUDIT
-from ocmodels.display import (
-    audit_tables,
-    controls_table,
-    describe_permutation,
-    metric_label,
-    metrics_table,
-)
-from ocmodels.explain.evidence import usual_candidate
-from ocmodels.explain.explaining import explain_run
+from ocdata import OcError, ProgressCallback, StrPath
+from ocmodels.reports import tables
+from ocmodels.reports.explanation import explain_run
 from ocmodels.reports.methods import methods_paragraph
-from ocmodels.reports.page import write_page
+from ocmodels.reports.page import Reword, ShownIds, as_python, write_page
 from ocmodels.reports.participants import left_out_table, participants_table, version_commands
-from ocmodels.reports.plots import controls_picture, performance_pictures
-from ocmodels.reports.plotting import styled
-from ocmodels.training.files import read_json
-from ocmodels.training.run import Run
+from ocmodels.reports.plots import baselines_picture, performance_pictures
+from ocmodels.reports.plotting import Picture, styled
+from ocmodels.runs.auditing import AUDIT, Audit
+from ocmodels.runs.catalogue import runs_on
+from ocmodels.runs.files import read_record
+from ocmodels.runs.run import Run
 
-REFITTING_SECONDS = 60  # a report does not wait longer than this for an explanation
+MAX_VALUES_TO_REFIT = 2_000_000  # rows times columns; a report does not wait for more
 
 
-def write_report(run: Run, out: StrPath | None = None) -> Path:
-    """One offline HTML page, by default reports/RUN/report.html in the study."""
-    task, result = run.task, run.result
-    with run.job(), styled():
-        labels = pd.Series(
-            np.array(task.class_titles)[task.y] if task.classes else "all", task.table.index
-        )
-        audit = read_json(run.reports / AUDIT) if (run.reports / AUDIT).exists() else None
-        explanations, unexplained = _explanations(run)
+def write_report(
+    run: Run,
+    out: StrPath | None = None,
+    *,
+    with_codes: bool = False,
+    reword: Reword = as_python,
+    progress: ProgressCallback | None = None,
+) -> Path:
+    """Write one offline HTML page about a run, with its audit if there is one.
+
+    Args:
+        run: A finished run.
+        out: The page. By default reports/RUN/report.html in the study.
+        with_codes: Show IDs that could identify a person as they are, and not by aliases.
+        reword: Turns the Python calls that the page advises into what its reader would type.
+        progress: Called as the work goes on.
+
+    Returns:
+        The page's path.
+
+    Raises:
+        OcError: If the run is revoked, or its version is gone.
+    """
+    with ocdata.reporting_progress(progress), run.job(), styled():
+        result, target = run.result, run.spec.target
+        shown = ShownIds(run.versions, with_codes=with_codes)
+        versions = list(zip(run.versions, shown.versions, strict=True))
+        audit = None
+        with suppress(OcError):
+            audit = read_record(Audit, run.reports / AUDIT)
+        explanations, unexplained = _explanations(run, with_codes)
         return write_page(
             "report.html",
             out,
             run.reports / "report.html",
-            run=run.name,
-            title=task.name if task.name == "detection" else task.title,
-            classes=task.class_titles,
+            lambda text: reword(shown(text)),
             result=result,
-            is_synthetic=run.is_synthetic,
-            metric=metric_label(task.is_regression),
-            figure=run.headline[1],
-            participants=participants_table(task.table, labels, task.class_titles or ["all"]),
-            left_out=[left_out_table(version) for version in run.versions],
-            metrics=metrics_table(result),
-            performance=list(performance_pictures(run)),
-            controls=controls_table(result),
-            controls_picture=controls_picture(result),
-            permutation=audit and describe_permutation(audit),
-            audit=list(audit_tables(audit)) if audit else [],
+            target=target,
+            headline=run.headline,
+            is_synthetic=run.spec.is_synthetic,
+            participants=_participants(run),
+            left_out=[left_out_table(version, shared) for version, shared in versions],
+            metrics=tables.metrics_table(result),
+            performance=list(performance_pictures(run, shown)),
+            baselines=tables.baselines_table(result, target),
+            baselines_picture=baselines_picture(result, target),
+            strata=tables.strata_table(result, target),
+            permutation=tables.describe_permutation(audit.permutation) if audit else None,
+            audit=list(tables.audit_tables(audit, shown)) if audit else [],
             explanations=explanations,
             unexplained=unexplained,
-            methods=methods_paragraph(run),
-            commands=[
-                *(c for version in run.versions for c in version_commands(version)),
-                run.command(),
-            ],
-            libraries=", ".join(
-                f"{name} {number}" for name, number in run.settings["libraries"].items()
-            ),
+            methods=methods_paragraph(run, runs_on(run.study, result.dataset)),
+            commands=[*(c for pair in versions for c in version_commands(*pair)), run.call()],
+            libraries=", ".join(f"{name} {v}" for name, v in run.spec.libraries.items()),
         )
 
 
-def _explanations(run: Run) -> tuple[list[Any], str | None]:
+def _participants(run: Run) -> tables.Table:
+    task = run.task
+    titles, numbers = ["all"], np.zeros(len(task.y), int)
+    if task.classes:
+        titles, numbers = task.target.class_titles, task.y
+    elif task.target.among_patients:
+        titles, numbers = ["patients", "controls"], task.is_control.astype(int)
+    labels = pd.Series(np.array(titles)[numbers])
+    return participants_table(task.table, labels, titles, with_tests=False)
+
+
+def _explanations(run: Run, with_codes: bool) -> tuple[list[Picture], str | None]:
     try:
-        runner = usual_candidate(run)
-    except ocdata.OcError as error:  # the features are gone and cannot be built here
+        size = max(len(c.inputs.recording) * c.inputs.width for c in run.experiment.candidates)
+        is_quick = size < MAX_VALUES_TO_REFIT and "keras" not in run.spec.libraries
+        explanation = explain_run(run, may_refit=is_quick, with_codes=with_codes)
+    except OcError as error:  # the features or the estimator are not to be had here
         return [], str(error)
-    explained = explain_run(
-        run, may_refit=10 * runner.runner.seconds(*runner.size()) < REFITTING_SECONDS
-    )
-    slow = f"Explaining this model means fitting it again. Run: oc explain {run.name}"
-    return explained.pictures, None if explained.kind else slow
+    if explanation.kind:
+        return explanation.pictures, None
+    call = f"`write_explanation(open_run(study, {run.name!r}))`"
+    return explanation.pictures, f"Explaining this model means fitting it again: {call}"

@@ -1,1 +1,0 @@
-"""Looking harder at stored runs: audits and comparisons."""

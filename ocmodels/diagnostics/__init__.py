@@ -1,0 +1,1 @@
+"""What else could explain a result: confounds, luck, single speakers, odd inputs."""

@@ -1,0 +1,128 @@
+"""What is known of the recordings apart from their speech, as numbers for each unit."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ocdata import Array
+from ocmodels.evaluation.task import Task
+
+MAX_CATEGORIES = 300
+CLIP_SDS = 4.0
+CATEGORICAL = ("rate", "channels", "site", "room", "recorder", "microphone")
+
+
+class Kind(NamedTuple):
+    description: str
+    columns: tuple[str, ...]
+    # A proxy is a noisy stand-in for something else, as the pauses are for the room. What it
+    # stands for cannot be adjusted away.
+    is_proxy: bool = False
+
+
+KINDS = {
+    "age": Kind("age", ("age",)),
+    "sex": Kind("sex", ("sex",)),
+    "site": Kind("site or equipment", ("site", "room", "recorder", "microphone")),
+    "rate": Kind("sampling rate and format", ("rate", "format", "channels", "bandwidth")),
+    "duration": Kind("duration", ("duration",)),
+    "level": Kind("recording level", ("level",)),
+    "date": Kind("recording date", ("date",), is_proxy=True),
+    "noise_floor": Kind("noise floor", ("noise_floor",), is_proxy=True),
+    "stimulus": Kind("the texts read", ("stimulus", "source"), is_proxy=True),
+    "pauses": Kind("the sound of the pauses", (), is_proxy=True),
+}
+
+
+@dataclass(frozen=True)
+class Unchecked:
+    reason: str
+    is_constant: bool = False  # then it cannot be a confound, and nothing is missed
+
+
+def covariates(task: Task, pauses: Array | None) -> dict[str, Array | Unchecked]:
+    """Each covariate's (unit, column) values, with NaN where unknown, or why there are none."""
+    found: dict[str, Array | Unchecked] = {}
+    for name, kind in KINDS.items():
+        columns = [c for c in kind.columns if c in task.table and task.table[c].notna().any()]
+        if task.target.column in kind.columns:
+            found[name] = Unchecked("it is what the model predicts", is_constant=True)
+        elif name in ("noise_floor", "pauses") and not has_noise_floor(task):
+            found[name] = Unchecked("too few recordings let the room be heard")
+        elif name == "pauses" and pauses is not None:
+            found[name] = _per_unit(task, pauses)
+        elif not columns:
+            found[name] = Unchecked("it is unknown")
+        else:
+            found[name] = _per_unit(task, np.hstack([_as_numbers(task, c) for c in columns]))
+    return found
+
+
+def has_noise_floor(task: Task) -> bool:
+    """Whether it is known for at least half of the speakers of every class."""
+    is_known = np.bincount(task.unit, task.table["noise_floor"].notna()) > 0
+    return bool(pd.Series(is_known).groupby(_unit_classes(task)).mean().min() >= 0.5)
+
+
+def is_quantity(values: Array) -> bool:
+    """Whether a covariate is one number, and not a set of categories or a spectrum."""
+    return values.shape[1] == 1 and len(np.unique(values[np.isfinite(values)])) > 2
+
+
+def with_spread(values: Array) -> Array:
+    """A quantity beside its distance from the median, which shows a U-shaped link."""
+    if not is_quantity(values):
+        return values
+    return np.hstack([values, np.abs(values - np.nanmedian(values))])
+
+
+def standardised(values: Array, rows: Array | slice = slice(None)) -> Array:
+    """By the mean and SD of some rows. What is unknown becomes that mean."""
+    is_known = np.isfinite(values[rows])
+    counts = np.maximum(is_known.sum(axis=0), 1)
+    centred = np.nan_to_num(values - np.nansum(values[rows], axis=0) / counts)
+    sd = np.sqrt(np.square(centred[rows]).sum(axis=0) / counts)
+    return np.asarray((centred / np.where(sd > 1e-9, sd, np.inf)).clip(-CLIP_SDS, CLIP_SDS))
+
+
+def label_columns(task: Task) -> Array:
+    """(unit, column): the number to predict, or an indicator for each class."""
+    if task.is_regression:
+        return task.unit_y[:, None]
+    return np.asarray(np.eye(len(task.classes))[task.unit_y])
+
+
+def _as_numbers(task: Task, column: str) -> Array:
+    cells = task.table[column]
+    if column == "date":
+        cells = (pd.to_datetime(cells) - pd.Timestamp("2000-01-01")).dt.days
+    if pd.api.types.is_numeric_dtype(cells) and column not in CATEGORICAL:
+        return cells.to_numpy(float, na_value=np.nan)[:, None]
+    codes, _ = pd.factorize(cells)
+    speakers = np.bincount(np.unique(np.c_[codes, task.speaker][codes >= 0], axis=0)[:, 0])
+    # A value that one speaker alone has cannot tell anything about another.
+    shared = [code for code in np.argsort(-speakers, kind="stable") if speakers[code] > 1]
+    if len(speakers) == 2:  # the second indicator would only mirror the first
+        shared = shared[:1]
+    indicators: Array = (codes[:, None] == np.array(shared[:MAX_CATEGORIES])).astype(float)
+    indicators[codes < 0] = np.nan
+    return indicators
+
+
+def _per_unit(task: Task, values: Array) -> Array | Unchecked:
+    if not values.shape[1]:
+        return Unchecked("no two speakers share a value")
+    means = pd.DataFrame(values).groupby(task.unit).mean().to_numpy(float)
+    is_known, classes = np.isfinite(means).any(axis=1), _unit_classes(task)
+    if np.bincount(classes[is_known], minlength=classes.max() + 1).min() < 2:
+        return Unchecked("it is known for too few speakers")
+    varies = np.fmax.reduce(means, axis=0) - np.fmin.reduce(means, axis=0) > 1e-6
+    if not varies.any():
+        return Unchecked("it is the same for all", is_constant=True)
+    return np.asarray(means[:, varies])
+
+
+def _unit_classes(task: Task) -> Array:
+    return np.zeros(len(task.unit_y), int) if task.is_regression else task.unit_y

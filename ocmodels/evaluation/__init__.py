@@ -1,0 +1,1 @@
+"""Tasks, speaker splits, cross-validation, and metrics with intervals that count speakers."""

@@ -1,1 +1,0 @@
-"""What a run's models looked at."""

@@ -1,1 +1,0 @@
-"""Figures with intervals that count speakers."""

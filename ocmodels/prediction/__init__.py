@@ -1,1 +1,0 @@
-"""Applying a run's model to new files."""

@@ -1,0 +1,182 @@
+"""Results as rows of text, the same in the terminal, in a page and in a paper."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ocdata import count
+from ocmodels.diagnostics.confounds import Baseline
+from ocmodels.diagnostics.covariates import KINDS
+from ocmodels.diagnostics.permutation import PermutationTest
+from ocmodels.evaluation.intervals import Estimate
+from ocmodels.evaluation.task import Target
+from ocmodels.runs.auditing import Audit
+from ocmodels.runs.result import RunResult
+from ocmodels.runs.verdict import joined
+
+SHOWN_SPEAKERS = 12
+METRIC_TITLES = {
+    "auc": "AUC",
+    "uar": "unweighted average recall",
+    "eer": "equal error rate",
+    "f1": "F1",
+    "brier": "Brier score",
+    "r": "fold-centred r",
+    "pearson": "plain Pearson's r",
+    "spearman": "fold-centred Spearman's rho",
+    "mae": "mean absolute error",
+    "rmse": "root mean square error",
+    "ccc": "concordance (CCC)",
+    "agreement_low": "lower limit of agreement",
+    "agreement_high": "upper limit of agreement",
+}
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    headers: Sequence[str]
+    rows: Sequence[Sequence[Any]]
+
+
+def interval(estimate: Estimate | None, sign: str = "") -> str | None:
+    """
+    >>> interval(Estimate(0.8, 0.712, 0.87))
+    '0.80 (0.71 to 0.87)'
+    """
+    return format(estimate, sign) if estimate else None
+
+
+def p_value(p: float | None) -> str | None:
+    if p is None or p != p:
+        return None
+    return "< 0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def sample_size(result: RunResult, target: Target) -> str:
+    speakers = count(result.speakers, "speaker")
+    if result.classes:
+        sizes = zip(target.class_titles, result.speakers_per_class.values(), strict=True)
+        speakers += f" ({', '.join(f'{title}: {size}' for title, size in sizes)})"
+    elif result.patients:
+        speakers += f" (patients: {result.patients})"
+    return f"{count(result.recordings, 'recording')} of {speakers}"
+
+
+def metrics_table(result: RunResult, names: Sequence[str] | None = None) -> Table:
+    levels = {"speakers": result.speaker, "recordings": result.recording}
+    if result.pooled:
+        levels = {"patients": result.speaker, "their recordings": result.recording}
+        levels["patients and controls"] = result.pooled
+    rows = []
+    for name in result.speaker:
+        title = METRIC_TITLES.get(name, name.replace("_", " "))
+        if len(result.classes) > 2 and name in ("auc", "precision", "f1"):
+            title += ", macro average"
+        if names is None or name in names:
+            rows.append([title, *(interval(level.get(name)) for level in levels.values())])
+    return Table("Metrics, with 95 % intervals over speakers", ["metric", *levels], rows)
+
+
+def baselines_table(result: RunResult, target: Target) -> Table:
+    rows = [
+        [
+            baseline.description,
+            interval(baseline.metric),
+            interval(baseline.imbalance, "+"),
+            interval(baseline.variance_ratio),
+            baseline.unknown or None,
+            _remark(baseline),
+        ]
+        for baseline in result.checks.baselines
+    ]
+    imbalance = "difference in SDs" if result.classes else f"r with {target.title}"
+    headers = ["", f"{target.metric_title} alone", imbalance, "variance ratio", "unknown for", ""]
+    shown = [n for n in range(len(headers)) if any(row[n] for row in rows)]
+    return Table(
+        "Confound baselines: the label predicted from no speech, on the same folds",
+        [headers[n] for n in shown],
+        [[row[n] for n in shown] for row in rows],
+    )
+
+
+def strata_table(result: RunResult, target: Target) -> Table:
+    checks = result.checks
+    rows: list[list[Any]] = [[s.name, s.speakers, interval(s.metric)] for s in checks.strata]
+    if checks.adjusted:
+        adjusted_for = joined([KINDS[name].description for name in checks.adjusted_for])
+        rows.insert(0, [f"all, adjusted for {adjusted_for}", None, interval(checks.adjusted)])
+    return Table("The model, adjusted and by subgroup", ["", "speakers", target.metric_title], rows)
+
+
+def describe_permutation(test: PermutationTest) -> str:
+    if not test.permutations:
+        return "Permutation test: all speakers have the same labels, so none can be moved."
+    ways = f"{test.permutations} other ways"
+    smallest = "below 1e-9" if test.smallest_p < 1e-9 else f"{test.smallest_p:.2g}"
+    if test.is_exact:
+        ways = f"all {ways}"
+    else:
+        smallest += f", and {1 / (test.permutations + 1):.2g} with this many permutations"
+    return (
+        f"Permutation test: p = {test.p:.3g}, from {ways} to move labels between speakers. On "
+        f"one repeat of the folds the true labels score {test.observed:.2f}; moved labels "
+        f"average {test.null_mean:.2f}, and 95 % stay at or under {test.null_95:.2f}. The "
+        f"smallest p that these speakers allow is {smallest}. The test knows nothing of confounds."
+    )
+
+
+def audit_tables(audit: Audit, shown: Callable[[str], str] = str) -> Iterator[Table]:
+    """`shown` gives what to show for a speaker's code or a visit's name."""
+    metric = METRIC_TITLES[audit.metric]
+
+    def signed(change: float | None) -> str | None:
+        return None if change is None or change != change else f"{change:+.3f}"
+
+    tables = (
+        Table(
+            f"Change in {metric} without the most influential speakers",
+            ["speaker", "not scored", "nor trained on"],
+            [
+                [shown(row.speaker), signed(row.change), signed(row.change_refitted)]
+                for row in audit.influence[:SHOWN_SPEAKERS]
+            ],
+        ),
+        Table(
+            "Under the other reading of an uncertain label",
+            ["speaker", "visit", "label", "other", metric],
+            [
+                [shown(row.speaker), shown(row.visit), row.label, row.other, interval(row.metric)]
+                for row in audit.uncertain_labels
+            ],
+        ),
+        Table(
+            "Learning curve",
+            ["training speakers", metric],
+            [[row.training_speakers, interval(row.metric)] for row in audit.learning_curve],
+        ),
+        Table(
+            "By surgery",
+            ["surgery", "speakers", metric, "classed rightly"],
+            [
+                [row.surgery, row.speakers, interval(row.metric), interval(row.recall)]
+                for row in audit.by_surgery
+            ],
+        ),
+        Table(
+            "By stimulus source",
+            ["source", "recordings", metric],
+            [[row.source, row.recordings, interval(row.metric)] for row in audit.by_source],
+        ),
+    )
+    return (table for table in tables if table.rows)
+
+
+def _remark(baseline: Baseline) -> str:
+    if baseline.is_confound:
+        return "CONFOUND"
+    if baseline.follows:
+        return f"follows {joined([KINDS[name].description for name in baseline.follows])}"
+    if baseline.is_uneven:
+        return "uneven, but there is no result to explain"
+    return baseline.unchecked or ""

@@ -1,1 +1,0 @@
-"""One model a file. `ocmodels.runners.registry` lists them."""

@@ -1,0 +1,1 @@
+"""Stored runs: planning, training, auditing, comparing and predicting."""

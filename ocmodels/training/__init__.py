@@ -1,1 +1,0 @@
-"""From a dataset version to a stored run."""
