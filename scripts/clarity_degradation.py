@@ -23,14 +23,14 @@ from sklearn.metrics import roc_auc_score
 
 import ocdata
 import ocmodels
-from ocdata.core.arrays import Array
+from ocdata import Array
 
-RATE = 16000
+SAMPLE_RATE = 16000
 WINDOW, HOP = 512, 128
 STEPS = 4
 FRICATION_HZ = 2000
-FRICATION_DB_A_STEP = 6.0
-SMEARING_HZ_A_STEP = 100.0  # the SD of the Gaussian that blurs the spectral envelope
+FRICATION_DB_PER_STEP = 6.0
+SMEARING_HZ_PER_STEP = 100.0  # the SD of the Gaussian that blurs the spectral envelope
 ENVELOPE_SECONDS = 0.002  # the quefrencies that hold the formants, and not the pitch
 GAIN_DB = -20.0
 SNR_DB = 25.0
@@ -39,23 +39,23 @@ RESAMPLES = 2000
 
 def degraded(samples: Array, step: int) -> Array:
     """Step 0 gives the samples back."""
-    hz, _, spectra = stft(samples, RATE, nperseg=WINDOW, noverlap=WINDOW - HOP)
+    hz, _, spectra = stft(samples, SAMPLE_RATE, nperseg=WINDOW, noverlap=WINDOW - HOP)
     power = np.abs(spectra) ** 2 + 1e-14
     # Frication and bursts are the frames whose power lies high: the higher, the more is taken.
     is_high = hz >= FRICATION_HZ
     fricative = uniform_filter1d(power[is_high].sum(axis=0) / power.sum(axis=0), 3)
     weight = np.clip(2 * fricative, 0, 1) * np.clip(hz / FRICATION_HZ, 0, 1)[:, np.newaxis]
-    weakening = 10 ** (-FRICATION_DB_A_STEP * step * weight / 20)
+    weakening = 10 ** (-FRICATION_DB_PER_STEP * step * weight / 20)
 
     cepstra = np.fft.irfft(np.log(power) / 2, axis=0)
-    kept = round(ENVELOPE_SECONDS * RATE)
+    kept = round(ENVELOPE_SECONDS * SAMPLE_RATE)
     cepstra[kept + 1 : -kept] = 0
     envelope = np.fft.rfft(cepstra, axis=0).real
-    bins = max(step * SMEARING_HZ_A_STEP / hz[1], 1e-3)
+    bins = max(step * SMEARING_HZ_PER_STEP / hz[1], 1e-3)
     smearing = np.exp(gaussian_filter1d(envelope, bins, axis=0, mode="mirror") - envelope)
     smearing *= np.sqrt(power.sum(axis=0) / (power * smearing**2).sum(axis=0))  # as loud as before
     changed = spectra * smearing * weakening
-    return istft(changed, RATE, nperseg=WINDOW, noverlap=WINDOW - HOP)[1][: len(samples)]
+    return istft(changed, SAMPLE_RATE, nperseg=WINDOW, noverlap=WINDOW - HOP)[1][: len(samples)]
 
 
 def with_noise(samples: Array) -> Array:
@@ -75,13 +75,13 @@ def clarity_by_condition(audio: Path, utterances: int, scratch: Path) -> pd.Data
     """(reader, condition), each condition being a visit in a study."""
     for reader in sorted(folder for folder in audio.iterdir() if folder.is_dir()):
         for file in sorted(reader.glob("*.flac"))[:utterances]:
-            samples, rate = soundfile.read(file)
-            if rate != RATE:
-                sys.exit(f"{file} is not at {RATE} Hz.")
+            samples, sample_rate = soundfile.read(file)
+            if sample_rate != SAMPLE_RATE:
+                sys.exit(f"{file} is not at {SAMPLE_RATE} Hz.")
             for name, change in CONDITIONS.items():
                 target = scratch / "audio" / reader.name / name / f"{file.stem}.wav"
                 target.parent.mkdir(parents=True, exist_ok=True)
-                soundfile.write(target, change(samples), RATE, "FLOAT")
+                soundfile.write(target, change(samples), SAMPLE_RATE, "FLOAT")
     study = ocdata.create_study(scratch / "readers", language="en")
     ocdata.ingest_files(study, scratch / "audio", pattern="{speaker}/{visit}/{stimulus}.wav")
     scores = pd.DataFrame(ocmodels.score_clarity(ocdata.draft_dataset(study)).visits)

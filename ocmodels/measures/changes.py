@@ -25,7 +25,15 @@ class Measure(NamedTuple):
 
 @dataclass
 class Change:
-    """A change since an earlier visit. `threshold` is the least that would be marked."""
+    """A measure's change since an earlier visit.
+
+    Attributes:
+        since: That visit.
+        change: The value less that visit's.
+        threshold: The smallest change in this direction that is marked. NaN if none is known.
+        basis: "controls", "baseline", "controls and baseline" or "published".
+        marked: Whether the change reaches the threshold.
+    """
 
     since: str
     change: float
@@ -51,7 +59,7 @@ class Point:
 
 @dataclass(frozen=True)
 class Series:
-    """One measure over the visits, on the stimuli that these share."""
+    """One measure over the visits: its name, the shared stimuli, and a point for each visit."""
 
     measure: str
     title: str
@@ -83,16 +91,13 @@ def measure_series(
                 takes[name][visit].setdefault(stimulus, []).append(value)
         if not (own := takes[speaker]):
             continue
-        fewest_takes = _shared_stimuli(list(own.values()))
-        points = [_point(visit, own[visit], list(fewest_takes)) for visit in own]
+        stimuli = _shared_stimuli(list(own.values()))
+        points = [_point(visit, own[visit], list(stimuli)) for visit in own]
         _add_changes([point for point in points if point.comparable], reasons)
-        retests = {
-            name: _day_means(takes[name], days[name].values(), fewest_takes) for name in days
-        }
+        retests = {name: _day_means(takes[name], days[name].values(), stimuli) for name in days}
         measured = retest_repeatability(retests.pop(speaker, []), list(retests.values()), scale)
-        found.append(
-            Series(measure, title, list(fewest_takes), points, published.get(measure, measured))
-        )
+        repeatability = published.get(measure, measured)
+        found.append(Series(measure, title, list(stimuli), points, repeatability))
     return found
 
 
@@ -143,13 +148,13 @@ def _shared_stimuli(visits: Sequence[Takes]) -> dict[str, int]:
 
 
 def _day_means(
-    takes: Mapping[str, Takes], visits: Iterable[str], most: Mapping[str, int]
+    takes: Mapping[str, Takes], visits: Iterable[str], stimuli: Mapping[str, int]
 ) -> list[Array]:
     """Of no more takes than the tracked speaker has, as a mean of more would vary less."""
     return [
-        np.array([fmean(takes[visit].get(name, [np.nan])[:limit]) for name, limit in most.items()])
+        np.array([fmean(takes[visit].get(name, [np.nan])[:n]) for name, n in stimuli.items()])
         for visit in visits
-        if most.keys() & takes.get(visit, {})
+        if stimuli.keys() & takes.get(visit, {})
     ]
 
 
@@ -159,8 +164,12 @@ def _point(visit: str, takes: Takes, stimuli: Sequence[str]) -> Point:
     means = np.array([fmean(values) for values in used])
     mean, margin = float(means.mean()), margin_of_mean(means if len(used) > 1 else np.array(*used))
     point = Point(visit, mean, mean - margin, mean + margin, sum(map(len, used)), is_comparable)
-    if not is_comparable:
-        point.not_compared = f"Visit {visit} is not compared where it lacks the others' stimuli."
+    if not stimuli:
+        point.not_compared = "Recordings whose stimulus is unknown are not compared."
+    elif not is_comparable:
+        point.not_compared = (
+            f"Visit {visit} is not compared where it has no value for the other visits' stimuli."
+        )
     return point
 
 

@@ -1,4 +1,4 @@
-"""Whether two visits were recorded alike, so that a difference can be laid to the speaker."""
+"""Whether two visits were recorded alike, so that a difference can be attributed to the speaker."""
 
 from collections.abc import Mapping
 from typing import NamedTuple, TypeVar
@@ -48,7 +48,7 @@ class Conditions(NamedTuple):
             return "lossy coding, such as MP3, was used on one side only"
         for column, value in self.equipment.items():
             if other.equipment.get(column, value) != value:
-                return f"its {column} is another"
+                return f"its {column} differs"
         return None
 
 

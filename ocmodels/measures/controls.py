@@ -60,7 +60,7 @@ class WeakSound:
 class Reference:
     """The recordings of some controls, lined up with those of one visit."""
 
-    own_rows: Array
+    own_rows: list[int]
     rows: Array  # (control, item), with MISSING where a control lacks the item
     same_sex: Array  # for each control
     same_stimuli: bool
@@ -110,24 +110,24 @@ class Controls:
         conditions = self._conditions[speaker, visit]
         reasons = [conditions.difference(self._conditions[key]) for key in others]
         reason = None
-        # If a third were recorded so, their SD holds that. Else only those few will do.
+        # If a third of them were recorded alike, the SD of all covers the difference.
         if reasons.count(None) < len(others) / 3:
             others = [key for key, found in zip(others, reasons, strict=True) if found is None]
             if len(others) < MIN_SAMPLE:
                 others, reason = [], next(filter(None, reasons))
         own, theirs = self.rows[speaker, visit], [self.rows[key] for key in others]
         shared = [item for item in own if item[0] and any(item in items for items in theirs)]
-        rows = np.full((len(others), len(shared or own)), MISSING)
-        for place, items in enumerate(theirs):
-            found = [items.get(item, MISSING) for item in shared] or [*items.values()][: len(own)]
-            rows[place, : len(found)] = found
-        is_exchangeable = bool(shared)
-        if not shared:  # which is no matter if the controls, too, each said something else
+        if shared:
+            own_rows, is_exchangeable = [own[item] for item in shared], True
+            rows = [[items.get(item, MISSING) for item in shared] for items in theirs]
+        else:  # as many of their recordings, which is fair if they each said something else too
+            own_rows, padding = list(own.values()), [MISSING] * len(own)
+            rows = [[*items.values(), *padding][: len(own)] for items in theirs]
             named = [item for items in theirs for item in items if item[0]]
             is_exchangeable = len(set(named)) == len(named)
+        table = np.array(rows, int).reshape(len(others), len(own_rows))
         same_sex = np.array([self._sexes[name] == self._sexes[speaker] for name, _ in others], bool)
-        own_rows = np.array([own[item] for item in shared or own])
-        return Reference(own_rows, rows, same_sex, bool(shared), is_exchangeable), reason
+        return Reference(own_rows, table, same_sex, bool(shared), is_exchangeable), reason
 
 
 def compare_clarity(reference: Reference, clarity: Array, alpha: float) -> Comparison | None:
@@ -150,7 +150,8 @@ def _compare(
 ) -> Comparison | None:
     if (means := reference.means(values[:, np.newaxis])) is None:
         return None
-    own, controls = float(means[0][0]), means[1][:, 0]
+    (own,), controls, _ = means
+    own, controls = float(own), controls.ravel()
     n, mean = len(controls), float(controls.mean())
     comparison = Comparison(n, reference.same_stimuli, mean, own - mean)
     if n < MIN_SAMPLE or not reference.is_exchangeable or np.ptp(controls) == 0:
@@ -160,10 +161,8 @@ def _compare(
     sd = transformed.std(ddof=1) * np.sqrt(1 + 1 / n)
     if is_distance:  # controls are each other's references, which draws their distances together
         sd *= (n - 1) / (n - 2)
-    variability, centre = (
-        Variability(sd, predictive_df(n - 1), scale),
-        INVERSES[scale](transformed.mean()),
-    )
+    variability = Variability(sd, predictive_df(n - 1), scale)
+    centre = INVERSES[scale](transformed.mean())
     low, high = variability.limits(centre, alpha)
     z = float(ndtri(variability.cdf(own, centre)))
     flagged = own > high if is_distance else own < low
@@ -176,7 +175,8 @@ def weak_sounds(
     """The sounds that take a smaller share of a visit's reading than of the controls'."""
     if not reference.same_stimuli or (means := reference.means(counts)) is None:
         return []
-    own, controls = means[0] * means[2], means[1] * means[2]
+    own, controls, items = means
+    own, controls = own * items, controls * items
     n, expected = len(controls), controls.mean(axis=0)
     tested = np.flatnonzero((expected >= MIN_EXPECTED_COUNT) & list(map(_is_sound, symbols)))
     if n < MIN_SAMPLE or not len(tested):

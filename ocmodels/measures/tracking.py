@@ -145,7 +145,7 @@ def _measured(
         recogniser = choose_recogniser(dataset, model)
         dataset.require_built([recogniser.posteriors], jobs=jobs)
     except (ocdata.UsageError, ocdata.ModelUnavailable) as error:
-        if model:
+        if model and ocdata.has_extra("pretrained"):
             raise
         notes.append(f"Clarity is left out. {error}")
     else:

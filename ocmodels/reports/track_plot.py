@@ -107,5 +107,7 @@ def _panel(axes: Axes, track: Track, series: Series) -> None:
     axes.set_xticks(range(len(labels)), labels, fontsize=8, rotation=60 if is_crowded else 0)
     axes.set_xlim(-0.4, len(labels) - 0.6)
     axes.set_title(series.title, loc="left")
+    if len(series.points) > 1 and not series.repeatability:
+        axes.set_title("no threshold", loc="right", color=GREY, fontsize=8)
     axes.margins(y=0.12)
     axes.ticklabel_format(axis="y", useOffset=False)

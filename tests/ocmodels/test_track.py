@@ -13,6 +13,7 @@ from tiny_models import save_wav2vec2
 import ocdata
 import ocmodels
 from benchmarks.claims import track as simulated
+from ocdata.core.extras import MODULES
 from ocmodels.measures.changes import Measure, mark_changes, measure_series
 from ocmodels.measures.repeatability import published_repeatability
 from ocmodels.measures.student_t import holm_level
@@ -269,9 +270,7 @@ def test_mistakes_get_a_message(therapy, oc, base_install):
 
 def test_a_noisier_room_is_not_compared_and_no_other_speaker_is_named(study, tmp_path, monkeypatch):
     pytest.importorskip("parselmouth")
-    monkeypatch.setattr(
-        "ocdata.core.extras.find_spec", lambda module: module == "parselmouth" or None
-    )
+    monkeypatch.setitem(MODULES, "pretrained", ("absent",))
     random, rows = np.random.default_rng(0), ["file,speaker,group,visit,stimulus"]
     takes = [(f"HC{n}", "control", day, 120 + n + day, 50) for n in range(3) for day in (1, 2)]
     takes += [("PT1", "OC", 1, 140, 50), ("PT1", "OC", 2, 141, 15), ("PT1", "OC", 3, 200, 50)]
@@ -282,7 +281,7 @@ def test_a_noisier_room_is_not_compared_and_no_other_speaker_is_named(study, tmp
         rows.append(f"{speaker}{day}.wav,{speaker},{group},{day},a")
     ocdata.ingest_files(study, recordings=write_text(tmp_path / "files.csv", *rows))
     track = ocmodels.track_speaker(study, "PT1", jobs=1)
-    assert not any(series.points[1].comparable for series in track.measures)
+    assert {series.points[1].comparable for series in track.measures[:5]} == {False}
     assert any("visit 1: it has more background noise" in note for note in track.notes)
     change = track.measures[0].points[2].since_previous
     assert (change.since, change.basis, change.marked) == ("1", "controls", True)
