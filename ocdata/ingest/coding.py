@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from ocdata.core.errors import Problem, Refusal
 from ocdata.manifest.manifest import Manifest, Values
 from ocdata.questionnaires.definition import TOTAL, Questionnaire
-from ocdata.questionnaires.forms import form_faults
+from ocdata.questionnaires.forms import form_problems
 from ocdata.tables.numbers import parse_number
 from ocdata.tables.sheet import Row, Sheet
 from ocdata.tables.text import is_unknown
@@ -45,7 +45,7 @@ def check_coding(sheet: Sheet, form: Questionnaire, before: Manifest) -> None:
         and response["item"] in form.items
         and parse_number(response.get("answer", "")) is not None
     ]
-    if _is_in_doubt(sheet, numbers, stored):
+    if _is_ambiguous(sheet, numbers, stored):
         message = (
             f"no answer is 0 or {form.highest + 1}, so the form could be coded {coding}. That "
             f"would add {len(form.items)} to each total. Say what the lowest answer is: "
@@ -59,7 +59,7 @@ def check_coding(sheet: Sheet, form: Questionnaire, before: Manifest) -> None:
         )
 
 
-def _is_in_doubt(sheet: Sheet, numbers: Counter[float | None], stored: Sequence[Values]) -> bool:
+def _is_ambiguous(sheet: Sheet, numbers: Counter[float | None], stored: Sequence[Values]) -> bool:
     """For a sheet that has neither the lowest nor the highest of the two codings' numbers."""
     if any(response.get("counted_from") == "1" for response in stored):
         return True
@@ -91,4 +91,4 @@ def _fits(row: Row, form: Questionnaire, counted_from: int) -> bool:
         for item in (*form.items, *form.unsummed, TOTAL)
         if item in form.items or not is_unknown(row[item])
     ]
-    return not any(form_faults(form, responses))
+    return not form_problems(form, responses)

@@ -64,7 +64,7 @@ def _starts_like_audio(path: Path) -> bool:
 
 
 def repeated_by_links(folder: Path, paths: Mapping[str, Path]) -> dict[str, str]:
-    """The names that reach a file by more links than another name does, each with that name."""
+    """The names that lead to a file by more links than another name does, each with that name."""
     root = folder.resolve()
     real_folders = {parent: parent.resolve() for parent in {p.parent for p in paths.values()}}
     by_file = defaultdict(list)
@@ -73,7 +73,7 @@ def repeated_by_links(folder: Path, paths: Mapping[str, Path]) -> dict[str, str]
             os.path.realpath(path) if path.is_symlink() else real_folders[path.parent] / path.name
         )
         by_file[str(real)].append(name)
-    repeated = {}
+    repeated: dict[str, str] = {}
     for names in by_file.values():
         if len(names) == 1:
             continue

@@ -78,7 +78,7 @@ def ingest_files(
             The first one cuts the file.
         dates: "dmy" or "mdy", for dates such as 03/04/2021.
         counted_from: The number of a questionnaire's lowest answer, 0 or 1. Without it, answers
-            count from 0, and a table that leaves that in doubt is refused.
+            count from 0, and a table that leaves that ambiguous is refused.
         encoding: The encoding of tables that are not Unicode, as "cp1250" or "TABLE=cp1250".
         keep: Headers of further columns to store, although they could identify a person.
         ignore_zeros: Columns in which 8 and 008 are one ID: speaker, visit, stimulus or file.

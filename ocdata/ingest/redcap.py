@@ -122,15 +122,15 @@ def _clear_unfilled_forms(sheet: Sheet, statuses: Sequence[str]) -> None:
 
 def _keep_occasions(sheet: Sheet, answers: Collection[str], *, has_own_visits: bool) -> None:
     """A third medication or adverse event is not a third visit."""
-    telling = [*OCCASION_COLUMNS, *answers]
+    evidence = [*OCCASION_COLUMNS, *answers]
     if has_own_visits:
-        telling.append("visit")
+        evidence.append("visit")
     by_instrument = defaultdict(list)
     for row in sheet.rows:
         if row["repeat_instrument"]:
             by_instrument[row["repeat_instrument"]].append(row)
     for instrument, rows in by_instrument.items():
-        if OCCASION_NAME.search(slug(instrument)) or any(row[c] for row in rows for c in telling):
+        if OCCASION_NAME.search(slug(instrument)) or any(row[c] for row in rows for c in evidence):
             continue
         sheet.rows = [row for row in sheet.rows if row["repeat_instrument"] != instrument]
         sheet.notices.append(

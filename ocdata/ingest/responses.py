@@ -8,7 +8,7 @@ from ocdata.ingest.draft import Draft
 from ocdata.ingest.people import claim_person, further_columns
 from ocdata.manifest.manifest import Key, Values
 from ocdata.questionnaires.definition import TOTAL, Questionnaire
-from ocdata.questionnaires.forms import answer_value, form_faults
+from ocdata.questionnaires.forms import answer_value, form_problems
 from ocdata.tables.numbers import parse_number
 from ocdata.tables.sheet import Row, Sheet
 from ocdata.tables.text import is_unknown
@@ -63,7 +63,7 @@ def add_forms(draft: Draft, rows: Sequence[Row], form: Questionnaire, counted_fr
         if not answered or visit is None:
             continue
         responses = _responses(row, form, counted_from)
-        problems = list(form_faults(form, list(responses.values())))
+        problems = form_problems(form, list(responses.values()))
         for response, message, code in problems:
             row.refuse(response["item"], message, code)
         if not problems:
@@ -107,7 +107,7 @@ def _store(draft: Draft, visit: Key, row: Row, new: dict[str, Values], form: Que
         table.pop((*key, item), None)
         draft.ensure("responses", *key, item).update(response)
     merged = [table[*key, item] for item in old | new]
-    for _, message, code in form_faults(form, merged):
+    for _, message, code in form_problems(form, merged):
         stale = f'was "{old.get(TOTAL, {}).get("answer")}", and the new items do not sum to that'
         if TOTAL in new:
             row.refuse(TOTAL, message, code)

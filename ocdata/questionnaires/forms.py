@@ -1,11 +1,11 @@
 """Forms as the responses table holds them: one row an item."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import TypeVar
 
 from ocdata.core.errors import suggestion
 from ocdata.questionnaires.definition import TOTAL, Questionnaire
-from ocdata.questionnaires.scoring import Form, stated_total_fault
+from ocdata.questionnaires.scoring import Form, stated_total_problem
 
 Response = TypeVar("Response", bound=Mapping[str, str])
 
@@ -22,14 +22,23 @@ def form_of(questionnaire: Questionnaire, rows: Sequence[Mapping[str, str]]) -> 
     )
 
 
-def form_faults(
+def form_problems(
     questionnaire: Questionnaire, rows: Sequence[Response]
-) -> Iterator[tuple[Response, str, str]]:
-    """Each faulty row of one form, with a message and a code."""
-    faults = [(row, fault) for row in rows if (fault := _item_problem(questionnaire, row))]
-    yield from ((row, fault, "bad-answer") for row, fault in faults)
-    if not faults and (fault := stated_total_fault(questionnaire, form_of(questionnaire, rows))):
-        yield next(row for row in rows if row["item"] == TOTAL), fault, "total-mismatch"
+) -> list[tuple[Response, str, str]]:
+    """Each row of one form that has a problem, with a message and a code."""
+    problems = []
+    for row in rows:
+        if message := _item_problem(questionnaire, row):
+            problems.append((row, message, "bad-answer"))
+    if problems:
+        return problems
+    if message := stated_total_problem(questionnaire, form_of(questionnaire, rows)):
+        total = next(row for row in rows if row["item"] == TOTAL)
+        problems.append((total, message, "total-mismatch"))
+    return problems
+
+
+form_faults = form_problems
 
 
 def _item_problem(questionnaire: Questionnaire, row: Mapping[str, str]) -> str | None:

@@ -80,7 +80,7 @@ def score(questionnaire: Questionnaire, form: Form, policy: str) -> Score:
     return Score(_rounded(raw_total), total, missing, shown, subscales, severity, other, method)
 
 
-def stated_total_fault(questionnaire: Questionnaire, form: Form) -> str | None:
+def stated_total_problem(questionnaire: Questionnaire, form: Form) -> str | None:
     """Why a stated total cannot belong to its items: it is neither their sum nor their score."""
     stated = form.answers.get(TOTAL)
     scores = [score(questionnaire, form, policy) for policy in ("subscale-mean", "prorate")]

@@ -87,7 +87,7 @@ def remove_thousands_marks(sheet: Sheet, column: str) -> None:
         return
     for decimal_mark, grouped in GROUPED.items():
         other_mark = "," if decimal_mark == "." else "."
-        plain = cells - set(filter(grouped.fullmatch, cells))
+        plain = {cell for cell in cells if not grouped.fullmatch(cell)}
         if all(is_quantity(cell) and other_mark not in cell for cell in plain):
             for row in sheet.rows:
                 if row[column] in cells:

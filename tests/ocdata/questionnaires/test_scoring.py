@@ -162,7 +162,7 @@ def test_the_forms_name_is_its_last_item_only_beside_the_others(name, layout):
     "rows",
     [["PT1" + ",1" * 15], [f"PT{n}" + ",1,2,2,3,4" * 3 for n in (1, 2, 3)]],
 )
-def test_a_coding_that_is_in_doubt_is_asked_for(filled, tmp_path, rows):
+def test_a_coding_that_is_ambiguous_is_asked_for(filled, tmp_path, rows):
     with pytest.raises(ocdata.Refusal, match="`counted_from=0` or `counted_from=1`"):
         ingest_forms(filled, tmp_path, HEADER, *rows)
     ingest_forms(filled, tmp_path, HEADER, *rows, counted_from=0)
