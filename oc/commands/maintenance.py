@@ -183,6 +183,12 @@ def _outcome(done: "ocdata.Withdrawal") -> str:
             f"Recordings that were once filed under them remain under {listing(done.refiled_to)}. "
             "If that is the same person, withdraw that code too."
         )
+    if done.misfiled_copies:
+        sentences.append(
+            "Copies of their recordings remain under other speakers: "
+            f"{listing(done.misfiled_copies, MAX_LISTED)}. If the voice is theirs, delete these "
+            "with oc remove recording, and the versions and runs that hold them too."
+        )
     if done.mentions_left:
         files = listing(done.mentions_left, MAX_LISTED)
         sentences.append(f"Their code still occurs in {files}. See whether it means them there.")

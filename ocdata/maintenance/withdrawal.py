@@ -1,30 +1,26 @@
 """Erasing a participant from a study, in one transaction."""
 
 import copy
-import json
 from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import Any
 
-from ocdata.core.digests import file_digest
 from ocdata.core.errors import OcError
 from ocdata.core.progress import ProgressCallback, reporting_progress
 from ocdata.maintenance.audio_erasure import erase_audio, file_hashes, mend_returned_rows
 from ocdata.maintenance.gc import prune
 from ocdata.maintenance.leftovers import find_leftovers
 from ocdata.maintenance.log_erasure import erase_from_log, stimuli_of_theirs
-from ocdata.maintenance.runs import RUN_HASHES
+from ocdata.maintenance.run_erasure import revoke_run
 from ocdata.maintenance.scrubbing import Scrubber
 from ocdata.maintenance.traces import Traces
+from ocdata.manifest.copies import stored_copies
 from ocdata.manifest.folder import StudyFolder, stage_manifest
 from ocdata.storage.aliases import AliasKey
 from ocdata.storage.copy_index import COPY_FOLDER
-from ocdata.storage.files import files_in
-from ocdata.storage.provenance import PROVENANCE
 from ocdata.storage.transactions import Transaction
-from ocdata.storage.withdrawn import ERASED, WITHDRAWN
+from ocdata.storage.withdrawn import WITHDRAWN
 from ocdata.tables.text import natural_order
-from ocdata.tables.writer import csv_text, read_own_csv
 
 # What the text of a selection or a run's tables could quote from a speaker's rows.
 QUOTABLE_TABLES = ("speakers", "visits", "stimuli", "recordings")
@@ -45,6 +41,7 @@ class Withdrawal:
         other_codes: The person's other codes, from before or after a rename or a change by hand.
             When someone is withdrawn again, also the other withdrawn codes that came back.
         refiled_to: Speakers who keep a recording that was once filed under this person.
+        misfiled_copies: Other speakers' recordings that are copies of theirs, and that stay.
         unnamed_files: How many stored files go because they cannot be traced to anyone else.
         others_affected: Speakers who may lose audio whose rows are no longer in the manifest.
         copies_left: Afterwards, copies that someone put in oc's folders and that hold their rows.
@@ -60,18 +57,22 @@ class Withdrawal:
     runs: list[str]
     other_codes: list[str]
     refiled_to: list[str]
+    misfiled_copies: list[str]
     unnamed_files: int
     others_affected: list[str]
     copies_left: list[str] = field(default_factory=list)
     mentions_left: list[str] = field(default_factory=list)
 
 
-def plan_withdrawal(study: StudyFolder, speaker: str) -> Withdrawal:
+def plan_withdrawal(
+    study: StudyFolder, speaker: str, *, progress: ProgressCallback | None = None
+) -> Withdrawal:
     """Find what `withdraw` would erase, and change nothing.
 
     Args:
         study: The study.
         speaker: The participant's code, or one that they had before.
+        progress: Called as the work advances.
 
     Returns:
         What would go.
@@ -80,7 +81,8 @@ def plan_withdrawal(study: StudyFolder, speaker: str) -> Withdrawal:
         OcError: If there is no such speaker, or not everything of theirs can be found.
     """
     study.storage.require_writable()
-    return _summary(Traces(study, speaker))
+    with reporting_progress(progress):
+        return _summary(study, Traces(study, speaker))
 
 
 def withdraw(
@@ -105,13 +107,13 @@ def withdraw(
     with reporting_progress(progress), study.writing() as transaction:
         study.storage.require_no_jobs()
         traces = Traces(study, speaker)
-        summary = _summary(traces)
+        summary = _summary(study, traces)
         _erase(study, transaction, traces, summary)
     copies, mentions = find_leftovers(study.root, traces.person.codes)
     return replace(summary, copies_left=copies, mentions_left=mentions)
 
 
-def _summary(traces: Traces) -> Withdrawal:
+def _summary(study: StudyFolder, traces: Traces) -> Withdrawal:
     live, person = traces.live, traces.person
     runs = traces.runs_to_revoke()
     for folder in ("reports", *(f"runs/{name}" for name in runs)):
@@ -134,9 +136,20 @@ def _summary(traces: Traces) -> Withdrawal:
         runs=runs,
         other_codes=sorted(person.codes - {traces.speaker}, key=natural_order),
         refiled_to=sorted(refiled_to, key=natural_order),
+        misfiled_copies=_misfiled_copies(study, traces),
         unnamed_files=len(traces.unnamed_audio),
         others_affected=sorted(traces.others_affected, key=natural_order),
     )
+
+
+def _misfiled_copies(study: StudyFolder, traces: Traces) -> list[str]:
+    """Format 1 took a trimmed or re-encoded copy under any code. Which code is right is unknown."""
+    found = set()
+    for first, second, _ in stored_copies(study, traces.manifests):
+        pair = {first["recording"], second["recording"]}
+        if pair & traces.recordings:
+            found |= pair - traces.recordings
+    return sorted(found)
 
 
 def _erase(
@@ -161,7 +174,7 @@ def _erase(
         scrubber.stage_version(transaction, name, version, versions_before[name])
     erase_from_log(transaction, traces, stimuli, erased_audio, scrubber)
     for name in summary.runs:
-        _revoke_run(transaction, traces, name, scrubber)
+        revoke_run(transaction, traces, name, scrubber)
 
     kept = {row["recording"] for row in traces.rows()} | traces.index.rows.keys()
     kept.update(recording for run in traces.runs.values() for recording in run.recordings)
@@ -200,37 +213,6 @@ def _erase_from_header(header: dict[str, Any], names: set[str]) -> None:
         if "who" in rule:
             rule["who"] = [code for code in rule["who"] if code not in names]
     header.pop("balance", None)  # means with and without a person give their values
-
-
-def _revoke_run(transaction: Transaction, traces: Traces, name: str, scrubber: Scrubber) -> None:
-    """Only the provenance and the other speakers' rows of its tables stay."""
-    run, place = traces.runs[name], f"runs/{name}"
-    codes = traces.codes_in(run)
-    transaction.delete(place)
-    files = {}
-    for path in files_in(traces.root / place, "**/*.csv"):
-        file = path.relative_to(traces.root / place).as_posix()
-        if file not in run.tables:
-            continue
-        try:
-            table = read_own_csv(path)
-            theirs = table["speaker"].isin(codes) | table.isin(traces.recordings).any(axis=1)
-        except (ValueError, KeyError):  # whose rows these are cannot be told, so all go
-            continue
-        others = table[~theirs & table["speaker"].isin(run.speakers)]
-        files[file] = csv_text(others.mask(others.isin(scrubber.words), ERASED))
-    remains = {
-        "speakers": [code for code in run.speakers if code not in codes],
-        "recordings": [r for r in run.recordings if r not in traces.recordings],
-        "feature_keys": [],
-        "tables": list(files),
-        "revoked": True,
-    }
-    files[PROVENANCE] = run.model_copy(update=remains).text()
-    for file, text in files.items():
-        transaction.write_text(f"{place}/{file}", text)
-    hashes = {file: file_digest(transaction.path(f"{place}/{file}")) for file in files}
-    transaction.write_text(f"{place}/{RUN_HASHES}", json.dumps(hashes, indent=1))
 
 
 def _erase_aliases(transaction: Transaction, traces: Traces) -> None:

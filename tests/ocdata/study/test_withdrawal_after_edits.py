@@ -4,6 +4,7 @@ import re
 import shutil
 
 import pytest
+import soundfile
 from support import snapshot, write_audio, write_text
 
 import ocdata
@@ -196,3 +197,27 @@ def test_a_cut_that_was_since_corrected_does_not_keep_their_speech(small, tmp_pa
     speech = wrongly_cut.read(small.root).samples[99:139].tobytes()
     ocdata.withdraw(small, "002")
     assert_erased(small, [speech])
+
+
+def test_an_alias_follows_a_rename_and_leads_to_nobody_after_a_withdrawal(small, tmp_path):
+    def exported(version):
+        ocdata.export_dataset(ocdata.create_dataset(small, version), "csv", tmp_path / version)
+        return set(ocdata.read_own_csv(tmp_path / version)["speaker"])
+
+    ocdata.rename(small, "speaker", "002", "Jansen")
+    aliases = exported("v2")
+    ocdata.rename(small, "speaker", "Jansen", "Janssen")
+    assert exported("v3") == aliases == {"001", "alias-001", "003"}
+    ocdata.withdraw(small, "Janssen")
+    assert files_with(small, [b"Jans"]) == []
+
+
+def test_a_copy_of_their_recording_under_another_code_is_named(small, tmp_path, monkeypatch):
+    samples, sample_rate = soundfile.read(tmp_path / "in/two.wav")
+    (tmp_path / "new/001").mkdir(parents=True)
+    soundfile.write(tmp_path / "new/001/s3.wav", samples[800:], sample_rate)
+    with monkeypatch.context() as patch:  # as format 1 ingested it
+        patch.setattr("ocdata.ingest.copy_search.CopySearch.run", lambda *_: {})
+        ocdata.ingest_files(small, tmp_path / "new")
+    (copy,) = small.recordings().query("stimulus == 's3'")["recording"]
+    assert ocdata.withdraw(small, "002").misfiled_copies == [copy]
