@@ -15,7 +15,7 @@ from ocdata.manifest.format_1 import own_column_names, was_saved_as_windows_1252
 from ocdata.manifest.labels import is_label_column
 from ocdata.manifest.manifest import Manifest
 from ocdata.manifest.store_checks import edits_set_aside, store_problems
-from ocdata.questionnaires.forms import form_faults
+from ocdata.questionnaires.forms import form_problems
 from ocdata.storage.settings import Settings
 from ocdata.tables.grids import WrongEncoding
 from ocdata.tables.headers import Headers
@@ -70,7 +70,7 @@ def load_manifest(root: Path, settings: Settings, *, check_store: bool = True) -
 def find_problems(frames: Mapping[str, pd.DataFrame], settings: Settings) -> list[Problem]:
     """Problems of text tables whose index holds the row numbers."""
     problems = [p for name, frame in frames.items() for p in table_problems(name, frame)]
-    return [*problems, *contradictions(frames), *_form_problems(frames["responses"], settings)]
+    return [*problems, *contradictions(frames), *_response_problems(frames["responses"], settings)]
 
 
 def _read_sheet(path: Path, settings: Settings) -> Sheet:
@@ -89,7 +89,7 @@ def _read_sheet(path: Path, settings: Settings) -> Sheet:
     return sheet
 
 
-def _form_problems(responses: pd.DataFrame, settings: Settings) -> Iterator[Problem]:
+def _response_problems(responses: pd.DataFrame, settings: Settings) -> Iterator[Problem]:
     forms: dict[tuple[str, ...], list[dict[str, str]]] = {}
     for number, *cells in responses.itertuples(name=None):
         row = {name: cell for name, cell in zip(responses.columns, cells, strict=True) if cell}
@@ -103,7 +103,7 @@ def _form_problems(responses: pd.DataFrame, settings: Settings) -> Iterator[Prob
             first = int(rows[0]["row"])
             yield cell_problem("responses", responses, first, "questionnaire", str(error))
             continue
-        for row, message, code in form_faults(questionnaire, rows):
+        for row, message, code in form_problems(questionnaire, rows):
             yield cell_problem("responses", responses, int(row["row"]), "answer", message, code)
 
 

@@ -41,7 +41,12 @@ WAIT_FOR_COMMIT_SECONDS = 5
 
 
 class Transaction:
-    """Files to put in place and paths to delete, named relative to the study."""
+    """Files to put in place and paths to delete, which land together. `Storage.writing` gives one.
+
+    Args:
+        root: The study's folder. All paths are relative to it.
+        staging: Where the new files wait until then.
+    """
 
     def __init__(self, root: Path, staging: Path) -> None:
         self._root, self._staging = root, staging
@@ -53,20 +58,41 @@ class Transaction:
         }
 
     def path(self, relative: str) -> Path:
-        """Where to write the new file."""
+        """Make room for a new file.
+
+        Args:
+            relative: Its place in the study.
+
+        Returns:
+            Where to write it.
+        """
         path = self._staging / "files" / relative
         path.parent.mkdir(parents=True, exist_ok=True)
         return path
 
     def write_text(self, relative: str, text: str) -> None:
+        """Stage a text file.
+
+        Args:
+            relative: Its place in the study.
+            text: Its content, which is written as UTF-8.
+        """
         write_durably(self.path(relative), text)
 
     def delete(self, relative: str) -> None:
-        """Deletions happen before the new files land."""
+        """Delete a file or a folder, before the new files land.
+
+        Args:
+            relative: Its place in the study.
+        """
         self._deletions.append(relative)
 
     def seal(self) -> None:
-        """Check that the write can land, and put down what finishing it needs to know."""
+        """Check that the write can land, and put down what finishing it needs to know.
+
+        Raises:
+            OcError: If a table was saved meanwhile, or is open in another program.
+        """
         expected = {}
         for relative, digest in self._at_start.items():
             staged = self._staging / "files" / relative

@@ -42,7 +42,7 @@ def leaving(filled, corpus):
             "zq-shared.wav,GONE,s1,0,1,,,,,",
             "zq-shared.wav,PT1,s2,1,2,,,,,",
         )
-        ocdata.ingest_files(filled, recordings=table, replace=True)
+        ocdata.ingest_files(filled, recordings=table, replace=True, keep="note")
         filled_in = write_text(folder / "shi.csv", "speaker,total", "GONE,33")
         ocdata.ingest_files(filled, shi=filled_in)
 
@@ -73,7 +73,9 @@ def their_sound(study):
 
 
 def test_nothing_of_the_speaker_remains_and_nothing_of_the_others_is_lost(leaving, oc):
-    run, untouched = (ocmodels.train(leaving.dataset(name), repeats=1) for name in ("v2", "v1"))
+    run, untouched = (
+        ocmodels.train(leaving.dataset(name), features="mfcc", repeats=1) for name in ("v2", "v1")
+    )
     ocmodels.write_card(leaving.dataset("old"))
     traces = [*their_sound(leaving), *(secret.encode() for secret in SECRETS)]
     others = leaving.dataset("others")
@@ -144,7 +146,7 @@ def test_objects_from_before_a_withdrawal_write_nothing_after_it(filled, monkeyp
     table = write_text(filled.root.parent / "shi.csv", "speaker,total", "PT1,20")
     ocdata.ingest_files(filled, shi=table)
     dataset, track = filled.dataset("v1"), ocmodels.track_speaker(filled, "PT1")
-    run = ocmodels.train(dataset, repeats=1)
+    run = ocmodels.train(dataset, features="mfcc", repeats=1)
     ocmodels.write_report(run)
     ocdata.withdraw(filled, "PT1")
     for write in (ocmodels.write_report, ocmodels.write_explanation, ocmodels.audit):

@@ -3,6 +3,7 @@
 import re
 import shutil
 
+import pandas as pd
 import pytest
 import soundfile
 from support import snapshot, write_audio, write_text
@@ -201,8 +202,9 @@ def test_a_cut_that_was_since_corrected_does_not_keep_their_speech(small, tmp_pa
 
 def test_an_alias_follows_a_rename_and_leads_to_nobody_after_a_withdrawal(small, tmp_path):
     def exported(version):
-        ocdata.export_dataset(ocdata.create_dataset(small, version), "csv", tmp_path / version)
-        return set(ocdata.read_own_csv(tmp_path / version)["speaker"])
+        ocdata.create_dataset(small, version)
+        ocdata.export_dataset(small, version, "csv", tmp_path / f"{version}.csv")
+        return set(pd.read_csv(tmp_path / f"{version}.csv", dtype=str)["speaker"])
 
     ocdata.rename(small, "speaker", "002", "Jansen")
     aliases = exported("v2")
