@@ -38,9 +38,6 @@ def form_problems(
     return problems
 
 
-form_faults = form_problems
-
-
 def _item_problem(questionnaire: Questionnaire, row: Mapping[str, str]) -> str | None:
     known = (*questionnaire.items, *questionnaire.unsummed, TOTAL)
     if row["item"] not in known:
