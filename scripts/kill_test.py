@@ -1,18 +1,22 @@
 """Kill real oc processes in the middle of their writes, and check that nothing is lost.
 
     python scripts/kill_test.py [--kills 200] [--seed 0] [--only NAME] [--old-study DIR]
+    python scripts/kill_test.py --every-step [--old-study DIR]
 
 The commands are ingest, dataset create, features build, withdraw, rename and remove, on synthetic
 audio, and the migration of a copy of a format 1 study. Most kills come just before a randomly
 chosen file operation in the study, which hits moments that last microseconds; the rest come after
 a random delay. One in four is Ctrl-C, the others kill -9.
 After each, the study must validate and verify, hold the old state or the new, and reach the new
-one when the command runs again. POSIX only.
+one when the command runs again. With --every-step, the migration alone gets kill -9 before each of
+its file operations in turn. POSIX only.
 """
 
 import argparse
 import contextlib
 import io
+import itertools
+import os
 import random
 import shutil
 import signal
@@ -161,15 +165,65 @@ def kill_many(folder, kills, seed, only=None, old_study=FORMAT_1):
     return outcomes
 
 
+def migrate_until(root, fatal):
+    """Open a study in a child process that dies before a file operation. Returns whether it did."""
+    if child := os.fork():
+        status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        assert status in (0, -signal.SIGKILL)
+        return status != 0
+    operations = itertools.count(1)
+
+    def watch(event, details):
+        writes = event == "open" and details[2] & (os.O_WRONLY | os.O_RDWR)
+        changes = writes or event in ("os.rename", "os.remove", "os.mkdir", "os.rmdir")
+        if changes and not str(details[0]).endswith((".lock", ".oc")) and next(operations) == fatal:
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    sys.addaudithook(watch)
+    try:
+        ocdata.open_study(root)
+        os._exit(0)
+    finally:
+        os._exit(1)
+
+
+def kill_at_every_step(folder, old_study):
+    """After each kill, the study must hold all its old bytes, or open with all the new ones."""
+
+    def files(root):
+        paths = (path for path in root.rglob("*") if path.is_file() and ".oc" not in path.parts)
+        digests = {path.relative_to(root).as_posix(): ocdata.file_digest(path) for path in paths}
+        log = (root / "log.csv").read_text().splitlines()
+        return digests | {"log.csv": [line.partition(",")[2] for line in log]}  # without the times
+
+    root, outcomes = folder / "study", Counter()
+    old = files(old_study)
+    new = files(ocdata.open_study(fresh_copy(old_study, root)).root)
+    for step in itertools.count(1):
+        if not migrate_until(fresh_copy(old_study, root), step):
+            return outcomes
+        is_untouched = files(root) == old
+        assert is_untouched or (root / ".oc/committed").exists() or files(root) == new, step
+        assert files(ocdata.open_study(root).root) == new, step
+        outcomes["migration", "not begun" if is_untouched else "begun or done"] += 1
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kills", type=int, default=200)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--only", action="append", help="a command to kill, such as migration")
     parser.add_argument("--old-study", type=Path, default=FORMAT_1, help="it is only copied")
+    parser.add_argument("--every-step", action="store_true")
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        outcomes = kill_many(Path(folder).resolve(), **vars(options))
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = Path(temporary).resolve()
+        if options.every_step:
+            outcomes = kill_at_every_step(folder, options.old_study)
+        else:
+            outcomes = kill_many(
+                folder, options.kills, options.seed, options.only, options.old_study
+            )
     for (name, outcome), number in sorted(outcomes.items()):
         print(f"{name}: {outcome} when stopped, {number} times")
     print(f"{sum(outcomes.values())} kills, nothing lost")
