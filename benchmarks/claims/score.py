@@ -43,7 +43,8 @@ def study(controls, seed, *, shape="normal", stimuli=8, uneven=False):
 
     spread = np.exp(random.normal(0, 0.35 if uneven else 0, len(names)))[who]
     ability = 0.85 * draw(len(names))[who] + 0.5 * spread * draw((len(names), 6))[who, when]
-    ability -= IMPAIRMENT_SD * (table["speaker"] == UNCLEAR).to_numpy() + 30 * noise
+    visit_sd = round(np.sqrt(0.85**2 + 0.5**2 + 0.7**2 / stimuli), 1)
+    ability -= IMPAIRMENT_SD * visit_sd * (table["speaker"] == UNCLEAR).to_numpy() + 30 * noise
     if uneven:
         ability += 0.5 * (when > 0)  # practice
     ability += 0.7 * spread * draw(len(table))
