@@ -18,7 +18,7 @@ from common import describe_machine, oc, script, show, study_of, write_corpus
 
 import ocdata
 import ocmodels
-from ocmodels.runners.registry import recipes
+from ocmodels.estimators.presets import recipes
 
 THESIS_LOOP = """
 import sys, warnings, numpy as np
@@ -96,8 +96,9 @@ def thesis(folder):
     )
     theirs = np.load(folder / "out.npz")
     for run in ocmodels.list_runs(ocdata.open_study(study)):
-        cell = "/".join(n.rpartition("-")[2] for n in (*run.options.features, run.options.model))
-        same = run.recordings.predicted == theirs[cell]
+        options = run.spec.options
+        cell = "/".join(name.rpartition("-")[2] for name in (*options.features, options.model))
+        same = run.evaluation.recordings.predicted == theirs[cell]
         print(f"{cell}: {same.sum()} of {len(same)} predictions are the same")
 
 

@@ -80,6 +80,12 @@ def planted(tmp_path_factory):
     return planted_study(tmp_path_factory.mktemp("planted")).dataset("v1")
 
 
+@pytest.fixture
+def own(tmp_path):
+    """A planted study that a test may change, with its audio files beside it."""
+    return planted_study(tmp_path)
+
+
 @pytest.fixture(scope="session")
 def demo(tmp_path_factory):
     """The folder in which the real `oc demo` ran, and what it printed."""

@@ -6,7 +6,8 @@ import soundfile
 from support import write_text
 
 import ocdata
-from ocmodels.tasks import Task
+import ocmodels
+from ocmodels.evaluation.task import VERSION, Target, Task
 
 RATE = 16000
 SPEAKERS = 20
@@ -41,7 +42,7 @@ def planted_study(folder):
             person = (
                 f"S{number},{'FM'[number // 2 % 2]},{50 + number // 2},{('CON', 'OC')[is_patient]}"
             )
-            coin = "ab"[coins[number // 2] ^ (number // 2 % 2 * is_patient)]
+            coin = ("no", "yes")[coins[number // 2] ^ (number // 2 % 2 * is_patient)]
             rows.append(f"{number}-{stimulus}.wav,s{stimulus},{person},{diagnosis},{coin},{rating}")
     header = "file,stimulus,speaker,sex,age,group,diagnosis,coin,rating"
     study = ocdata.create_study(folder / "study", language="en")
@@ -59,5 +60,25 @@ def task_of(labels, classes=("control", "patient"), recordings=1, **columns):
         for visit, label in enumerate(own if isinstance(own, tuple) else (own,))
         for _ in range(recordings)
     ]
-    table = pd.DataFrame(rows).assign(version_number=0)
-    return Task("task", "label", classes, table, table["label"].to_numpy(int if classes else float))
+    table = pd.DataFrame(rows).assign(**{VERSION: 0})
+    y = table["label"].to_numpy(int if classes else float)
+    return Task(Target("task", "label", "label", classes), table, y)
+
+
+def quick_run(dataset, task="detection", features="mfcc", model=None, **options):
+    """A run of one repeat, on features that are quick to compute."""
+    if options.get("split", "kfold") == "kfold" and "test_dataset" not in options:
+        options.setdefault("repeats", 1)
+    return ocmodels.train(dataset, task, features, model, **options)
+
+
+def codes(run):
+    return [finding["code"] for finding in run.findings]
+
+
+def correct(study, column, value_of):
+    """Give each planted speaker a value by their number, and freeze that as v2."""
+    rows = (f"S{number};{value_of(number)}" for number in range(SPEAKERS))
+    table = write_text(study.root.parent / "corrections.csv", f"speaker;{column}", *rows)
+    ocdata.ingest_files(study, speakers=table, replace=True)
+    return ocdata.create_dataset(study, "v2")

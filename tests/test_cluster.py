@@ -9,10 +9,10 @@ import time
 import numpy as np
 import pytest
 from distributed import Client
+from planted import quick_run
 from support import oc_process, write_audio
 
 import ocdata
-import ocmodels
 
 DEADLINE_SECONDS = 120
 
@@ -79,5 +79,5 @@ def test_a_cluster_builds_and_trains_the_same_although_a_worker_is_killed(
     for name in names:
         np.testing.assert_array_equal(shared.features(name), local.features(name))
 
-    runs = [ocmodels.train(shared, repeats=1, scheduler=address), ocmodels.train(local, repeats=1)]
+    runs = [quick_run(shared, scheduler=address), quick_run(local)]
     assert runs[0].predictions.equals(runs[1].predictions)

@@ -5,6 +5,7 @@ import sys
 import tomllib
 
 import pytest
+from planted import quick_run
 from support import ROOT, voice
 
 import ocdata
@@ -12,6 +13,7 @@ import ocdata.core.extras
 from oc.cli import app
 from oc.commands.main import run
 from ocdata.storage.settings import parse_settings
+from ocmodels.estimators.models import MODELS
 
 
 def blocks(page, language):
@@ -44,9 +46,17 @@ def test_the_tutorial_and_the_python_page_run(tmp_path, monkeypatch, capsys):
     assert (tmp_path / "report.html").exists()
 
 
+def test_the_example_model_works(planted):
+    exec(blocks("architecture.md", "python")[0], {})
+    try:
+        assert quick_run(planted, model="lda").headline.value > 0.9
+    finally:
+        del MODELS["lda"]
+
+
 def test_the_example_extractor_and_settings_work():
     names = {}
-    exec(blocks("architecture.md", "python")[0], names)
+    exec(blocks("architecture.md", "python")[1], names)
     assert 1 < names["CREST"].compute(voice(1)).values.item() < 5
     settings = parse_settings(
         tomllib.loads(blocks("questionnaires.md", "toml")[0] + blocks("features.md", "toml")[0]),

@@ -1,8 +1,7 @@
 """Synthetic studies with a known truth, taken through the code that `oc train` runs.
 
 Only the audio is left out: each recording is a vector. Speakers differ twice as much as one
-speaker's recordings do. To save time, k-fold is repeated twice and not ten times. That is the
-harder case, since the intervals do not count the luck of the split.
+speaker's recordings do. To save time, k-fold is repeated twice and not ten times.
 """
 
 from dataclasses import dataclass

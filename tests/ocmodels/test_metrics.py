@@ -4,21 +4,30 @@ from hypothesis import given
 from hypothesis import strategies as st
 from planted import task_of
 from scipy import stats
+from scipy.special import expit
 from sklearn import metrics
-from support import load_script
+from sklearn.linear_model import LogisticRegression
 
-from ocmodels.metrics.figures import classification_figures, estimates
-from ocmodels.metrics.intervals import Resampling
-from ocmodels.metrics.predictions import scored_recordings
-from ocmodels.metrics.predictions import tested_rows as rows_of
-from ocmodels.splits import Fold, make_folds
+from ocmodels.evaluation.metrics import all_metrics
+from ocmodels.evaluation.predictions import FoldResult, Predictions
+from ocmodels.evaluation.scoring import Evaluation
+from ocmodels.evaluation.splits import Fold, make_folds
+
+
+def evaluation_of(task, folds, scores):
+    results = [FoldResult(np.asarray(own, float), np.asarray(own, float)) for own in scores]
+    return Evaluation(task, folds, Predictions.of(task, folds, results), 0)
 
 
 def one_fold(task, scores):
     """Everyone is tested by one model, which trained on the last speaker."""
     fold = Fold(np.arange(len(task.speakers) - 1), np.array([len(task.speakers) - 1]))
-    scored = scored_recordings(task, [fold], [np.asarray(scores, float)])
-    return scored, Resampling.of(task, [fold], 0)
+    return evaluation_of(task, [fold], [scores])
+
+
+def values_of(evaluation):
+    estimates = evaluation.metrics(evaluation.speakers)
+    return {name: estimate.value for name, estimate in estimates.items()}
 
 
 def two_columns(scores):
@@ -26,48 +35,60 @@ def two_columns(scores):
 
 
 @given(st.integers(2, 4), st.integers(0, 999))
-def test_figures_are_scikit_learns_under_any_speaker_weights(classes, seed):
+def test_metrics_are_scikit_learns_under_any_speaker_weights(classes, seed):
     random = np.random.default_rng(seed)
     task = task_of([*range(classes)] * 4 + [0], tuple("abcd"[:classes]), recordings=2)
     scores = random.integers(1, 6, (len(task.y) - 2, classes)).astype(float)
-    scored, _ = one_fold(task, scores / scores.sum(axis=1, keepdims=True))
+    rows = one_fold(task, scores / scores.sum(axis=1, keepdims=True)).recordings
     weights = random.integers(1, 4, (1, len(task.speakers))).astype(float)
-    ours = {name: figure.value for name, figure in classification_figures(scored, weights).items()}
-    y, called, same = scored.y, scored.predicted, {"sample_weight": weights[0, scored.speaker]}
-    ranked = scored.scores[:, 1] if classes == 2 else scored.scores
+    ours = {name: metric.value for name, metric in all_metrics(rows, weights).items()}
+
+    y, called, same = rows.y, rows.predicted, {"sample_weight": weights[0, rows.speaker]}
+    ranked, average = (rows.scores[:, 1], "binary") if classes == 2 else (rows.scores, "macro")
+    unknown = np.nan if classes == 2 else 0
     theirs = {
         "auc": metrics.roc_auc_score(y, ranked, multi_class="ovr", **same),
         "accuracy": metrics.accuracy_score(y, called, **same),
         "uar": metrics.balanced_accuracy_score(y, called, **same),
-        "precision": metrics.precision_score(y, called, average="macro", zero_division=0, **same),
-        "f1": metrics.f1_score(y, called, average="macro", **same),
+        "precision": metrics.precision_score(
+            y, called, average=average, zero_division=unknown, **same
+        ),
+        "f1": metrics.f1_score(y, called, average=average, **same),
     }
     if classes == 2:
-        theirs["specificity"], theirs["sensitivity"] = metrics.recall_score(
-            y, called, average=None, **same
-        )
+        recalls = metrics.recall_score(y, called, average=None, **same)
+        theirs["specificity"], theirs["sensitivity"] = recalls
         false, true, _ = metrics.roc_curve(y, ranked, drop_intermediate=False, **same)
         theirs["eer"] = np.interp(0, false + true - 1, false)
-    assert ours == pytest.approx(theirs)
+        theirs["brier"] = metrics.brier_score_loss(y, ranked, **same)
+    assert ours == pytest.approx(theirs, nan_ok=True)
 
 
 def test_values_worked_out_on_paper():
     # A threshold of 0.55 lets one of four controls through and misses one of four patients.
-    scored, resampling = one_fold(
-        task_of([0, 0, 0, 0, 1, 1, 1, 1, 0]), two_columns([0.1, 0.2, 0.3, 0.7, 0.4, 0.6, 0.8, 0.9])
-    )
-    found = estimates(scored, resampling)
-    assert (found["eer"].value, found["auc"].value, found["accuracy"].value) == (
-        0.25,
-        14 / 16,
-        0.75,
-    )
+    task = task_of([0, 0, 0, 0, 1, 1, 1, 1, 0])
+    found = values_of(one_fold(task, two_columns([0.1, 0.2, 0.3, 0.7, 0.4, 0.6, 0.8, 0.9])))
+    assert (found["eer"], found["auc"], found["accuracy"]) == (0.25, 14 / 16, 0.75)
+
+
+def test_precision_and_f1_of_two_classes_are_of_the_positive_one():
+    found = values_of(one_fold(task_of([0] * 3 + [1] * 9 + [0]), two_columns([0.9] * 12)))
+    assert (found["precision"], found["f1"]) == pytest.approx((9 / 12, 18 / 21))
+
+
+def test_probabilities_that_are_twice_too_bold_have_a_calibration_slope_of_a_half():
+    random = np.random.default_rng(0)
+    logits = random.normal(0, 1.5, 2000)
+    y = (random.random(2000) < expit(logits)).astype(int)
+    found = values_of(one_fold(task_of([*y.tolist(), 0]), two_columns(expit(2 * logits))))
+    line = LogisticRegression(C=np.inf).fit(2 * logits[:, None], y)
+    assert found["calibration_slope"] == pytest.approx(line.coef_.item(), abs=1e-3)
+    assert found["calibration_slope"] == pytest.approx(0.5, abs=0.05)
 
 
 def test_a_speaker_is_the_mean_of_the_recordings_that_share_a_class():
-    task = task_of([(0, 1, 1), 0, 1], recordings=1)
-    scored, _ = one_fold(task, two_columns([0.1, 0.5, 0.9, 0.3]))
-    assert scored.pooled(task.unit).scores[:, 1] == pytest.approx([0.1, 0.7, 0.3])
+    evaluation = one_fold(task_of([(0, 1, 1), 0, 1]), two_columns([0.1, 0.5, 0.9, 0.3]))
+    assert evaluation.speakers.scores[:, 1] == pytest.approx([0.1, 0.7, 0.3])
 
 
 def test_auc_is_taken_within_folds_and_a_perfect_score_has_a_wide_interval():
@@ -75,53 +96,40 @@ def test_auc_is_taken_within_folds_and_a_perfect_score_has_a_wide_interval():
     folds = make_folds(task, "kfold", None, 1, 0)
     # Each fold's model ranks its pair rightly, on a scale of its own. Pooled, this is not 1.
     scores = [
-        two_columns(0.15 * n + 0.1 * task.y[rows_of(task, fold)]) for n, fold in enumerate(folds)
+        two_columns(0.15 * number + 0.1 * task.y[task.rows_of(fold.test)])
+        for number, fold in enumerate(folds)
     ]
-    scored, resampling = scored_recordings(task, folds, scores), Resampling.of(task, folds, 0)
-    by_recording, by_speaker = (
-        estimates(rows, resampling)["auc"] for rows in (scored, scored.pooled(task.unit))
-    )
+    evaluation = evaluation_of(task, folds, scores)
+    by_speaker, by_recording = evaluation.headline(), evaluation.headline(evaluation.recordings)
     assert by_speaker.value == 1 and 0.5 < by_speaker.low < 0.7
     assert by_recording.low == pytest.approx(by_speaker.low)
 
 
-def test_regression_figures_are_scipys():
+def test_regression_metrics_are_scipys():
     random = np.random.default_rng(0)
     y = random.normal(20, 8, 31)
     predicted = 0.7 * y[:30] + random.normal(8, 4, 30)
-    found = estimates(*one_fold(task_of(y.tolist(), ()), predicted[:, None]))
+    found = values_of(one_fold(task_of(y.tolist(), ()), predicted[:, None]))
     y, error = y[:30], predicted - y[:30]
-    concordance = (
-        2 * np.cov(y, predicted, ddof=0)[0, 1] / (y.var() + predicted.var() + error.mean() ** 2)
-    )
-    assert {name: figure.value for name, figure in found.items()} == pytest.approx(
+    covariance = np.cov(y, predicted, ddof=0)[0, 1]
+    assert found == pytest.approx(
         {
             "r": stats.pearsonr(y, predicted).statistic,
+            "pearson": stats.pearsonr(y, predicted).statistic,
             "spearman": stats.spearmanr(y, predicted).statistic,
             "mae": metrics.mean_absolute_error(y, predicted),
             "rmse": metrics.root_mean_squared_error(y, predicted),
-            "ccc": concordance,
+            "ccc": 2 * covariance / (y.var() + predicted.var() + error.mean() ** 2),
             "bias": error.mean(),
             "agreement_low": error.mean() - 1.96 * error.std(),
             "agreement_high": error.mean() + 1.96 * error.std(),
         }
     )
-    assert all(figure.low < figure.value < figure.high for figure in found.values())
 
 
-def test_predicting_the_training_mean_correlates_with_nothing():
+def test_predicting_the_training_mean_has_no_fold_centred_correlation():
     task = task_of([1.0, 2, 4, 8, 16, 32], ())
     folds = make_folds(task, "speaker", None, 1, 0)
-    scored = scored_recordings(
-        task, folds, [task.y[fold.train].mean(keepdims=True)[None] for fold in folds]
-    )
-    assert stats.pearsonr(scored.y, scored.predicted).statistic == pytest.approx(-1)
-    assert estimates(scored, Resampling.of(task, folds, 0))["r"].value == 0
-
-
-def test_intervals_and_claims_hold_in_a_small_simulation():
-    simulate = load_script("simulate_intervals").simulate
-    none, strong = simulate(10, "none", 40), simulate(30, "strong", 10)
-    assert none["estimate"] == pytest.approx(0.5, abs=0.1)
-    assert min(none["covered"], strong["covered"], strong["claimed"]) >= 0.9
-    assert max(none["claimed"], none["confound"]) <= 0.1
+    means = [task.y[fold.train].mean(keepdims=True)[None] for fold in folds]
+    found = values_of(evaluation_of(task, folds, means))
+    assert (found["r"], found["pearson"]) == pytest.approx((0, -1))

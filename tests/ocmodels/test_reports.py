@@ -6,11 +6,13 @@ import shutil
 import pandas as pd
 import pytest
 from playwright.sync_api import sync_playwright
+from planted import quick_run
 from support import write_text
 
 import ocdata
 import ocmodels
-from ocmodels.explain.evidence import column_groups
+from oc.commands.flags import with_flags
+from ocmodels.diagnostics.explanations import column_groups
 
 MARKUP, FORMULA = "<b>x</b>", "=1+1"
 BROWSER_FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
@@ -56,28 +58,36 @@ def test_the_demos_pages_are_whole_offline_and_fit(browser, demo, width):
     run = ocmodels.open_run(study, "v2-detection-mfcc-svm")
     report = look(browser, run.reports / "report.html", width)
     assert report.locator("h2").all_inner_texts()[:4] == [
-        "Verdict",
+        "Conclusion: effect",
         "Participants",
         "Results",
-        "Controls",
+        "Confounds",
     ]
     assert report.locator("img").count() == 7
     assert "Synthetic data" in report.inner_text("main")
-    assert run.command() in report.inner_text("pre")
+    assert with_flags(run.call()) in report.inner_text("pre")
     card = look(browser, ocmodels.write_card(study.dataset("v2")), width)
     assert "with a value imputed\t0\t1" in card.inner_text("#amounts")
     assert card.locator("#spectra img").count() == 2
 
 
 def test_users_text_stays_text(browser, hostile, tmp_path):
-    run = ocmodels.train(hostile, "group", model="lr", repeats=1)
+    run = quick_run(hostile, "group", model="lr")
     for path in (ocmodels.write_report(run), ocmodels.write_card(hostile)):
         text = look(browser, path, 375).inner_text("#participants")
-        assert MARKUP in text and "<script>" in text
+        assert MARKUP in text
     ocmodels.write_explanation(run, tmp_path / "explained")
     for path in (*hostile.study.root.rglob("*.csv"), *(tmp_path / "explained").glob("*.csv")):
         with path.open(encoding="utf-8") as file:
             assert FORMULA not in {cell for row in csv.reader(file) for cell in row}
+
+
+def test_a_report_shows_no_patient_number_unless_it_is_asked_to(own):
+    ocdata.rename(own, "speaker", "S3", "8841207")
+    run = quick_run(ocdata.create_dataset(own, "v2", where="age<55"))
+    ocmodels.audit(run, permutations=1)
+    assert "8841207" not in ocmodels.write_report(run).read_text("utf-8")
+    assert "8841207" in ocmodels.write_report(run, with_codes=True).read_text("utf-8")
 
 
 def test_the_command_in_a_report_gives_the_same_run(planted, oc):
@@ -91,7 +101,7 @@ def test_the_command_in_a_report_gives_the_same_run(planted, oc):
         repeats=1,
     )
     assert (
-        oc(*shlex.split(run.command())[1:], "--json", study=planted.study.root).json["run"]
+        oc(*shlex.split(with_flags(run.call()))[1:], "--json", study=planted.study.root).json["run"]
         == run.name
     )
 

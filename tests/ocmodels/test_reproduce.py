@@ -2,8 +2,8 @@ import pytest
 
 import ocdata
 import ocmodels
-from ocmodels.display import Table
 from ocmodels.papers.outputs import as_latex
+from ocmodels.reports.tables import Table
 
 
 def test_monen_uses_exactly_the_thesis_pairs(demo):

@@ -8,7 +8,7 @@ from planted import task_of
 from support import write_text
 
 import ocdata
-from ocmodels.splits import Fold, People, inner_folds, make_folds
+from ocmodels.evaluation.splits import Fold, Speakers, inner_folds, make_folds
 
 labels = st.lists(st.sampled_from([0, 1, 0, 1, (0, 1), (1, 0)]), max_size=20).map(
     lambda more: [0, 1, 0, 1, *more]
@@ -24,17 +24,17 @@ labels = st.lists(st.sampled_from([0, 1, 0, 1, (0, 1), (1, 0)]), max_size=20).ma
 def test_no_speaker_or_matched_set_is_ever_on_both_sides(labels, split, seed, is_matched):
     sets = [str(n // 2) if is_matched and n < 4 else None for n in range(len(labels))]
     task = task_of(labels, match_set=np.array(sets, object)) if is_matched else task_of(labels)
-    people = People.of(task)
+    speakers = Speakers.of(task)
     try:
         folds = make_folds(task, split, None, 2, seed)
     except ocdata.OcError:
         assert split in ("speaker", "pairs")
         return
     for fold in folds:
-        inner = inner_folds(people.among(fold.train), 3, seed)
+        inner = inner_folds(speakers.among(fold.train), 3, seed)
         for each in (fold, *inner):
-            assert not set(task.block[each.test]) & set(task.block[each.train])
-            assert people.classes(each.train) == {0, 1}
+            assert not set(task.group[each.test]) & set(task.group[each.train])
+            assert speakers.classes(each.train) == {0, 1}
         assert all({*each.test, *each.train} <= set(fold.train) for each in inner)
     if split != "holdout":
         assert {speaker for fold in folds for speaker in fold.test} == set(range(len(labels)))
@@ -54,12 +54,6 @@ def test_kfold_is_stratified_and_has_fewer_folds_if_it_must(controls, patients, 
 def test_a_fold_with_a_speaker_on_both_sides_cannot_be_made():
     with pytest.raises(ValueError, match="both sides"):
         Fold(np.array([1]), np.array([0, 1]))
-
-
-def test_a_changing_label_is_stratified_by_the_first_visit_in_time():
-    task = task_of([(1, 0), 0])
-    task.table["date"] = ["2022-01-01", "2021-01-01", None]
-    assert People.of(task).labels == [(0, 1), (0,)]
 
 
 def test_pairs_are_all_pairs_or_else_test_everyone_evenly():

@@ -1,0 +1,35 @@
+"""A quick, seeded part of benchmarks/claims. The whole of it is the table in docs/claims.md."""
+
+import pytest
+
+from benchmarks.claims import comparisons, conclusions, intervals, predictions
+
+STUDIES = 20
+# The first words of a situation, and the speakers a side at which a fault would show.
+QUICK = [
+    (conclusions, "No effect, no confound", 15),
+    (conclusions, "Groups 1 to 3 SD apart in age", 50),
+    (conclusions, "Groups 1 to 1.6 SD apart in age", 50),
+    (conclusions, "A number goes with age", 50),
+    (conclusions, "The voice follows the sex", 50),
+    (conclusions, "Patients are both younger and older", 50),
+    (conclusions, "A test version with the effect reversed", 50),
+    (conclusions, "Among patients, the voice says nothing", 15),
+    (intervals, "A number", 5),
+    (comparisons, "Six runs", 15),
+    (comparisons, "Three runs", 50),
+    (predictions, "An SHI total that the voice follows weakly", 15),
+]
+
+
+@pytest.mark.parametrize(("module", "situation", "size"), QUICK, ids=[case[1] for case in QUICK])
+def test_a_claim_is_made_as_often_as_required(module, situation, size):
+    (simulation,) = (s for s in module.SIMULATIONS if s.situation.startswith(situation))
+    counts = simulation.count(size, range(STUDIES))
+    required = simulation.claims
+    assert {c: made for c, made in counts.items() if not required[c].is_met(*made, size)} == {}
+
+
+def test_a_rate_is_met_unless_it_is_significantly_worse():
+    five_percent = conclusions.FALSE_CLAIM
+    assert (five_percent.is_met(21, 300, 5), five_percent.is_met(22, 300, 5)) == (True, False)
