@@ -40,7 +40,7 @@ def audit(
     jobs: Jobs = None,
     as_json: AsJson = False,
 ) -> None:
-    """Test a run against permuted labels, single speakers, doubtful labels and less data."""
+    """Test a run against permuted labels, single speakers, uncertain labels and less data."""
     from ocmodels.reports.tables import METRIC_TITLES, audit_tables, describe_permutation
 
     found = ocmodels.audit(

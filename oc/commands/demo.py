@@ -54,6 +54,6 @@ def demo(
             )
     print()
     print_wrapped(
-        "Those figures come from synthetic sound, and say nothing about real speech. Now try:"
+        "Those results come from synthetic sound, and say nothing about real speech. Now try:"
     )
     print(f"  cd {shlex.quote(str(folder))}\n  oc audit last\n  oc track PT6")

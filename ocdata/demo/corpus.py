@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
+from ocdata.core.arguments import StrPath
 from ocdata.demo.synthesiser import RATE, Room, Voice, sentence
 from ocdata.manifest.creation import template_manifest
 from ocdata.questionnaires.definition import shipped_questionnaires
@@ -25,6 +26,7 @@ SURGERIES = {
     "PT5": "tongue",
     "PT6": "tongue",
 }
+OF_A_VISIT = ("group", "surgery", "age", "date", "origin")
 FIRST_DATE = "2021-03-24"
 FOLLOWED = "PT6"
 FOLLOW_UP = {"2": ("2021-09-22", 22), "3": ("2022-03-23", 9)}  # a visit's date and SHI total
@@ -34,13 +36,15 @@ NOTICE = (
 )
 
 
-def write_demo_corpus(into: str | Path, *, hum: bool = False) -> None:
-    """Write first/, second/ and follow-up/ recordings, and tables. Only patients get `hum`."""
-    folder = Path(into)
-    template, random = (
-        template_manifest("monen2022", published_speakers=True),
-        np.random.default_rng(SEED),
-    )
+def write_demo_corpus(into: StrPath, *, hum: bool = False) -> None:
+    """Write a synthetic corpus: recordings in first/, second/ and follow-up/, and their tables.
+
+    Args:
+        into: The folder to make.
+        hum: Plant a faint hum in the patients' recordings, as a confound.
+    """
+    folder, random = Path(into), np.random.default_rng(SEED)
+    template = template_manifest("monen2022", published_speakers=True)
     totals = {
         row["speaker"]: int(row["answer"]) for row in template.rows("responses") if "answer" in row
     }
@@ -48,62 +52,52 @@ def write_demo_corpus(into: str | Path, *, hum: bool = False) -> None:
     for row in template.rows("stimuli"):
         by_source.setdefault(row["source"], []).append(row["stimulus"])
     custom = by_source.pop("custom")[:2]
-    first, second = ([stimuli[number] for stimuli in by_source.values()] for number in (0, 1))
+    first = [stimuli[0] for stimuli in by_source.values()]
+    second = [stimuli[1] for stimuli in by_source.values()]
     text_seeds = {name: number for number, name in enumerate([*first, *second, *custom])}
 
-    def record(place: str, stimuli: Sequence[str], voice: Voice, room: Room) -> None:
-        (folder / place).mkdir(parents=True)
+    def record(subfolder: str, stimuli: Sequence[str], voice: Voice, room: Room) -> None:
+        (folder / subfolder).mkdir(parents=True)
         for stimulus in stimuli:
             for take in range(CUSTOM_TAKES if stimulus in custom else 1):
                 samples = sentence(voice, room, text_seeds[stimulus], random)
-                with (folder / place / f"{stimulus}_{take + 1}.wav").open("wb") as file:
+                with (folder / subfolder / f"{stimulus}_{take + 1}.wav").open("wb") as file:
                     soundfile.write(file, samples, RATE, format="WAV")
 
-    speakers = [["speaker", "sex", "group", "surgery", "age", "date", "origin"]]
+    speakers = [["speaker", "sex", *OF_A_VISIT]]
     for visit in template.rows("visits"):
         speaker = visit["speaker"]
         sex = template["speakers"][speaker,]["sex"]
-        surgery = SURGERIES.get(speaker, "none")
-        speakers.append(
-            [speaker, sex, visit["group"], surgery, str(AGES[speaker]), FIRST_DATE, "synthetic"]
-        )
+        speakers.append([speaker, sex, *_visit_cells(speaker, visit["group"], FIRST_DATE)])
         voice = _voice(sex, totals.get(speaker), random)
         room = Room(random.normal(-24, 2), random.normal(-66, 1.5), hum and speaker in totals)
         record(f"first/{speaker}", [*first, *custom], voice, room)
         record(f"second/{speaker}", second, voice, room)
-        for name, (_, total) in FOLLOW_UP.items() if speaker == FOLLOWED else ():
-            record(
-                f"follow-up/{speaker}/{name}",
-                first,
-                replace(voice, impairment=_impairment(total)),
-                room,
-            )
+        if speaker == FOLLOWED:
+            for name, (_, total) in FOLLOW_UP.items():
+                later_voice = replace(voice, impairment=_impairment(total))
+                record(f"follow-up/{speaker}/{name}", first, later_voice, room)
 
-    items = shipped_questionnaires()["shi15-nl"].items
-    forms = [
-        [speaker, *_answers(total, items, speaker == "PT2", random)]
-        for speaker, total in totals.items()
-    ]
-    later = [
-        [
-            FOLLOWED,
-            name,
-            "OC",
-            SURGERIES[FOLLOWED],
-            str(AGES[FOLLOWED]),
-            date,
-            "synthetic",
-            *_answers(total, items, False, random),
-        ]
-        for name, (date, total) in FOLLOW_UP.items()
-    ]
-    for name, rows in (
-        ("speakers.csv", speakers),
-        ("shi.csv", [["speaker", *items], *forms]),
-        ("follow-up.csv", [["speaker", "visit", *speakers[0][2:], *items], *later]),
-    ):
+    tables = {"speakers.csv": speakers} | _forms(totals, random)
+    for name, rows in tables.items():
         (folder / name).write_text(csv_lines(rows), encoding="utf-8")
     (folder / "README.txt").write_text(NOTICE, encoding="utf-8")
+
+
+def _visit_cells(speaker: str, group: str, date: str) -> list[str]:
+    return [group, SURGERIES.get(speaker, "none"), str(AGES[speaker]), date, "synthetic"]
+
+
+def _forms(totals: dict[str, int], random: np.random.Generator) -> dict[str, list[list[str]]]:
+    items = shipped_questionnaires()["shi15-nl"].items
+    first = [["speaker", *items]]
+    for speaker, total in totals.items():
+        first.append([speaker, *_answers(total, items, speaker == "PT2", random)])
+    later = [["speaker", "visit", *OF_A_VISIT, *items]]
+    for name, (date, total) in FOLLOW_UP.items():
+        answers = _answers(total, items, False, random)
+        later.append([FOLLOWED, name, *_visit_cells(FOLLOWED, "OC", date), *answers])
+    return {"shi.csv": first, "follow-up.csv": later}
 
 
 def _voice(sex: str, shi: int | None, random: np.random.Generator) -> Voice:

@@ -49,9 +49,11 @@ def sentence(voice: Voice, room: Room, text_seed: int, random: np.random.Generat
     )
     syllables = int(text.integers(6, 10))
     for number in range(syllables):
-        is_plosive = (number + text_seed) % 2
+        is_plosive = (number + text_seed) % 2 == 1
         consonant = (PLOSIVES if is_plosive else SIBILANTS)[text.integers(2)]
-        parts += [_pause(CLOSURE_SECONDS * is_plosive), _consonant(voice, consonant, random)]
+        if is_plosive:
+            parts.append(_pause(CLOSURE_SECONDS))
+        parts.append(_consonant(voice, consonant, random))
         pitch = voice.pitch_hz * (1.08 - 0.16 * number / syllables) * random.normal(1, 0.02)
         seconds = text.uniform(0.11, 0.2) / voice.pace
         parts.append(_vowel(voice, VOWEL_FORMANTS_HZ[text.integers(5)], pitch, seconds, random))
