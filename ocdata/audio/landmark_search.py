@@ -1,4 +1,4 @@
-"""Which recordings share landmarks. Sorting by key is the index, so no two are compared unasked."""
+"""Which recordings share landmarks. Sorting by key is the index, so most pairs never meet."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -9,15 +9,17 @@ import numpy as np
 from ocdata.audio.landmarks import HOP_LENGTH, SAMPLE_RATE
 from ocdata.core.arrays import Array
 
-# A landmark meets this many others of its key at most, so that a common key costs linear time.
-MAX_NEIGHBOURS = 64
+# A landmark meets so many others of its key on each side, so that a common key costs linear time.
+MAX_NEIGHBOURS = 32
 # Unrelated signatures differ in about 32 bits. Each bit under this is a point for a match, and
 # each bit over it a point against.
 NEUTRAL_BITS = 27
-MIN_SCORE = 14
-MIN_SCORE_PER_LANDMARK = 0.6  # of the recording with fewer landmarks
-SURE_SCORE = 100
+MIN_SEED_POINTS = 7
+# The score that two recordings need grows with the landmarks of the one that has fewer.
+MIN_SCORE, SCORE_PER_LANDMARK, MAX_SCORE = 14, 0.6, 100
+SEED_FRACTION = 0.4  # of that score, from seeds alone, before all their landmarks are compared
 MAX_CANDIDATES = 8  # for one recording. More copies than that are found through each other
+OFFSETS = 1 << 21  # twice the frames of the longest recording
 
 
 class Candidate(NamedTuple):
@@ -35,83 +37,87 @@ def find_candidates(landmarks: Sequence[Array], known: int = 0) -> list[Candidat
         landmarks: Each recording's landmarks.
         known: The first so many recordings are not compared with each other.
     """
-    if len(landmarks) <= max(known, 1):
-        return []
     sizes = np.array([len(own) for own in landmarks])
-    pairs, offsets, scores = _best_offsets(*_collisions(landmarks, sizes, known))
+    if len(landmarks) < 2 or not sizes[known:].any():
+        return []
+    pairs, offsets, scores = _best_offsets(*_seeds(landmarks, sizes, known))
     firsts, seconds = np.divmod(pairs, len(landmarks))
     fewer = np.minimum(sizes[firsts], sizes[seconds])
-    needed = np.clip(MIN_SCORE_PER_LANDMARK * fewer, MIN_SCORE, SURE_SCORE)
-    passed = np.flatnonzero(scores >= needed)
+    needed = np.clip(SCORE_PER_LANDMARK * fewer, MIN_SCORE, MAX_SCORE)
+    passed = np.flatnonzero(scores >= SEED_FRACTION * needed)
     candidates = []
-    taken: Counter[int] = Counter()
-    for index in passed[np.argsort(-scores[passed], kind="stable")]:
-        first, second = int(firsts[index]), int(seconds[index])
-        if min(taken[first], taken[second]) < MAX_CANDIDATES:
-            taken.update((first, second))
-            seconds_apart = float(offsets[index]) * HOP_LENGTH / SAMPLE_RATE
-            candidates.append(Candidate(first, second, seconds_apart))
+    tried: Counter[int] = Counter()
+    for index in passed[np.argsort(-(scores / needed)[passed], kind="stable")]:
+        first, second, offset = int(firsts[index]), int(seconds[index]), int(offsets[index])
+        if min(tried[first], tried[second]) >= MAX_CANDIDATES:
+            continue
+        tried.update((first, second))
+        if _score(landmarks[first], landmarks[second], offset) >= needed[index]:
+            candidates.append(Candidate(first, second, (offset + 0.5) * HOP_LENGTH / SAMPLE_RATE))
     return sorted(candidates)
 
 
-def _collisions(landmarks: Sequence[Array], sizes: Array, known: int) -> tuple[Array, Array, Array]:
-    """For two recordings' landmarks of one key: the pair's number, the offset and the evidence."""
+def _seeds(landmarks: Sequence[Array], sizes: Array, known: int) -> tuple[Array, Array]:
+    """Two recordings' landmarks of one key and like signatures.
+
+    Returns:
+        For each, one number for the pair of recordings and the offset in frames, and its points.
+    """
     owners = np.repeat(np.arange(len(landmarks), dtype=np.int32), sizes)
     keys = np.concatenate([own["key"] for own in landmarks])
-    order = _sorted_by_key(keys, owners >= known)
-    keys, owners = keys[order], owners[order]
+    signatures = np.concatenate([own["signature"] for own in landmarks])
+    order = np.flatnonzero(np.isin(keys, keys[owners >= known])) if known else np.arange(len(keys))
+    # By key, and within a key by the signature's first half, so that like ones become neighbours.
+    order = order[np.argsort(keys[order].astype(np.uint64) << 32 | signatures[order] >> 32)]
+    keys, signatures, owners = keys[order], signatures[order], owners[order]
     frames = np.concatenate([own["frame"] for own in landmarks])[order]
-    signatures = np.concatenate([own["signature"] for own in landmarks])[order]
-    # Within a key, like signatures become neighbours.
-    order = np.lexsort((signatures, keys))
-    owners, frames, signatures = owners[order], frames[order], signatures[order]
 
-    pairs, offsets, evidence = [], [], []
-    for one, other in _neighbours(keys):
-        points = NEUTRAL_BITS - np.bitwise_count(signatures[one] ^ signatures[other]).astype(int)
-        first, second = (
-            np.minimum(owners[one], owners[other]),
-            np.maximum(owners[one], owners[other]),
-        )
-        counts = (first != second) & (second >= known)
-        apart = (frames[one] - frames[other]) * np.where(owners[one] == first, 1, -1)
-        pairs.append(first[counts].astype(np.int64) * len(landmarks) + second[counts])
-        offsets.append(apart[counts])
-        evidence.append(points[counts])
-    return np.concatenate(pairs), np.concatenate(offsets), np.concatenate(evidence)
+    cells, points = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
+    for one, other in _like_neighbours(keys, signatures):
+        is_swapped = owners[one] > owners[other]
+        one, other = np.where(is_swapped, other, one), np.where(is_swapped, one, other)
+        counts = (owners[one] != owners[other]) & (owners[other] >= known)
+        one, other = one[counts], other[counts]
+        pairs = owners[one].astype(np.int64) * len(landmarks) + owners[other]
+        cells.append(pairs * OFFSETS + OFFSETS // 2 + frames[one] - frames[other])
+        points.append(_points(signatures[one], signatures[other]))
+    return np.concatenate(cells), np.concatenate(points)
 
 
-def _sorted_by_key(keys: Array, is_new: Array) -> Array:
-    """The positions of the landmarks whose key occurs twice, and in a new recording."""
-    order = np.argsort(keys)
-    ordered = keys[order]
-    starts = np.flatnonzero(np.diff(ordered, prepend=np.int64(-1)))
-    lengths = np.diff(starts, append=len(keys))
-    is_wanted = (lengths > 1) & np.logical_or.reduceat(is_new[order], starts)
-    return np.asarray(order[np.repeat(is_wanted, lengths)])
-
-
-def _neighbours(keys: Array) -> Iterator[tuple[Array, Array]]:
-    """Positions in sorted keys that hold the same key and lie 1, 2, 3, ... apart."""
-    positions = np.arange(len(keys))
+def _like_neighbours(keys: Array, signatures: Array) -> Iterator[tuple[Array, Array]]:
+    """Positions that lie 1, 2, 3, ... apart, and hold the same key and like signatures."""
     for distance in range(1, MAX_NEIGHBOURS + 1):
-        positions = positions[positions + distance < len(keys)]
-        positions = positions[keys[positions] == keys[positions + distance]]
+        differing = np.bitwise_count(signatures[:-distance] ^ signatures[distance:])
+        is_like = differing <= NEUTRAL_BITS - MIN_SEED_POINTS
+        positions = np.flatnonzero(is_like & (keys[:-distance] == keys[distance:]))
         yield positions, positions + distance
 
 
-def _best_offsets(pairs: Array, offsets: Array, evidence: Array) -> tuple[Array, Array, Array]:
-    """Each pair once, with the offset in frames that has the most evidence, and that evidence."""
-    if not len(pairs):
-        return pairs, offsets, evidence
-    # A cut falls between two frames, so a collision counts for the half frame on either side.
-    pairs, evidence = np.tile(pairs, 2), np.tile(evidence, 2)
-    offsets = np.concatenate([offsets - 0.5, offsets + 0.5])
-    order = np.lexsort((offsets, pairs))
-    pairs, offsets = pairs[order], offsets[order]
-    starts = np.flatnonzero(np.r_[True, (np.diff(pairs) != 0) | (np.diff(offsets) != 0)])
-    scores = np.add.reduceat(evidence[order], starts)
-    pairs, offsets = pairs[starts], offsets[starts]
+def _best_offsets(cells: Array, points: Array) -> tuple[Array, Array, Array]:
+    """Each pair once, with the offset that has most points together with the next, and those.
+
+    A cut falls between two frames, so a copy's points are spread over two offsets.
+    """
+    cells, positions = np.unique(np.concatenate([cells - 1, cells]), return_inverse=True)
+    scores = np.bincount(positions, np.tile(points, 2))
+    pairs, offsets = np.divmod(cells, OFFSETS)
     order = np.lexsort((-scores, pairs))
-    best = order[np.r_[True, np.diff(pairs[order]) != 0]]
-    return pairs[best], offsets[best], scores[best]
+    best = order[np.diff(pairs[order], prepend=-1) != 0]
+    return pairs[best], offsets[best] - OFFSETS // 2, scores[best]
+
+
+def _score(first: Array, second: Array, offset: int) -> int:
+    """The points of all landmarks that have the same key at this offset or the next."""
+    if len(first) < len(second):
+        return _score(second, first, -offset - 1)
+    score = 0
+    for shift in (offset, offset + 1):
+        frames = second["frame"] + shift
+        facing = first[np.searchsorted(first["frame"], frames).clip(max=len(first) - 1)]
+        is_same = (facing["frame"] == frames) & (facing["key"] == second["key"])
+        score += int(_points(facing["signature"], second["signature"])[is_same].sum())
+    return score
+
+
+def _points(signatures: Array, others: Array) -> Array:
+    return np.asarray(NEUTRAL_BITS - np.bitwise_count(signatures ^ others).astype(np.int64))

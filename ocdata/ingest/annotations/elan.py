@@ -77,7 +77,7 @@ def _aligned_times(document: Element, offset: float) -> dict[str, Times]:
 
 def _add_referring_times(document: Element, times: dict[str, Times]) -> None:
     """An annotation has its parent's times, unless it is one of several that subdivide it."""
-    parents = {}
+    parents: dict[str, str] = {}
     for tier in document.iterfind("TIER"):
         own = {
             _id(annotation): annotation.get("ANNOTATION_REF", "")
