@@ -3,7 +3,7 @@
 import mmap
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from io import BytesIO
@@ -99,9 +99,8 @@ def _by_content(path: Path, file: IO[bytes], content: Content) -> Track:
         return read_with_ffmpeg(file, container)
     if container == "mp3":
         return _mp3(path, content)
-    if container == "flac":  # libsndfile needs a stated length, and stops at it
-        parts = (BytesIO(content[part]) for part in containers.flac_parts(content))
-        return joined(read_with_ffmpeg(part, container) for part in parts)
+    if container == "flac":
+        return joined(_flac(content[part]) for part in containers.flac_parts(content))
     if container == "ogg":
         return joined(_ogg(content[part]) for part in containers.ogg_parts(content))
     if container == "nsp":
@@ -125,6 +124,17 @@ def _uncompressed(path: Path, file: IO[bytes], content: Content, container: str)
     if coding and content[coding.start : coding.start + 2] in WAV_MPEG_TAGS:
         return _mp3(path, content[stated.start : stated.stop])
     return _with_sndfile(sndfile_name(path))
+
+
+def _flac(part: bytes) -> Track:
+    """libsndfile needs a stated length, and stops there even if more follows."""
+    try:
+        return read_with_ffmpeg(BytesIO(part), "flac")
+    except BadAudio:
+        # The FFmpeg of PyAV 16 and earlier takes a tag or padding at the end for damage.
+        with suppress(BadAudio):
+            return _with_sndfile(BytesIO(part))
+        raise
 
 
 def _ogg(part: bytes) -> Track:

@@ -20,7 +20,7 @@ NEIGHBOURS = np.array([-6, -5, -4, -3, 3, 4, 5, 6])  # the bins that show the no
 PROMINENCE_DB = 12.0
 CHANCE_PROMINENCE_DB = 6.0  # added for one window, and less for more
 MAX_PAUSE_WINDOWS = 8
-VOICED_WINDOWS = (5, 16)  # fewest and most
+MIN_SPEECH_WINDOWS, MAX_SPEECH_WINDOWS = 5, 16
 LOW_LINES, MIN_HIGH_LINES = 3, 3  # one or two high lines alone are chance, or another voice
 FLOOR_MARGIN_DB = 3.0
 MIN_COHERENCE = 0.9
@@ -48,8 +48,8 @@ def find_hum(mono: Float32, sample_rate: int, noise: Noise) -> Hum | None:
     starts = spread_sample(_starts(noise.pauses & noise.audible, sample_rate), MAX_PAUSE_WINDOWS)
     has_pause = len(starts) > 0
     if not has_pause:
-        starts = _starts(noise.audible, sample_rate)[: VOICED_WINDOWS[1]]
-        if len(starts) < VOICED_WINDOWS[0]:
+        starts = _starts(noise.audible, sample_rate)[:MAX_SPEECH_WINDOWS]
+        if len(starts) < MIN_SPEECH_WINDOWS:
             return None
     spectra = spectra_at(mono, starts, length, BINS)
     power = np.median(np.abs(spectra) ** 2, axis=0)

@@ -31,7 +31,7 @@ SUMMARY_WITHIN_BYTES = 56
 def frames_only(content: Content) -> bytes:
     """The file without what interrupts or follows its frames. Refuses one that lacks some."""
     frames = list(_frames(content))
-    if not frames:  # layer I, a free bit rate, or no MP3 at all: FFmpeg will tell
+    if not frames:  # layer I, a free bit rate, or no MP3 at all: that is left to FFmpeg
         return content[:]
     _check_summaries(content, frames)
     # What comes before them stays: a tag there may say how many samples the encoder added.

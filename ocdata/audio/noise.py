@@ -14,6 +14,8 @@ from ocdata.audio.pauses import (
     MIN_PAUSE_FRAMES,
     SILENT_DB,
     UNDER_SPEECH_DB,
+    Tracks,
+    by_loudness,
     emphasised_levels,
     frame_length,
     frame_levels,
@@ -36,6 +38,8 @@ BAND_BIAS_DB = 3.0  # the quietest frames of a band lie under its mean by about 
 LEAD_IN_DB = 50.0  # under the speech: a codec's priming samples, or the start of a fade
 MAX_FADE_FRAMES = 25
 FADE_STEP_DB = 0.5
+LOUD_NOISE_DB = 20.0  # under the speech
+NOISE_SHARE = 0.1
 SMOOTHING_FRAMES = 5
 MIN_SPEECH_ABOVE_NOISE_DB = 1.0
 SPEECH_RANGE_DB = 25.0
@@ -62,12 +66,16 @@ def estimate_noise(mono: Float32, sample_rate: int) -> Noise:
     quietest = _quietest_level(levels[audible])
     if not has_clear_pause:
         quietest = min(quietest, _quietest_by_band(mono, sample_rate, levels, audible))
-    if quietest + ABOVE_FLOOR_DB > level - UNDER_SPEECH_DB:
-        pauses = pauses | _pauses_in_noise(mono, sample_rate, levels, audible)
     floor = quietest
+    if quietest + ABOVE_FLOOR_DB > level - UNDER_SPEECH_DB:
+        tracks = levels, emphasised_levels(mono, sample_rate)
+        pauses = pauses | _pauses_in_noise(tracks, audible)
+        if quietest > level - LOUD_NOISE_DB:
+            floor = max(floor, mean_level(levels[_least_speech(tracks, audible)]))
     if (pauses & audible).any():
-        # The quietest frames understate noise that fluctuates, and a pause may hold a breath.
-        floor = min(mean_level(levels[pauses & audible]), quietest + ABOVE_FLOOR_DB)
+        floor = max(floor, mean_level(levels[pauses & audible]))
+    # The quietest frames understate noise that fluctuates, but a pause may hold a breath.
+    floor = min(floor, quietest + ABOVE_FLOOR_DB)
     return Noise(level, floor, _snr(levels[~pauses], level, floor), pauses, audible)
 
 
@@ -125,10 +133,16 @@ def _quietest_by_band(mono: Float32, sample_rate: int, levels: Array, audible: A
     return max(SILENT_DB, float(10 * np.log10(total + np.finfo(float).tiny)) + BAND_BIAS_DB)
 
 
-def _pauses_in_noise(mono: Float32, sample_rate: int, levels: Array, audible: Array) -> Array:
+def _least_speech(tracks: Tracks, audible: Array) -> Array:
+    """Chosen by the plain level alone, these frames would be the dips of the noise itself."""
+    order = by_loudness(tracks, audible)
+    return order[: max(MIN_QUIETEST_FRAMES, round(NOISE_SHARE * len(order)))]
+
+
+def _pauses_in_noise(tracks: Tracks, audible: Array) -> Array:
     """Stretches that stay near the floor, both as they are and after pre-emphasis."""
     quiet, quiet_alone = audible.copy(), audible.copy()
-    for track in (levels, emphasised_levels(mono, sample_rate)):
+    for track in tracks:
         smooth = smoothed(track, SMOOTHING_FRAMES)
         floor = _quietest_level(smooth[audible])
         halfway = (speech_level(track) - floor) / 2

@@ -11,6 +11,8 @@ MIN_PAUSE_FRAMES = 8
 SILENT_DB = -120.0
 BLOCK_FRAMES = 256
 
+Tracks = tuple[Array, Array]  # the levels of the frames, as they are and after pre-emphasis
+
 
 def frame_length(sample_rate: int) -> int:
     return round(FRAME_SECONDS * sample_rate)
@@ -33,6 +35,13 @@ def frame_levels(mono: Float32, sample_rate: int) -> Array:
 def emphasised_levels(mono: Float32, sample_rate: int) -> Array:
     """The frames' levels after pre-emphasis, which weakens rumble and shows up fricatives."""
     return frame_levels(np.diff(mono, prepend=mono[:1]), sample_rate)
+
+
+def by_loudness(tracks: Tracks, audible: Array) -> Array:
+    """The audible frames, quietest first. Under rumble, only pre-emphasis shows the voice."""
+    frames = np.flatnonzero(audible)
+    loudness = np.sum([smoothed(track, 3) for track in tracks], axis=0)
+    return frames[np.argsort(loudness[frames])]
 
 
 def mean_level(levels: Array) -> float:

@@ -1,6 +1,6 @@
 """Whether a recording is a sustained vowel or connected speech, and whether its voice ever stops.
 
-Both look at a bounded number of frames, so a long recording costs little more than a short one.
+Both take the spectra of a bounded number of frames, however long the recording is.
 """
 
 from typing import NamedTuple
@@ -10,6 +10,7 @@ import numpy as np
 from ocdata.audio.pauses import (
     FRAME_SECONDS,
     MIN_PAUSE_FRAMES,
+    by_loudness,
     emphasised_levels,
     frame_length,
     frame_levels,
@@ -27,7 +28,7 @@ EMPTY_BAND_DB = 60.0  # under the strongest band; what lies lower is leakage and
 ACTIVE_RANGE_DB = 15.0
 CHANGE_FRAMES = 5  # about the length of a phone
 MAX_COMPARISONS = 40
-MAX_VOWEL_CHANGE_DB = 4.6
+MAX_VOWEL_CHANGE_DB = 4.0
 F0_RANGE_HZ = (60, 600)
 CERTAIN_FALL_DB = 20.0  # a voice that fades or wavers falls less
 FORMANT_BANDS, LOWER_BANDS = slice(4, 9), slice(2, 4)  # 600-2000 Hz, and 300-600 Hz
@@ -75,7 +76,9 @@ def has_steady_spectrum(mono: Float32, sample_rate: int, levels: Array) -> bool:
     bands = _band_powers(_spectra(mono, sample_rate, frames))
     floor = bands.max() * 10 ** (-EMPTY_BAND_DB / 10)
     before, after = 10 * np.log10(np.maximum(bands, floor))[places]
-    return bool(np.median(np.abs(after - before).mean(axis=1)) <= MAX_VOWEL_CHANGE_DB)
+    # Noise fills the weak bands first, so the strong ones count for more.
+    changes = np.average(np.abs(after - before), axis=1, weights=np.sqrt(bands.mean(axis=0)))
+    return bool(np.median(changes) <= MAX_VOWEL_CHANGE_DB)
 
 
 def voice_stops(mono: Float32, sample_rate: int, levels: Array, audible: Array) -> bool:
@@ -84,21 +87,18 @@ def voice_stops(mono: Float32, sample_rate: int, levels: Array, audible: Array) 
     In loud noise the level hardly falls when the voice stops. But the bands that carry the voice
     do, and the sound ceases to be periodic.
     """
-    candidates = np.flatnonzero(audible)
-    if len(candidates) < 2 * MIN_PAUSE_FRAMES:
+    by_level = by_loudness((levels, emphasised_levels(mono, sample_rate)), audible)
+    if len(by_level) < 2 * MIN_PAUSE_FRAMES:
         return False
-    # Under hum or rumble, only the level after pre-emphasis shows where the voice is.
-    both = [levels, emphasised_levels(mono, sample_rate)]
-    loudness = np.sum([smoothed(track, WINDOW_FRAMES) for track in both], axis=0)
-    by_level = candidates[np.argsort(loudness[candidates])]
     loudest = by_level[-max(MIN_PAUSE_FRAMES, len(by_level) // 4) :]
     quietest = by_level[: max(MIN_PAUSE_FRAMES, len(by_level) // 20)]
     quiet = _spectra(mono, sample_rate, spread_sample(quietest, 2 * MIN_PAUSE_FRAMES))
     loud = _spectra(mono, sample_rate, spread_sample(loudest, 2 * MIN_PAUSE_FRAMES))
     quiet_bands, loud_bands = _band_powers(quiet).mean(axis=0), _band_powers(loud).mean(axis=0)
     voice_bands = np.maximum(loud_bands - quiet_bands, np.finfo(float).tiny)
-    fall_db = np.average(10 * np.log10(loud_bands / quiet_bands), weights=voice_bands)
-    if fall_db >= CERTAIN_FALL_DB:
+    band_falls = 10 * np.log10(loud_bands / quiet_bands)
+    fall_db = np.average(band_falls, weights=voice_bands)
+    if max(fall_db, np.median(band_falls)) >= CERTAIN_FALL_DB:
         return True
     periodicity, formant_db = _periodicity(quiet), _formant_prominence(quiet_bands)
     return any(

@@ -88,7 +88,7 @@ def _mel_filter_groups(sample_rate: int, fft_size: int, bands: int) -> list[tupl
 
 
 def mel_filters(sample_rate: int, fft_size: int, bands: int) -> Array:
-    """Slaney's (band, bin) triangles. librosa has them too, but takes seconds to import."""
+    """Slaney's (band, bin) triangles. Importing librosa's would cost each worker over a second."""
     log_step = np.log(6.4) / 27
     top_mel = 15 + np.log(sample_rate / 2 / 1000) / log_step
     mels = np.linspace(0, top_mel, bands + 2)

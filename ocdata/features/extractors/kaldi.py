@@ -101,7 +101,7 @@ class KaldiSpectrogram(_KaldiFrames):
 class _KaldiCepstra(_KaldiFrames):
     coefficients: int = 13
     mel_bands: int = 23
-    low_hz: float = 20.0  # the bands reach from here to half the rate
+    low_hz: float = 20.0  # the bands run from here to half the sampling rate
     lifter: float = 22.0  # 0 for none
 
     def __post_init__(self) -> None:

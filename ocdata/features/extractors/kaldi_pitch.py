@@ -127,10 +127,10 @@ def _downsampled(samples: Float32, sample_rate: int) -> Float32:
     common = gcd(sample_rate, ANALYSIS_RATE)
     up, down = ANALYSIS_RATE // common, sample_rate // common
     taps_a_zero = sample_rate * up / (2 * LOWPASS_HZ)
-    reach = floor(LOWPASS_ZEROS * taps_a_zero)
-    taps = _windowed_sinc(np.arange(-reach, reach + 1) / taps_a_zero, LOWPASS_ZEROS)
+    half_width = floor(LOWPASS_ZEROS * taps_a_zero)
+    taps = _windowed_sinc(np.arange(-half_width, half_width + 1) / taps_a_zero, LOWPASS_ZEROS)
     if up == down:  # resample_poly would skip the filter
-        return np.convolve(samples, taps.astype(np.float32))[reach:-reach]
+        return np.convolve(samples, taps.astype(np.float32))[half_width:-half_width]
     signal: Float32 = resample_poly(samples, up, down, window=taps.astype(np.float32))
     return signal
 

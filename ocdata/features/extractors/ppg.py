@@ -56,7 +56,7 @@ class Ppg(FrameExtractor):
         samples = resample(samples, sample_rate, MODEL_RATE)
         frames = max(0, 1 + (len(samples) - WINDOW) // HOP)
         values = np.zeros((frames, len(PHONES)), np.float32)
-        # Digital silence stays 0: the model has never heard it, and would guess a phone.
+        # Digital silence stays 0: the model was not trained on it, and would guess a phone.
         for rows in self._pieces(frames):
             context = round(self.context_seconds * MODEL_RATE / HOP)
             first = max(0, rows.start - context)
@@ -90,7 +90,7 @@ class Ppg(FrameExtractor):
         return [slice(frames * n // count, frames * (n + 1) // count) for n in range(count)]
 
     def _state_scores(self, samples: Float32) -> Array:
-        """(frame, state) scores. A decoder remembers the noise it heard, so each is used once."""
+        """(frame, state) scores. A decoder keeps its noise estimate, so each is used once."""
         from pocketsphinx import Decoder
 
         # At full scale, rounding to 16 bits costs a quiet recording nothing and clips no loud one.
