@@ -15,6 +15,7 @@ from oc.commands.ingest import DryRun, Fixed, Keep, Replace, SkipBad, print_repo
 from oc.commands.terminal import (
     AsJson,
     Channel,
+    WithCodes,
     assignments,
     current_study,
     example,
@@ -122,9 +123,7 @@ def export(
         list[str] | None,
         typer.Option(metavar="A,B", help="Include these columns, whatever they hold."),
     ] = None,
-    with_codes: Annotated[
-        bool, typer.Option("--with-codes", help="Write every ID as it is, and use no aliases.")
-    ] = False,
+    with_codes: WithCodes = False,
     with_names: Annotated[
         bool, typer.Option("--with-names", help="Include the original file names.")
     ] = False,

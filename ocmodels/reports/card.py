@@ -1,6 +1,6 @@
 """The page about one dataset version."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +10,8 @@ from matplotlib.figure import Figure
 
 import ocdata
 from ocdata import ProgressCallback, StrPath, listing, reporting_progress
-from ocmodels.reports.page import write_page
+from ocmodels.reports.card_balance import group_balance
+from ocmodels.reports.page import Reword, as_python, write_page
 from ocmodels.reports.participants import left_out_table, participants_table, version_commands
 from ocmodels.reports.plotting import COLOURS, Picture, dots, line, new_plot, short, styled
 from ocmodels.reports.tables import Table
@@ -24,7 +25,6 @@ QUALITY = {
     "clipping": "share clipped",
     "bandwidth": "bandwidth (Hz)",
 }
-LARGE_DIFFERENCE_SDS = 0.5
 MIN_RANGE_DB = 20  # of a spectrum's axis, so that a small difference does not look large
 
 
@@ -33,7 +33,7 @@ def write_card(
     out: StrPath | None = None,
     *,
     with_codes: bool = False,
-    reword: Callable[[str], str] = str,
+    reword: Reword = as_python,
     progress: ProgressCallback | None = None,
 ) -> Path:
     """Write one offline HTML page about a dataset version, with only what may leave the study.
@@ -57,11 +57,11 @@ def write_card(
         recordings = _shown_recordings(dataset, shared)
         controls_first = recordings.sort_values(["control", "group"], ascending=[False, True])
         groups = list(controls_first["group"].unique())
-        balance, uneven = _balance(dataset, recordings)
         return write_page(
             "card.html",
             out,
             dataset.study.root / "reports" / f"dataset-{dataset.name}.html",
+            reword,
             about=dataset.summary(),
             is_synthetic=dataset.is_synthetic,
             participants=participants_table(recordings, recordings["group"], groups),
@@ -69,11 +69,10 @@ def write_card(
             amounts=_amounts(recordings, groups),
             forms=_forms(recordings, groups),
             quality=_quality(recordings, groups),
-            balance=balance,
-            uneven=uneven,
+            balance=group_balance(dataset),
             ages=_ages(recordings, groups),
             spectra=_spectra(dataset, recordings, groups),
-            commands=[reword(command) for command in version_commands(dataset, shared)],
+            commands=version_commands(dataset, shared),
         )
 
 
@@ -144,30 +143,6 @@ def _percentiles(values: pd.Series) -> str | None:
 def _flag_counts(flags: pd.Series) -> str:
     counts = flags.explode().value_counts()
     return listing((f"{number} {flag}" for flag, number in counts.items()), len(counts)) or "none"
-
-
-def _balance(dataset: ocdata.Dataset, recordings: pd.DataFrame) -> tuple[Table, list[str]]:
-    summaries = {"sex": "first", "age": "mean", "duration": "mean", "level": "mean"}
-    if _has_pauses(recordings):
-        summaries["noise_floor"] = "mean"
-    speakers = recordings.groupby(["speaker", "control"]).agg(summaries).reset_index()
-    found = ocdata.balance(speakers, list(summaries))
-    matched = dataset.summary().get("balance", ())
-    before = {row["column"]: f"{row['before']['difference']:+.2f}" for row in matched}
-    headers = ["", "patients", "controls", "difference in SDs"]
-    if before:
-        headers.append("before matching")
-    rows, uneven = [], []
-    for column, means in found.items():
-        name = column.replace("_", " ")
-        row = [name, f"{means['patients']:.2f}", f"{means['controls']:.2f}"]
-        row.append(f"{means['difference']:+.2f}")
-        if before:
-            row.append(before.get(column, ""))
-        rows.append(row)
-        if abs(means["difference"]) >= LARGE_DIFFERENCE_SDS:
-            uneven.append(name)
-    return Table("Balance. Means over speakers, and shares of each sex", headers, rows), uneven
 
 
 def _has_pauses(recordings: pd.DataFrame) -> bool:

@@ -1,8 +1,11 @@
 import pandas as pd
+from support import write_text
 
 import oc.cli  # noqa: F401  (gives with_flags the commands' options)
 import ocdata
+import ocmodels
 from oc.commands.flags import with_flags
+from ocmodels.reports.card_balance import group_balance
 from ocmodels.reports.participants import left_out_table, participants_table, version_commands
 
 
@@ -47,3 +50,20 @@ def test_the_call_that_made_a_version_becomes_its_command(filled):
     assert with_flags(version_commands(version)[-1]).startswith(
         "#   oc dataset create v2 --from v1 --where 'age>=40' --match sex,age --tolerance age=3"
     )
+
+
+def test_the_card_gives_the_differences_that_a_run_does(filled, tmp_path):
+    assert group_balance(filled.dataset("v1")).uneven == []
+    ages = [f"{code}{n},{age + n}" for code, age in (("HC", 30), ("PT", 60)) for n in (1, 2, 3)]
+    table = write_text(tmp_path / "ages.csv", "speaker,age", *ages)
+    ocdata.ingest_files(filled, speakers=table, replace=True)
+    version = ocdata.create_dataset(filled, "v2")
+    balance = group_balance(version)
+    run = ocmodels.train(version, features="ltas", model="lr", repeats=1)
+    baselines = {baseline.name: baseline for baseline in run.result.checks.baselines}
+    assert balance.uneven == [name for name in ("age", "sex") if baselines[name].is_uneven]
+    assert balance.uneven == ["age"]
+    rows = {row[0]: row[1:] for row in balance.table.rows}
+    assert rows["age"][:2] == ["62.00", "32.00"]
+    assert rows["level"][2] == format(baselines["level"].imbalance, "+")
+    assert group_balance(ocdata.create_dataset(filled, "v3", where=["group=OC"])) is None

@@ -176,6 +176,15 @@ def test_a_withdrawal_erases_the_name_from_the_key_and_frees_no_alias(study, tmp
     assert after == {"Zwanenburg": before["Zwanenburg"], "Quist": "alias-003"}
 
 
+def test_a_renamed_speaker_keeps_their_alias(study, tmp_path):
+    write_audio(tmp_path / "in/Quist/zin1.wav", 1)
+    ocdata.ingest_files(study, tmp_path / "in")
+    alias = ocdata.shareable(ocdata.create_dataset(study, "v1")).speaker("Quist")
+    ocdata.rename(study, "speaker", "Quist", "Kwist")
+    assert ocdata.shareable(ocdata.create_dataset(study, "v2")).speaker("Kwist") == alias
+    assert ocdata.shareable(study.dataset("v1")).speaker("Quist") == alias
+
+
 def test_a_study_of_ordinary_codes_gets_no_key(filled):
     assert ocdata.shareable(filled.dataset("v1")).speaker("PT1") == "PT1"
     assert not (filled.root / "aliases.json").exists()

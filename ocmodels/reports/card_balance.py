@@ -1,0 +1,73 @@
+"""How a version's patients and controls differ, by the numbers that a run's report gives."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from ocdata import Array, Dataset, OcError
+from ocmodels.diagnostics.balance import imbalance, standardised_difference, variance_ratio
+from ocmodels.diagnostics.confounds import OF_THE_SPEAKER, Baseline
+from ocmodels.diagnostics.covariates import Unchecked, covariates, has_noise_floor, is_quantity
+from ocmodels.evaluation.labels import make_task
+from ocmodels.evaluation.task import Task
+from ocmodels.reports.tables import Table, interval
+
+
+@dataclass(frozen=True)
+class Balance:
+    table: Table
+    # Of age and sex. Whether anything else is uneven, a run decides, and with a baseline model.
+    uneven: list[str]
+
+
+def group_balance(dataset: Dataset) -> Balance | None:
+    """None for a version whose speakers cannot be parted into patients and controls."""
+    try:
+        task, _ = make_task([dataset], "detection")
+    except OcError:
+        return None
+    if len(task.classes) < 2:
+        return None
+    found = covariates(task, pauses=None)
+    uneven = [name for name in OF_THE_SPEAKER if _differs(name, found[name], task)]
+    return Balance(_table(dataset, task), uneven)
+
+
+def _differs(name: str, values: Array | Unchecked, task: Task) -> bool:
+    if isinstance(values, Unchecked):
+        return False
+    baseline = Baseline(name=name, description=name, imbalance=imbalance(values, task))
+    if is_quantity(values):
+        baseline.variance_ratio = variance_ratio(values[:, 0], task.unit_y == 1)
+    return baseline.differs
+
+
+def _table(dataset: Dataset, task: Task) -> Table:
+    quantities = ["age", "duration", "level"]
+    if has_noise_floor(task):
+        quantities.append("noise_floor")
+    sexes = pd.get_dummies(task.table[["sex"]], prefix_sep=" ", dtype=float)
+    sexes[task.table["sex"].isna()] = None
+    units = pd.concat([task.table[quantities], sexes], axis=1).groupby(task.unit).mean()
+    is_patient = task.unit_y == 1
+    matched = dataset.summary().get("balance", ())
+    before = {row["column"]: f"{row['before']['difference']:+.2f}" for row in matched}
+
+    headers = ["", "patients", "controls", "difference in SDs"]
+    if before:
+        headers.append("before matching")
+    rows = []
+    for column in units.columns:
+        patients, controls = units.loc[is_patient, column], units.loc[~is_patient, column]
+        if not patients.count() or not controls.count():
+            continue
+        difference = None
+        if units[column].nunique() > 1:
+            difference = standardised_difference(units[column].to_numpy(float), is_patient)
+        means = f"{patients.mean():.2f}", f"{controls.mean():.2f}"
+        row = [column.replace("_", " "), *means, interval(difference, "+")]
+        if before:
+            row.append(before.get(column, ""))
+        rows.append(row)
+    title = "Balance. Means over speakers and shares of each sex, with 95 % intervals"
+    return Table(title, headers, rows)
