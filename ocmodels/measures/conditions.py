@@ -71,5 +71,6 @@ def visit_conditions(
         with np.errstate(invalid="ignore"):
             means = np.nansum(values[rows], axis=0) / np.isfinite(values[rows]).sum(axis=0)
         used = {name: column[rows[0]] for name, column in equipment.items()}
-        found[visit] = Conditions(*means, {name: v for name, v in used.items() if pd.notna(v)})
+        known = {name: value for name, value in used.items() if pd.notna(value)}
+        found[visit] = Conditions._make([*means, known])
     return found

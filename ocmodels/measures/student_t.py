@@ -1,8 +1,8 @@
 """Student's t for a single case, and Holm's correction."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from scipy.special import expit, logit, stdtr, stdtrit
@@ -17,12 +17,12 @@ MAX_DF = 7
 EPSILON = 1e-6
 
 Scale = Literal["linear", "log", "logit"]
-TRANSFORMS = {
+TRANSFORMS: dict[Scale, Callable[[Any], Any]] = {
     "linear": np.positive,
     "log": lambda values: np.log(np.maximum(values, EPSILON)),
     "logit": lambda values: logit(np.clip(values, EPSILON, 1 - EPSILON)),
 }
-INVERSES = {"linear": np.positive, "log": np.exp, "logit": expit}
+INVERSES: dict[Scale, Callable[[Any], Any]] = {"linear": np.positive, "log": np.exp, "logit": expit}
 
 
 @dataclass(frozen=True)

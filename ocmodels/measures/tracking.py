@@ -92,7 +92,7 @@ def track_speaker(
     forms = pd.DataFrame(visits, columns=["visit", "date", "shi"]).astype({"shi": float})
     total = {"shi": Measure(f"{form.name} total (lower is better)", "linear")}
     forms = forms.assign(speaker=speaker, stimulus="form")
-    measures, notes = measure_series(forms, speaker, total, baseline, published), []
+    measures = measure_series(forms, speaker, total, baseline, published)
     if version and speaker in set(recordings["speaker"]):
         rows = tracked_recordings(recordings, speaker, visits)
         with ocdata.reporting_progress(progress):
@@ -102,7 +102,7 @@ def track_speaker(
         measures += measure_series(rows, speaker, taken, baseline, published)
         notes += _recording_notes(rows, speaker)
     else:
-        notes.append(f"{speaker} has no recordings, or only excluded ones.")
+        notes = [f"{speaker} has no recordings, or only excluded ones."]
     mark_changes(measures, baseline)
     notes += _threshold_notes(measures) if len(visits) > 1 else [ONE_VISIT]
     if version and version.is_synthetic:
@@ -159,7 +159,7 @@ def _measured(
         return values, [*notes, str(error)]
     dataset.require_built(["voice"], jobs=jobs)
     voice = dataset.arrays("voice")
-    values[list(voice.columns["feature"])] = voice.vectors().astype(float)
+    values[list(map(str, voice.columns["feature"]))] = voice.vectors().astype(float)
     return values, notes
 
 
