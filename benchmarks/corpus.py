@@ -36,6 +36,7 @@ with h5py.File(sys.argv[2], "w") as out:
         out[f"ltas/{number}"] = np.r_[spectrum.mean(1), spectrum.std(1)]
 """
 BUILD = ("features", "build", "--features", "monen-mfcc,monen-ltas")
+NEW_FILES, COPIES = 5, 20
 # So that no step pays for the writes of the one before.
 flush = getattr(os, "sync", lambda: None)
 
@@ -65,14 +66,30 @@ def time_features(corpus, study):
     return build
 
 
-def time_addition(study, folder, ingest):
-    """New recordings are looked up among all the stored ones."""
+def write_addition(corpus, folder):
+    """Five new files, and trimmed MP3 copies of some of the corpus's."""
     random = np.random.default_rng(1)
     (folder / "HC1").mkdir(parents=True)
-    for number in range(5):
+    for number in range(NEW_FILES):
         samples = sentence(Voice(120, 1, 0.015, 1, 0), Room(-24, -66), number, random)
         soundfile.write(folder / f"HC1/new{number}.wav", samples, RATE)
-    show("oc ingest of five more files", oc(study, "ingest", folder), ingest)
+    for path in random.choice(sorted(corpus.glob("*/*.wav")), COPIES, replace=False):
+        copy = folder / path.relative_to(corpus).with_suffix(".mp3")
+        copy.parent.mkdir(exist_ok=True)
+        soundfile.write(copy, soundfile.read(path)[0][RATE // 20 :], RATE)
+
+
+def time_addition(study, folder, ingest):
+    """New recordings are looked up among all the stored ones."""
+    manifest = study / "manifests/recordings.csv"
+    rows_before = manifest.read_bytes().count(b"\n")
+    show(
+        f"oc ingest of {NEW_FILES} new files and {COPIES} copies",
+        oc(study, "ingest", folder),
+        ingest,
+    )
+    missed = manifest.read_bytes().count(b"\n") - rows_before - NEW_FILES
+    print(f"  {COPIES - missed} of the copies were recognised")
     shutil.rmtree(folder)
 
 
@@ -86,6 +103,7 @@ def main():
     with tempfile.TemporaryDirectory(dir=options.scratch) as name:
         corpus, study, more = Path(name, "corpus"), Path(name, "study"), Path(name, "more")
         write_corpus(corpus)
+        write_addition(corpus, more)
         ingest = time_ingest(corpus, study)
         build = None if options.ingest_only else time_features(corpus, study)
         time_addition(study, more, ingest)
@@ -93,6 +111,7 @@ def main():
             shutil.rmtree(corpus)
             shutil.rmtree(study)
             write_corpus(corpus, times=10)
+            write_addition(corpus, more)
             flush()
             show("oc ingest, ten times the corpus", large := study_of(corpus, study), ingest)
             shutil.rmtree(corpus)
