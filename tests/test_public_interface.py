@@ -4,15 +4,16 @@ import ast
 import inspect
 import re
 
+import typer
 from support import ROOT
 
+import oc.cli
 import ocdata
 import ocmodels
 
 SOURCES = sorted(
     path for package in ("ocdata", "ocmodels") for path in ROOT.glob(f"{package}/**/*.py")
 )
-FLAG = re.compile(r"(?<![\w-])--[a-z]{2,}")
 
 
 def public_callables():
@@ -25,8 +26,16 @@ def public_callables():
                 yield name, thing
             if inspect.isclass(thing):
                 for method, function in vars(thing).items():
-                    if inspect.isfunction(function) and not method.startswith("_"):
+                    is_method = inspect.isfunction(function) and function.__name__ == method
+                    if is_method and not method.startswith("_"):
                         yield f"{name}.{method}", function
+
+
+def flags_of(command):
+    for parameter in command.params:
+        yield from parameter.opts
+    for inner in getattr(command, "commands", {}).values():
+        yield from flags_of(inner)
 
 
 def test_every_public_name_has_a_docstring_with_its_parameters():
@@ -43,6 +52,7 @@ def test_every_public_name_has_a_docstring_with_its_parameters():
 
 
 def test_the_libraries_never_print_or_name_a_flag():
+    flags = set(flags_of(typer.main.get_command(oc.cli.app)))
     found = []
     for path in SOURCES:
         nodes = list(ast.walk(ast.parse(path.read_text("utf-8"))))
@@ -50,6 +60,6 @@ def test_the_libraries_never_print_or_name_a_flag():
         for node in nodes:
             prints = isinstance(node, ast.Name) and node.id == "print"
             is_text = isinstance(node, ast.Constant) and node not in docstrings
-            if prints or (is_text and FLAG.search(str(node.value))):
+            if prints or (is_text and flags & set(re.findall(r"--[\w-]+", str(node.value)))):
                 found.append(f"{path.relative_to(ROOT)}:{node.lineno}")
     assert found == []

@@ -9,9 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from sklearn import config_context
+from sklearn.linear_model import Ridge
+from sklearn.svm import SVC
 
 from ocmodels.diagnostics.confounds import check_confounds
-from ocmodels.estimators.models import MODELS
 from ocmodels.evaluation.cross_validation import Candidate, Experiment
 from ocmodels.evaluation.inputs import Inputs
 from ocmodels.evaluation.splits import make_folds
@@ -70,12 +71,12 @@ class Speakers:
         X += RECORDING_SD * random.standard_normal(X.shape)
         return Inputs(X, np.arange(len(X)), {"feature": [str(n) for n in range(X.shape[1])]})
 
-    def experiment(self, target, random, model=None, calibrate=False):
-        """With the default model: svm for classes, and ridge at its first penalty for a number."""
-        if target.classes:
-            estimator = MODELS[model or "svm"].classifier()
-        else:
-            estimator = MODELS[model or "ridge"].regressor()
+    def experiment(self, target, random, calibrate=False):
+        """With the default models, svm and ridge at its first penalty, less their scalers.
+
+        The voices are on one scale already, and a pipeline would double the time.
+        """
+        estimator = SVC() if target.classes else Ridge(alpha=COLUMNS, solver="cholesky")
         candidate = Candidate(estimator, self.inputs(random))
         return Experiment(self.task(target), [candidate], int(random.integers(2**31)), calibrate)
 
@@ -98,14 +99,14 @@ def folds_of(experiment):
 
 
 def cross_validate(experiment, folds=None):
-    with config_context(skip_parameter_validation=True, assume_finite=True):
-        return experiment.cross_validate(folds or folds_of(experiment))
+    return experiment.cross_validate(folds or folds_of(experiment))
 
 
 def seeded(study):
     """A study that takes a generator, as one that takes the seed of a Simulation."""
 
     def with_seed(size, seed):
-        return study(size, np.random.default_rng([size, seed]))
+        with config_context(skip_parameter_validation=True, assume_finite=True):
+            return study(size, np.random.default_rng([size, seed]))
 
     return with_seed

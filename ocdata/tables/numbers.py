@@ -9,7 +9,11 @@ CLOCK = re.compile(r"(?:(\d{1,9}):)?(\d{1,9}):([0-5]\d(?:[.,]\d+)?)", re.ASCII)
 
 
 def parse_number(cell: str) -> float | None:
-    """
+    """Read a finite number with a decimal point or comma, or else give None.
+
+    Args:
+        cell: A table's cell.
+
     >>> parse_number("61,5"), parse_number("3.0"), parse_number("about 60")
     (61.5, 3.0, None)
     """

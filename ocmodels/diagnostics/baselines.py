@@ -6,6 +6,7 @@ import numpy as np
 
 from ocdata import Array
 from ocmodels.diagnostics.covariates import label_columns, standardised
+from ocmodels.evaluation.intervals import Estimate
 from ocmodels.evaluation.predictions import Predictions, training_means
 from ocmodels.evaluation.scoring import Evaluation
 from ocmodels.evaluation.task import balancing_weights
@@ -13,28 +14,38 @@ from ocmodels.evaluation.task import balancing_weights
 PENALTY = 1.0
 
 
-def baseline_predictions(values: Array, evaluation: Evaluation) -> Predictions:
-    """Ridge regression on a covariate's (unit, column) values.
+class Baselines:
+    """Ridge regressions on covariates.
 
-    It is solved here, as scikit-learn's overhead on hundreds of tiny fits would show in each run.
+    They are solved here, as scikit-learn's overhead on hundreds of tiny fits would show in a run.
     """
-    task, tested = evaluation.task, evaluation.speakers
-    targets, scores = label_columns(task), np.zeros_like(tested.scores)
-    for rows in tested.by_fold():
-        train = np.isin(task.unit_speaker, evaluation.folds[tested.fold[rows.start]].train)
-        if not train.any():
-            continue
-        weights = balancing_weights(
-            task.unit_speaker[train], task.unit_y[train] if task.classes else None
-        )
-        x = standardised(values, train) / np.sqrt(values.shape[1])
-        x -= np.average(x[train], axis=0, weights=weights)
-        mean = np.average(targets[train], axis=0, weights=weights)
-        weighted = x[train].T * weights
-        gram = weighted @ x[train] + PENALTY * np.eye(x.shape[1])
-        slopes = np.linalg.solve(gram, weighted @ (targets[train] - mean))
-        scores[rows] = np.round(x[tested.item[rows]] @ slopes + mean, 10)
-    return replace(mean_predictions(evaluation), scores=scores)
+
+    def __init__(self, evaluation: Evaluation) -> None:
+        task, tested = evaluation.task, evaluation.speakers
+        self.evaluation = evaluation
+        self._targets, self._of_the_mean = label_columns(task), mean_predictions(evaluation)
+        self._folds = []
+        for rows in tested.by_fold():
+            train = np.isin(task.unit_speaker, evaluation.folds[tested.fold[rows.start]].train)
+            if train.any():
+                classes = task.unit_y[train] if task.classes else None
+                weights = balancing_weights(task.unit_speaker[train], classes)
+                self._folds.append((rows, train, weights))
+
+    def metric(self, values: Array) -> Estimate | None:
+        """The headline metric from a covariate's (unit, column) values."""
+        tested = self.evaluation.speakers
+        scores = np.zeros_like(tested.scores)
+        for rows, train, weights in self._folds:
+            x = standardised(values, train) / np.sqrt(values.shape[1])
+            x -= weights @ x[train] / len(weights)
+            mean = weights @ self._targets[train] / len(weights)
+            weighted = x[train].T * weights
+            gram = weighted @ x[train] + PENALTY * np.eye(x.shape[1])
+            slopes = np.linalg.solve(gram, weighted @ (self._targets[train] - mean))
+            scores[rows] = x[tested.item[rows]] @ slopes + mean
+        # Rounded, so that equal values tie.
+        return self.evaluation.headline(replace(self._of_the_mean, scores=scores.round(10)))
 
 
 def mean_predictions(evaluation: Evaluation) -> Predictions:

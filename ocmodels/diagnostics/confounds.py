@@ -9,7 +9,7 @@ import pandas as pd
 from ocdata import Array
 from ocmodels.diagnostics.adjustment import adjusted_metric, is_explained_by
 from ocmodels.diagnostics.balance import corrected_p_values, imbalance, variance_ratio
-from ocmodels.diagnostics.baselines import baseline_predictions, mean_predictions
+from ocmodels.diagnostics.baselines import Baselines, mean_predictions
 from ocmodels.diagnostics.covariates import KINDS, Unchecked, covariates, is_quantity, with_spread
 from ocmodels.evaluation.intervals import ALPHA, Estimate
 from ocmodels.evaluation.metrics import all_metrics
@@ -79,8 +79,9 @@ def check_confounds(
     values = {name: own for name, own in found.items() if not isinstance(own, Unchecked)}
     spread = {name: with_spread(own) for name, own in values.items()}
     p_values = corrected_p_values(spread, task, evaluation.seed)
+    baselines = Baselines(evaluation)
     checks = Checks(
-        baselines=[_baseline(name, own, p_values, evaluation) for name, own in found.items()],
+        baselines=[_baseline(name, own, p_values, baselines) for name, own in found.items()],
         strata=list(_strata(evaluation)),
     )
     if task.is_regression:
@@ -119,9 +120,10 @@ def check_confounds(
 
 
 def _baseline(
-    name: str, values: Array | Unchecked, p_values: dict[str, float], evaluation: Evaluation
+    name: str, values: Array | Unchecked, p_values: dict[str, float], baselines: Baselines
 ) -> Baseline:
-    task, baseline = evaluation.task, Baseline(name=name, description=KINDS[name].description)
+    task = baselines.evaluation.task
+    baseline = Baseline(name=name, description=KINDS[name].description)
     if isinstance(values, Unchecked):
         baseline.unchecked, baseline.is_constant = values.reason, values.is_constant
         return baseline
@@ -133,7 +135,7 @@ def _baseline(
         baseline.variance_ratio = variance_ratio(values[:, 0], task.unit_y == 1)
     if (baseline.p <= ALPHA or baseline.differs) and not baseline.means_differ:
         values = with_spread(values)
-    baseline.metric = evaluation.headline(baseline_predictions(values, evaluation))
+    baseline.metric = baselines.metric(values)
 
     floor = MIN_R if task.is_regression else MIN_AUC
     predicts = baseline.p <= ALPHA and bool(baseline.metric and baseline.metric.value >= floor)

@@ -82,7 +82,8 @@ def standardised(values: Array, rows: Array | slice = slice(None)) -> Array:
     """By the mean and SD of some rows. What is unknown becomes that mean."""
     is_known = np.isfinite(values[rows])
     counts = np.maximum(is_known.sum(axis=0), 1)
-    centred = np.nan_to_num(values - np.nansum(values[rows], axis=0) / counts)
+    centred = values - np.where(is_known, values[rows], 0).sum(axis=0) / counts
+    centred[np.isnan(centred)] = 0
     sd = np.sqrt(np.square(centred[rows]).sum(axis=0) / counts)
     return np.asarray((centred / np.where(sd > 1e-9, sd, np.inf)).clip(-CLIP_SDS, CLIP_SDS))
 

@@ -140,7 +140,7 @@ def by_source(evaluation: Evaluation) -> Iterator[SourceResult]:
     task, rows = evaluation.task, evaluation.recordings
     for source in sorted(task.table["source"].dropna().unique()):
         if len(own := rows.take((task.table["source"] == source).to_numpy(bool)[rows.item])):
-            metric = evaluation.headline(own.pooled(task.unit))
+            metric = evaluation.headline(own.pooled(task.unit)) if own.n_speakers > 2 else None
             yield SourceResult(source=source, recordings=len(np.unique(own.item)), metric=metric)
 
 

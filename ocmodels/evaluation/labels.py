@@ -123,13 +123,14 @@ def _numbers_if_mostly(cells: pd.Series, column: str, notes: list[str]) -> pd.Se
     words = cells[numbers.isna()].dropna()
     if words.empty or numbers.count() <= 2 * len(words):
         return cells
-    quoted = listing(f'"{word}"' for word in words.unique())
     if words.str.contains(r"\d").any():
+        quoted = listing(f'"{word}"' for word in words.unique())
         raise OcError(
             f"{column} holds numbers, but also {quoted}. Correct that and create a new version, "
             "or take the values as classes with `classes=True`."
         )
-    notes.append(f"Among the numbers of {column}, {quoted} counts as missing.")
+    # The words are not quoted, since notes reach the report and a word could be a name.
+    notes.append(f"Text among the numbers of {column} counts as missing.")
     return numbers
 
 

@@ -22,10 +22,9 @@ def outputs(dataset: ocdata.Dataset, cells: Sequence[Cell], selection: Selection
         runs = {f"{c.feature} {c.model}": run for c, run in finished(cells) if c.experiment == task}
         if not runs:
             continue
-        folds, first = (
-            {name: per_fold(run) for name, run in runs.items()},
-            next(iter(runs.values())),
-        )
+        folds = {name: per_fold(run) for name, run in runs.items()}
+        first = next(iter(runs.values()))
+        names = np.array([shown(speaker) for speaker in first.task.speakers])
         whose = "the thesis's own test pairs" if first.spec.options.test_sets else first.spec.split
         made.notes.append(f"{task.capitalize()}: {len(first.folds)} folds, {whose}.")
         made.tables[f"{task}-folds"] = Table(
@@ -33,7 +32,7 @@ def outputs(dataset: ocdata.Dataset, cells: Sequence[Cell], selection: Selection
             ["test pair", *runs],
             [
                 [
-                    " ".join(shown(first.task.speakers[s]) for s in fold.test),
+                    " ".join(sorted(names[fold.test], key=ocdata.natural_order)),
                     *(percent(f["accuracy"][number]) for f in folds.values()),
                 ]
                 for number, fold in enumerate(first.folds)

@@ -15,9 +15,9 @@ from ocmodels.reports.page import Reword, ShownIds, as_python, write_page
 from ocmodels.reports.participants import left_out_table, participants_table, version_commands
 from ocmodels.reports.plots import baselines_picture, performance_pictures
 from ocmodels.reports.plotting import Picture, styled
-from ocmodels.runs.auditing import AUDIT, Audit
+from ocmodels.runs.auditing import Audit
 from ocmodels.runs.catalogue import runs_on
-from ocmodels.runs.files import read_record
+from ocmodels.runs.files import AUDIT, read_record
 from ocmodels.runs.run import Run
 
 MAX_VALUES_TO_REFIT = 2_000_000  # rows times columns; a report does not wait for more
@@ -52,7 +52,9 @@ def write_report(
         versions = list(zip(run.versions, shown.versions, strict=True))
         audit = None
         with suppress(OcError):
-            audit = read_record(Audit, run.reports / AUDIT)
+            audit = read_record(Audit, run.folder / AUDIT)
+        if audit and not all(shared.shows("source") for shared in shown.versions):
+            audit.by_source = []
         explanations, unexplained = _explanations(run, with_codes)
         return write_page(
             "report.html",

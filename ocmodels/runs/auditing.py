@@ -19,7 +19,6 @@ from ocmodels.runs.candidates import model_of
 from ocmodels.runs.planning import split
 from ocmodels.runs.run import Run
 
-AUDIT = "audit.json"
 # For a quick model, for one that is slow or tuned, and for a network. Fewer than 39 could not
 # reach p = 0.025.
 PERMUTATIONS, SLOW_PERMUTATIONS, NEURAL_PERMUTATIONS = 499, 99, 39
@@ -73,7 +72,7 @@ def audit(
 ) -> Audit:
     """Test a run against permuted labels, single speakers, uncertain labels and less data.
 
-    The result is kept in the study's reports, and the run's report then shows it.
+    The result is kept with the run, and its report then shows it.
 
     Args:
         run: A finished run.
@@ -104,7 +103,7 @@ def audit(
             by_source=list(sensitivity.by_source(run.evaluation.primary)),
             notes=[SYNTHETIC] if run.spec.is_synthetic else [],
         )
-        ocdata.write_whole(run.reports / AUDIT, files.json_text(result))
+        ocdata.write_whole(run.folder / files.AUDIT, files.json_text(result))
     return result
 
 

@@ -91,10 +91,7 @@ def make_estimator(
     candidate: CandidateSpec, own: Estimator | None, classes: Sequence[str], seed: int | None
 ) -> Estimator:
     estimator = _unfitted(candidate, own, classes)
-    paths, defaults = parameter_paths(estimator), estimator.get_params()
-    values = {
-        path: seed for path, v in defaults.items() if path.endswith("random_state") and v is None
-    }
+    paths, values = parameter_paths(estimator), {}
     for name, value in candidate.params.items():
         if isinstance(value, list):
             value = tuple(value)
@@ -104,6 +101,9 @@ def make_estimator(
             value = MfccImage()
         values[paths[name]] = value
     estimator.set_params(**values)
+    for path, value in estimator.get_params().items():
+        if path.endswith("random_state") and value is None:
+            estimator.set_params(**{path: seed})
     return _with_imputer(estimator) if candidate.is_imputed else estimator
 
 

@@ -19,7 +19,7 @@ from ocmodels.evaluation.task import Task
 
 SPEC, RESULT, HASHES = "spec.json", "result.json", "hashes.json"
 FOLDS, PREDICTIONS, ESTIMATOR = "folds.csv", "predictions.csv", "estimator.skops"
-PROVENANCE = "provenance.json"
+PROVENANCE, AUDIT = "provenance.json", "audit.json"
 EXPLANATION = "explanation_"
 
 Stored = TypeVar("Stored", bound=BaseModel)
@@ -41,11 +41,11 @@ def damaged(path: Path) -> OcError:
 
 
 def hashes_text(folder: Path) -> str:
-    """For `oc verify`. The provenance is left out, since a renaming or a withdrawal rewrites it."""
+    """For `oc verify`. The provenance and the audit are left out, since they can be rewritten."""
     hashes = {}
     for pattern in ("[!.]*.*", "folds/*.npz"):
         for path in sorted(folder.glob(pattern)):
-            if path.name not in (HASHES, PROVENANCE):
+            if path.name not in (HASHES, PROVENANCE, AUDIT):
                 hashes[path.relative_to(folder).as_posix()] = ocdata.file_digest(path)
     return json_text(hashes)
 

@@ -66,7 +66,7 @@ def test_a_stray_word_among_numbers_is_a_missing_value(own):
     version = correct(own, "weight", lambda n: 60 + n if n else "pending")
     task, notes = make_task([version], "weight")
     assert (task.is_regression, len(task.speakers)) == (True, 19)
-    assert '"pending" counts as missing' in notes[0]
+    assert "counts as missing" in notes[0] and "3 recordings of S0" in notes[1]
 
 
 def test_a_number_with_a_word_is_neither_dropped_nor_a_class(own):
