@@ -199,13 +199,12 @@ def kill_at_every_step(folder, old_study):
     root, outcomes = folder / "study", Counter()
     old = files(old_study)
     new = files(ocdata.open_study(fresh_copy(old_study, root)).root)
-    for step in itertools.count(1):
-        if not migrate_until(fresh_copy(old_study, root), step):
-            return outcomes
+    while migrate_until(fresh_copy(old_study, root), step := outcomes.total() + 1):
         is_untouched = files(root) == old
         assert is_untouched or (root / ".oc/committed").exists() or files(root) == new, step
         assert files(ocdata.open_study(root).root) == new, step
         outcomes["migration", "not begun" if is_untouched else "begun or done"] += 1
+    return outcomes
 
 
 def main():

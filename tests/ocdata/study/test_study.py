@@ -49,7 +49,7 @@ def test_a_format_1_study_opens_whole(tmp_path):
     assert study.dataset("v1", allow_revoked=True).summary()["revoked"]
     (run,) = ocmodels.list_runs(study)
     assert len(run.predictions) == 4
-    assert run.headline[1].value in (0, 0.5, 1)
+    assert run.headline.value in (0, 0.5, 1)
     assert ocmodels.write_report(run).exists()
 
 
