@@ -7,16 +7,14 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy.linalg import cho_solve, cholesky, get_lapack_funcs, solve_triangular
-from scipy.sparse import csr_array
 from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from ocdata import Array, Columns
+from ocmodels.estimators.speaker_out_ridge import Agreement, SpeakerOutRidge
 
-MAX_CORRELATION = 0.99  # Fisher's z of a perfect correlation is infinite
 MIN_SQUARED_ERROR = 0.02  # so that a few easy training speakers do not make every score 0 or 1
 INPUT_CHECKS = {"dtype": (np.float64, np.float32), "ensure_all_finite": "allow-nan"}
 
@@ -28,9 +26,11 @@ class LayerProbe(BaseEstimator):
     predicts every training speaker from the other speakers, and its weight falls by a factor of e
     for each standard error by which that correlation lies under the best block's. With few
     speakers the blocks therefore count about equally, and with many the best few take over.
+    Joined features are then weighed against each other in the same way, each as a whole.
 
     Args:
-        alpha: The ridge penalty for each column of a block, so that one value suits any width.
+        alpha: The ridge penalty for each column of a block, so that one value suits any width. A
+            speaker counts once against it, however many rows they have.
 
     Attributes:
         coef_: (output, column) coefficients of the standardised columns. A missing value counts
@@ -66,6 +66,7 @@ class LayerProbe(BaseEstimator):
                 groups[counts],
             )
         speakers = pd.factorize(groups)[0]
+        weights = weights * (speakers.max() + 1) / weights.sum()
 
         self.intercept_ = np.average(targets, axis=0, weights=weights)
         regression = SpeakerOutRidge(targets - self.intercept_, weights, speakers)
@@ -79,7 +80,10 @@ class LayerProbe(BaseEstimator):
             left_out.append(predictions)
 
         self.blocks_ = list(blocks)
-        self.block_weights_ = _block_weights(np.array(left_out), targets, weights, speakers)
+        sources = (columns or {}).get("source", ())
+        owners = [sources[b[0]] if b[0] < len(sources) else "" for b in blocks.values()]
+        agreement = Agreement(targets, weights, speakers)
+        self.block_weights_ = _block_weights(np.array(left_out), np.array(owners), agreement)
         for block, weight in zip(blocks.values(), self.block_weights_, strict=True):
             self.coef_[:, block] *= weight
         errors = np.tensordot(self.block_weights_, left_out, 1) + self.intercept_ - targets
@@ -159,59 +163,6 @@ class LayerProbeClassifier(ClassifierMixin, LayerProbe):
         return self.classes_[likeliest]
 
 
-class SpeakerOutRidge:
-    """Weighted ridge regression that also predicts each speaker from the others, in closed form.
-
-    RidgeCV does so only for single rows, and a speaker's other rows would give the answer away.
-    The residuals of a speaker left out are those of the whole fit, divided by that speaker's part
-    of I - H, where H is the hat matrix.
-    """
-
-    def __init__(self, centred_targets: Array, weights: Array, speakers: Array) -> None:
-        self._targets = centred_targets
-        self._root_weights = np.sqrt(weights)[:, np.newaxis]
-        self._intercept_column = self._root_weights / np.sqrt(weights.sum())
-        sizes, order = np.bincount(speakers), np.argsort(speakers, kind="stable")
-        # A (speaker, row) index for each number of rows, to solve such speakers together.
-        self._rows_by_size = [
-            order[sizes[speakers[order]] == size].reshape(-1, size) for size in np.unique(sizes)
-        ]
-        self._can_leave_out = len(sizes) > 1
-        if self._can_leave_out:
-            totals = pd.DataFrame(weights[:, np.newaxis] * centred_targets).groupby(speakers).sum()
-            other_weights = weights.sum() - np.bincount(speakers, weights)
-            self._others_mean = (-totals.to_numpy() / other_weights[:, np.newaxis])[speakers]
-
-    def fit(self, centred: Array, penalty: float) -> tuple[Array, Array]:
-        """The coefficients, and each row's prediction by the other speakers, less their mean.
-
-        Leaving out a high scorer lowers that mean, which would count against every block.
-        """
-        design = centred * self._root_weights.astype(centred.dtype)
-        targets = (self._targets * self._root_weights).astype(centred.dtype)
-        is_wide = design.shape[1] > len(design)
-        # The smaller of the two Gram matrices, so that time grows linearly with many rows.
-        gram = design @ design.T if is_wide else design.T @ design
-        gram[np.diag_indices_from(gram)] += penalty
-        lower = cholesky(gram, lower=True, check_finite=False)
-        if is_wide:
-            coefficients = design.T @ cho_solve((lower, True), targets)
-            factor = get_lapack_funcs("trtri", [lower])(lower, lower=True)[0].T
-        else:
-            coefficients = cho_solve((lower, True), design.T @ targets)
-            factor = solve_triangular(lower, design.T, lower=True, check_finite=False).T
-        if not self._can_leave_out:
-            return coefficients.T, np.zeros(targets.shape)
-
-        residuals = (targets - design @ coefficients).astype(float)
-        for rows in self._rows_by_size:
-            products = _outer(factor[rows])
-            complement = penalty * products if is_wide else np.eye(rows.shape[1]) - products
-            complement = complement - _outer(self._intercept_column[rows])
-            residuals[rows] = np.linalg.solve(complement, residuals[rows])
-        return coefficients.T, self._targets - residuals / self._root_weights - self._others_mean
-
-
 def column_blocks(columns: Columns, width: int) -> dict[str, Array]:
     """The columns of each block, by its name. Any columns past the labelled ones are a block."""
     labelled = len(columns.get("feature", ()))
@@ -253,28 +204,14 @@ def _standardised(values: Array, weights: Array) -> tuple[Array, Array, Array]:
     return centred, mean, sd
 
 
-def _block_weights(left_out: Array, targets: Array, weights: Array, speakers: Array) -> Array:
-    """From each block's (row, output) predictions of the speakers left out.
-
-    Rows of one speaker with one target are averaged first, as they are in a run's result.
-    """
-    units = np.unique(np.column_stack([speakers, targets]), axis=0, return_inverse=True)[1].ravel()
-    unit_weights = np.bincount(units, weights)
-    averaging = csr_array((weights / unit_weights[units], (units, np.arange(len(units)))))
-
-    def deviations(values: Array) -> Array:
-        means = averaging @ values
-        centred = means - np.average(means, axis=0, weights=unit_weights)
-        return np.ravel(centred * np.sqrt(unit_weights)[:, np.newaxis])
-
-    truth, predicted = deviations(targets), np.array([deviations(block) for block in left_out])
-    norms = np.linalg.norm(predicted, axis=1) * np.linalg.norm(truth)
-    # A constant block's predictions are rounding errors, which can follow the targets.
-    correlations = predicted @ truth / np.maximum(norms, 1e-3 * truth @ truth + 1e-300)
-    fisher_z = np.arctanh(correlations.clip(-MAX_CORRELATION, MAX_CORRELATION))
-    return np.asarray(softmax(fisher_z * np.sqrt(max(speakers.max() + 1 - 3, 0))))
-
-
-def _outer(stack: Array) -> Array:
-    """Each matrix of a stack times its own transpose."""
-    return np.asarray(stack @ stack.swapaxes(1, 2))
+def _block_weights(left_out: Array, sources: Array, agreement: Agreement) -> Array:
+    """Within each feature and then among them, so that none gains by having many blocks."""
+    weights = np.zeros(len(left_out))
+    features = [sources == source for source in np.unique(sources)]
+    z_scores = []
+    for blocks in features:
+        weights[blocks] = softmax([agreement.z_score(block) for block in left_out[blocks]])
+        z_scores.append(agreement.z_score(np.tensordot(weights[blocks], left_out[blocks], 1)))
+    for blocks, share in zip(features, softmax(z_scores), strict=True):
+        weights[blocks] *= share
+    return weights

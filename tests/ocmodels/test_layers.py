@@ -7,12 +7,8 @@ from sklearn.linear_model import Ridge
 from sklearn.metrics import roc_auc_score
 from sklearn.utils.estimator_checks import check_estimator
 
-from ocmodels.estimators.layers import (
-    LayerProbeClassifier,
-    LayerProbeRegressor,
-    SpeakerOutRidge,
-    column_blocks,
-)
+from ocmodels.estimators.layers import LayerProbeClassifier, LayerProbeRegressor, column_blocks
+from ocmodels.estimators.speaker_out_ridge import SpeakerOutRidge
 
 LAYERS, WIDTH = 6, 30
 COLUMNS = {
@@ -36,9 +32,7 @@ def planted(seed, speakers, rows_each=1, effect=0.6):
 @pytest.mark.parametrize("estimator", [LayerProbeClassifier(), LayerProbeRegressor()])
 def test_scikit_learns_conventions(estimator):
     reason = "Without groups, a repeated row counts as another speaker."
-    expected = {}
-    if isinstance(estimator, LayerProbeClassifier):
-        expected = {"check_sample_weight_equivalence_on_dense_data": reason}
+    expected = {"check_sample_weight_equivalence_on_dense_data": reason}
     check_estimator(estimator, expected_failed_checks=expected, on_skip=None)
 
 
@@ -92,6 +86,22 @@ def test_too_few_speakers_to_compare_layers_give_equal_weights(speakers):
     probe = LayerProbeRegressor().fit(X, np.arange(len(X)), groups=groups, columns=COLUMNS)
     np.testing.assert_allclose(probe.block_weights_, 1 / LAYERS)
     assert np.isfinite(probe.predict(X)).all()
+
+
+def test_more_rows_of_the_same_speakers_are_no_more_evidence():
+    X, y, groups = planted(0, 12)
+    once = LayerProbeRegressor().fit(X, y, groups=groups, columns=COLUMNS)
+    rows = np.tile(groups, 5)  # more rows than a block has columns, so solved the other way
+    often = LayerProbeRegressor().fit(X[rows], y[rows], groups=rows, columns=COLUMNS)
+    np.testing.assert_allclose(often.predict(X), once.predict(X), atol=1e-4)
+
+
+def test_a_joined_feature_counts_as_much_as_all_the_layers_together():
+    X, y, _ = planted(0, 30)
+    same = np.tile(X[:, 2 * WIDTH : 3 * WIDTH], LAYERS)
+    columns = COLUMNS | {"source": ["embedding"] * (5 * WIDTH) + ["voice"] * WIDTH}
+    probe = LayerProbeRegressor().fit(same, y, columns=columns)
+    np.testing.assert_allclose(probe.block_weights_, [0.1] * 5 + [0.5], atol=1e-4)
 
 
 def test_three_classes():
