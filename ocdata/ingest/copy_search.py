@@ -21,7 +21,7 @@ class CopySearch:
         self._stored = {row["recording"]: row for row in manifest.rows("recordings")}
         self._landmarks: dict[str, Array] = {}
         self._index = CopyIndex()
-        self._added: set[str] = set()
+        self._indexed_before: set[str] = set()
 
     def take(self, sound: Sound) -> None:
         """Describe a recording while its samples are at hand."""
@@ -47,8 +47,8 @@ class CopySearch:
             return read_probed(recording)
 
         self._index = CopyIndex.read(self._root)
+        self._indexed_before = set(self._index.landmarks)
         index_recordings(self._index, self._stored, read)
-        self._added = new.keys() - self._index.landmarks.keys()
         self._index.add(new)
         matches = confirmed_matches(self._index, {**probed, **self._stored}, read)
         return {(one["recording"], other["recording"]): seconds for one, other, seconds in matches}
@@ -56,6 +56,7 @@ class CopySearch:
     def stage_index(self, transaction: Transaction, manifest: Manifest) -> None:
         """Stage the index, with nothing in it of the recordings that were left out."""
         kept = manifest.distinct("recordings", "recording")
-        if self._added & kept:
-            self._index.discard(self._added - kept)
+        added = self._index.landmarks.keys() - self._indexed_before
+        if added & kept:
+            self._index.discard(added - kept)
             write_durably(transaction.path(COPY_INDEX), self._index.to_bytes())

@@ -55,7 +55,7 @@ class Prober:
         self.withdrawn: set[Row] = set()
         self.shared_seconds: dict[Pair, float] = {}
         self._staged: dict[str, Path] = {}
-        self._root, self._gone, self._channel = root, withdrawn, channel
+        self._root, self._withdrawals, self._channel = root, withdrawn, channel
         self._manifest, self._transaction = manifest, transaction
         self._search = CopySearch(root, manifest)
         self._one_large_file = threading.Lock()
@@ -73,7 +73,7 @@ class Prober:
         """Read the rows' audio. A span may end `max_overshoot_seconds` after its file does."""
         self._max_overshoot = max(max_overshoot_seconds, END_TOLERANCE_SECONDS)
         codes = {row["speaker"] for row in rows} - self._manifest.distinct("speakers", "speaker")
-        withdrawn_codes = self._gone.speakers | self._gone.among(codes)
+        withdrawn_codes = self._withdrawals.speakers | self._withdrawals.among(codes)
         by_path: dict[Path, list[Row]] = defaultdict(list)
         for row in rows:
             if row["speaker"] in withdrawn_codes:
@@ -135,12 +135,14 @@ class Prober:
 
     def _was_withdrawn(self, path: Path, file_hash: str, decoded: Decoded) -> bool:
         """Whether the file was a withdrawn speaker's, or shared with one."""
-        if not self._gone.hashes:
+        if not self._withdrawals.hashes:
             return False
-        if self._gone.holds(file_hash) or self._gone.holds(decoded.sound.audio_id):
+        if self._withdrawals.holds(file_hash) or self._withdrawals.holds(decoded.sound.audio_id):
             return True
         # A withdrawal in a format 1 study kept no hash of the bytes, and editing tags changes them.
-        return any(self._gone.holds(sound.audio_id) for sound in other_decodings(path, decoded))
+        return any(
+            self._withdrawals.holds(sound.audio_id) for sound in other_decodings(path, decoded)
+        )
 
     def _cut(
         self, decoded: Decoded, rows: list[Row], file_hash: str, was_withdrawn: bool
@@ -186,7 +188,7 @@ class Prober:
 
     def _is_admitted(self, row: Row, span: Span, cut: Sound, was_withdrawn: bool) -> bool:
         """If not, the row is refused, or left out as a withdrawn speaker's."""
-        if self._gone.holds(cut.recording_id):
+        if self._withdrawals.holds(cut.recording_id):
             self.withdrawn.add(row)
             return False
         if not was_withdrawn or (cut.recording_id,) in self._manifest["recordings"]:

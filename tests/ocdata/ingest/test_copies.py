@@ -1,3 +1,4 @@
+import dataclasses
 import shutil
 
 import av
@@ -247,10 +248,19 @@ def test_stored_copies_are_reported_and_found_from_a_cache(with_copy, tmp_path, 
     assert ocdata.find_copies(dataset) == [tuple(sorted([a, c]))]
     assert ocdata.find_copies(dataset.only([a, b])) == []
     assert ocdata.find_copies(dataset.only([a, b]), dataset.only([c])) == [tuple(sorted([a, c]))]
-    (warning,) = copies.copy_warnings(with_copy, with_copy.manifest())
+    (warning,) = [one for one in ocdata.validate(with_copy).warnings if one.code == "copy"]
     assert "A/s_1.wav" in warning.message and "C/s_1.mp3" in warning.message
     assert ingest(with_copy, tmp_path / "first") == (0, 3, 0, 0)
     assert (reads, snapshot(with_copy.root)) == ([], before)
+
+
+def test_an_ingest_builds_a_missing_index_once(with_copy, tmp_path, reads):
+    save(tmp_path / "duplicate/B/s_2.wav", speech(1)[500:])
+    assert ingest(with_copy, tmp_path / "duplicate") == (0, 0, 1, 0)
+    assert {row["speaker"] for row in reads} == {"A", "B", "C"}
+    reads.clear()
+    save(tmp_path / "new/D/s_1.wav", voice(5), 16000)
+    assert (ingest(with_copy, tmp_path / "new"), reads) == ((1, 0, 0, 0), [])
 
 
 def test_a_damaged_or_unwritable_index_changes_no_result(with_copy, monkeypatch):
@@ -284,7 +294,9 @@ def another_decoder(monkeypatch):
     def decode_otherwise(path):
         decoded = decode(path)
         samples = decoded.sound.mono()[:-50, None] * np.float32(1.0001)
-        return decoded._replace(sound=Sound.canonical(samples, decoded.sound.sample_rate))
+        return dataclasses.replace(
+            decoded, sound=Sound.canonical(samples, decoded.sound.sample_rate)
+        )
 
     return lambda: monkeypatch.setattr(probing, "decode", decode_otherwise)
 

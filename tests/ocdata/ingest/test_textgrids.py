@@ -133,6 +133,7 @@ def test_every_form_that_praat_writes_is_read_as_praat_reads_it(start, described
         (SHORT + "and a remark\n").encode(),
     ],
 )
+@pytest.mark.filterwarnings("ignore:Ignored .* null bytes")
 def test_files_that_other_programs_write_are_read_as_praat_reads_them(tmp_path, content):
     (path := tmp_path / "a.TextGrid").write_bytes(content)
     assert as_we_read(path) == as_praat_reads(path)
