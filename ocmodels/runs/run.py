@@ -90,6 +90,7 @@ class Run:
     @property
     def predictions(self) -> pd.DataFrame:
         """One row for each time that a recording was tested."""
+        self._refuse_if_revoked()
         return files.predictions_table(self.task, self.evaluation.recordings)
 
     def call(self) -> str:
