@@ -1,4 +1,4 @@
-"""`--where` conditions. They are parsed, never evaluated as code."""
+"""Conditions on recordings, such as "age>=40". They are parsed, never evaluated as code."""
 
 import operator
 import re

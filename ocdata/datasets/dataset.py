@@ -110,7 +110,7 @@ class Dataset:
         """Describe the whole version.
 
         Returns:
-            What `oc dataset show --json` prints of its selection, size and what it left out.
+            Its name, fingerprint, selection and size, and what each rule left out.
         """
         header = {k: v for k, v in self.frozen.header.items() if k not in ("files", "format")}
         seconds = sum(float(row["duration"]) for row in self.manifest.rows("recordings"))

@@ -36,7 +36,7 @@ def diff_datasets(old: Dataset, new: Dataset) -> Difference:
         new: The later version.
 
     Returns:
-        What `oc dataset diff --json` prints.
+        Whether they are the same, who and what was added or removed, and each changed value.
     """
     return Difference(
         old=old.name,

@@ -21,8 +21,8 @@ def file_hashes(traces: Traces) -> dict[str, set[str]]:
         if change.key in traces.recordings and change.old:
             logged[change.key][change.column] = change.old
     for old in logged.values():
-        if "file_hash" in old:
-            hashes[old.get("audio", "")].add(old["file_hash"])
+        if "file_hash" in old and "audio" in old:
+            hashes[old["audio"]].add(old["file_hash"])
     return hashes
 
 

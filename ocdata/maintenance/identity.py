@@ -71,7 +71,8 @@ class Identities:
     def owners_of(self, row: Values) -> set[str]:
         """The final code of a frozen row's speaker. More than one only if nothing decides."""
         candidates = self._finals[row["speaker"]]
-        return candidates & self.filed[row["recording"]] or candidates
+        confirmed = candidates & self.filed[row["recording"]]
+        return confirmed if confirmed else candidates
 
     def is_only_of(self, code: str, person: Person) -> bool:
         """Whether nobody else has or ever had this code."""

@@ -161,10 +161,9 @@ class Traces:
                 theirs[row["audio"]].append(row)
         for row in (*self.rows(), *self.index.rows.values()):
             recording = row["recording"]
-            is_outdated = (recording,) not in self.live["recordings"]
-            if is_outdated and any(
-                _share_samples(row, own) for own in theirs.get(row["audio"], ())
-            ):
+            if (recording,) in self.live["recordings"]:
+                continue
+            if any(_share_samples(row, own) for own in theirs.get(row["audio"], ())):
                 self.recordings.add(recording)
                 self.others_affected |= self.identities.filed[recording] - self.person.final_codes
 

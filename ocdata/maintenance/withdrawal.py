@@ -184,7 +184,7 @@ def _erase(
         transaction.delete(derived)
     _erase_aliases(transaction, traces)
     digests = traces.recordings | (erased_audio - traces.unnamed_audio)
-    digests.update(*(originals[audio] for audio in (*erased_audio, "")))
+    digests.update(*(originals[audio] for audio in erased_audio))
     _remember(transaction, traces, digests)
 
 

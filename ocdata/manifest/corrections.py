@@ -41,7 +41,7 @@ def undo_exclusion(study: StudyFolder, kind: Kind, name: str) -> None:
     Raises:
         OcError: If there is no such row.
     """
-    with study.editing("exclude --undo") as edit:
+    with study.editing("undo exclusion") as edit:
         find_row(edit.manifest, kind, name).pop("excluded", None)
 
 

@@ -31,7 +31,8 @@ def templates() -> dict[str, Traversable]:
 
 def template_manifest(name: str, *, published_speakers: bool) -> Manifest:
     frames = {}
-    for table in ("stimuli", *(PUBLISHED_TABLES if published_speakers else ())):
+    tables = ["stimuli", *PUBLISHED_TABLES] if published_speakers else ["stimuli"]
+    for table in tables:
         with as_file(templates()[name] / f"{table}.csv") as path:
             frames[table] = read_own_csv(path)
     return Manifest.from_frames(frames)

@@ -39,7 +39,7 @@ def status(study: StudyFolder) -> Status:
         study: The study.
 
     Returns:
-        What `oc status --json` prints.
+        The numbers of rows, minutes, forms and exclusions, each group's summary, and the versions.
 
     Raises:
         Refusal: If an edit by hand left the manifest invalid.
@@ -101,8 +101,8 @@ def shi_scores(study: StudyFolder) -> list[dict[str, Any]]:
         study: The study.
 
     Returns:
-        What `oc shi --json` prints: each form's `speaker`, `visit`, `total`, `subscales` and
-        `severity`, and the items that are `missing` or were `imputed`.
+        Each form's `speaker`, `visit`, `total`, `subscales` and `severity`, and the items that are
+        `missing` or were `imputed`.
 
     Raises:
         Refusal: If an edit by hand left the manifest invalid.

@@ -21,5 +21,5 @@ def find_root(folder: StrPath | None) -> Path:
         return root
     raise UsageError(
         f"There is no study (no {SETTINGS_FILE}) in {folder or 'this folder or above it'}. "
-        "Start one with oc init DIR, or name one with oc --study DIR COMMAND."
+        "Start one with oc init DIR, or name its folder with `study`."
     )

@@ -101,8 +101,8 @@ def test_nothing_of_the_speaker_remains_and_nothing_of_the_others_is_lost(leavin
     assert "--from v2" in oc("train", "--dataset", "v2").err
     assert ocdata.create_dataset(leaving, "v3", parent="v2").fingerprint == others.fingerprint
     assert not (run.folder / "model").exists()
-    revoked = ocmodels.open_run(leaving, run.name)
-    assert set(revoked.predictions["speaker"]) == set(others.recordings["speaker"])
+    predictions = ocdata.read_own_csv(run.folder / "predictions.csv")
+    assert set(predictions["speaker"]) == set(others.recordings["speaker"])
     assert [r["state"] for r in oc("runs", "--json").json] == ["revoked", "finished"]
     assert (untouched.folder / "model").exists()
 
