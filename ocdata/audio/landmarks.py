@@ -88,7 +88,7 @@ def _signatures(spectra: Float32, frames: Array, peaks: Array) -> Array:
 
     def magnitudes(shift: int) -> Array:
         rows = np.clip(frames + shift, 0, len(spectra) - 1)
-        return spectra.take(rows[:, None, None] * spectra.shape[1] + bins)
+        return np.asarray(spectra.take(rows[:, None, None] * spectra.shape[1] + bins))
 
     before, after = magnitudes(-CHANGE_FRAMES), magnitudes(CHANGE_FRAMES)
     bits = after[..., 1:] * before[..., :-1] > after[..., :-1] * before[..., 1:]
