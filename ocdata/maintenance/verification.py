@@ -8,8 +8,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from oc.schemas.tables import TABLES
+from ocdata.audio.aac_padding import other_decodings
 from ocdata.audio.decode import DECODED_SUFFIXES, decode
-from ocdata.audio.sound import BadAudio, Span
+from ocdata.audio.sound import BadAudio, Sound, Span
 from ocdata.audio.store import AUDIO_FILES, StoredRecording, audio_path, read_audio, write_audio
 from ocdata.core.arguments import StrPath
 from ocdata.core.digests import file_digest
@@ -183,16 +184,24 @@ class _Verifier:
         mended: set[str] = set()
         with self._study.storage.writing() as transaction:
             for path in audio_files(originals, DECODED_SUFFIXES):
-                try:
-                    sound = decode(path).sound
-                except BadAudio:
-                    continue
-                is_shared = self._withdrawn.holds(sound.audio_id)
-                for candidate in map(sound.only, spans) if is_shared else [sound]:
+                for candidate in self._as_stored(path, spans):
                     if candidate.audio_id in damaged - mended:
                         write_audio(transaction.path(audio_path(candidate.audio_id)), candidate)
                         mended.add(candidate.audio_id)
         return mended
+
+    def _as_stored(self, original: Path, spans: list[list[Span]]) -> Iterator[Sound]:
+        """Each form in which a file may have been stored: by any decoder, whole or in part."""
+        try:
+            decoded = decode(original)
+            sounds = [decoded.sound, *other_decodings(original, decoded)]
+        except BadAudio:
+            return
+        for sound in sounds:
+            if self._withdrawn.holds(sound.audio_id):
+                yield from map(sound.only, spans)
+            else:
+                yield sound
 
     def _report(self, file: str | Path, message: str, remedy: str) -> None:
         name = file.relative_to(self._root).as_posix() if isinstance(file, Path) else file

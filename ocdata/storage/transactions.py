@@ -26,11 +26,8 @@ from ocdata.storage.files import (
     remove,
     sync_folder,
     write_durably,
-    write_whole,
 )
 from ocdata.storage.locks import Lock
-
-__all__ = ["SET_ASIDE", "Storage", "Transaction", "remove", "write_durably", "write_whole"]
 
 DELETIONS = "deletions.json"
 EXPECTED = "expected.json"

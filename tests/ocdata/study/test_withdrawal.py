@@ -82,6 +82,8 @@ def test_nothing_of_the_speaker_remains_and_nothing_of_the_others_is_lost(leavin
     arrays, before = others.features("ltas"), b"".join(snapshot(leaving.root).values())
     assert [trace for trace in traces if trace not in before] == [b"zq-tag"]
 
+    untouched_files = snapshot(untouched.folder)
+
     result = oc("withdraw", "GONE", "--yes")
     assert "git history" in " ".join(result.out.split())
     after = snapshot(leaving.root)
@@ -100,11 +102,12 @@ def test_nothing_of_the_speaker_remains_and_nothing_of_the_others_is_lost(leavin
     np.testing.assert_array_equal(leaving.dataset("others").features("ltas"), arrays)
     assert "--from v2" in oc("train", "--dataset", "v2").err
     assert ocdata.create_dataset(leaving, "v3", parent="v2").fingerprint == others.fingerprint
-    assert not (run.folder / "model").exists()
+    remains = {"provenance.json", "hashes.json", "folds.csv", "predictions.csv"}
+    assert snapshot(run.folder).keys() == remains
     predictions = ocdata.read_own_csv(run.folder / "predictions.csv")
     assert set(predictions["speaker"]) == set(others.recordings["speaker"])
     assert [r["state"] for r in oc("runs", "--json").json] == ["revoked", "finished"]
-    assert (untouched.folder / "model").exists()
+    assert snapshot(untouched.folder) == untouched_files
 
 
 def test_old_files_do_not_bring_the_speaker_back_even_renamed(leaving, corpus):
