@@ -177,7 +177,7 @@ def ogg_parts(content: Content) -> list[slice]:
 
     A stream may lack its end mark, as those of several messaging apps do, but not part of a page.
     """
-    starts, position, previous_flags = [], 0, 0
+    starts, position, previous_flags = [], id3_length(content, 0), 0
     next_numbers: dict[int, int] = {}
     while position < len(content) and b"OggS".startswith(content[position : position + 4]):
         table = position + OGG_PAGE.size

@@ -210,9 +210,8 @@ def _within_full_scale(track: Track) -> Track:
         raise BadAudio("some samples are not numbers (NaN or infinite). Export it again.")
     if peak <= 1 or (peak <= MAX_FLOAT_PEAK and (samples != np.rint(samples)).any()):
         return track
-    if np.count_nonzero(np.abs(samples) > 1) > MIN_SHARE_OVER_FULL_SCALE * np.count_nonzero(
-        samples
-    ):
+    share_over = np.count_nonzero(np.abs(samples) > 1) / np.count_nonzero(samples)
+    if share_over > MIN_SHARE_OVER_FULL_SCALE:
         for bits in INTEGER_BITS:
             if peak <= 2**bits:  # a filter may have pushed a peak past the largest integer
                 scaled = samples / samples.dtype.type(2 ** (bits - 1))

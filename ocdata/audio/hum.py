@@ -74,7 +74,8 @@ def _starts(chosen: Array, sample_rate: int) -> Array:
     window, hop = round(WINDOW_SECONDS / FRAME_SECONDS), round(HOP_SECONDS / FRAME_SECONDS)
     # A frame to spare keeps the tail of the speech out, and covers the rounding of a frame.
     runs = [np.arange(first + 1, stop - window, hop) for first, stop in true_runs(chosen)]
-    return np.concatenate([np.empty(0, int), *runs]) * frame_length(sample_rate)
+    starts: Array = np.concatenate([np.empty(0, int), *runs]) * frame_length(sample_rate)
+    return starts
 
 
 def _keep_phase(spectra: Array, bins: Array, seconds: Array) -> Array:

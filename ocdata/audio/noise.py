@@ -32,7 +32,7 @@ from ocdata.core.arrays import Array, Float32
 QUIETEST_SHARE = 0.05
 MIN_QUIETEST_FRAMES = 3
 MAX_QUIETEST_FRAMES = 50
-CANDIDATES_A_FRAME = 6
+CANDIDATES_A_FRAME = 6  # the frames whose spectrum is taken, for each of the quietest
 BAND_SPLIT_HZ = 600
 BAND_BIAS_DB = 3.0  # the quietest frames of a band lie under its mean by about this much
 LEAD_IN_DB = 50.0  # under the speech: a codec's priming samples, or the start of a fade
@@ -99,10 +99,8 @@ def _with_fade_in(silent: Array, levels: Array) -> Array:
     if not silent[0]:
         return silent
     first = int(np.argmin(silent))
-    rises = (
-        np.diff(smoothed(levels[first : first + MAX_FADE_FRAMES], 3), append=SILENT_DB)
-        > FADE_STEP_DB
-    )
+    opening = smoothed(levels[first : first + MAX_FADE_FRAMES], 3)
+    rises = np.diff(opening, append=SILENT_DB) > FADE_STEP_DB
     return silent | (np.arange(len(levels)) < first + np.argmin(rises))
 
 

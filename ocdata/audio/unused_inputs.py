@@ -20,7 +20,7 @@ def used_channels(sound: Sound) -> list[int]:
     """
     numbers = range(sound.samples.shape[1])
     if len(sound.samples) < LOUD_FRAMES * frame_length(sound.sample_rate):
-        return [number for number in numbers if np.ptp(sound.samples[:, number] * 1.0)]
+        return [number for number in numbers if np.ptp(_channel(sound, number))]
     levels = [frame_levels(_channel(sound, number), sound.sample_rate) for number in numbers]
     loudness = np.array([_loud_level(own) for own in levels])
     loudest = int(loudness.argmax())
