@@ -24,8 +24,9 @@ ORDERS = (
     "i ii iii iv",
     "pre before voor post after na",
 )
-ABSENCE = re.compile(r"(?:no|not|non|never|without|geen|niet|zonder)[ -]?(.+)|(.+?)[ -]?free")
-OPPOSITE = re.compile(r"(?:un|on|ab|a|in|dys)-?(.+)")
+# Patterns, with a place for the word that they negate.
+ABSENCE = "(no|not|non|never|without|geen|niet|zonder)[ -]?{0}|{0}[ -]?free"
+OPPOSITE = "(un|on|ab|a|in|dys)-?{0}"
 # The opposite of one of these is the positive class, and that of a condition the negative.
 HEALTHY = frozenset(
     {"healthy", "normal", "typical", "intelligible", "clear", "acceptable", "fluent"}
@@ -80,6 +81,5 @@ def _is_positive(label: str, other: str) -> bool:
     return bool(CONDITION.fullmatch(label)) and _negates(OPPOSITE, other, label)
 
 
-def _negates(negation: re.Pattern[str], label: str, other: str) -> bool:
-    parts = negation.fullmatch(label)
-    return parts is not None and other in parts.groups()
+def _negates(negation: str, label: str, other: str) -> bool:
+    return re.fullmatch(negation.format(re.escape(other)), label) is not None

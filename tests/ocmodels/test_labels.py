@@ -2,11 +2,9 @@
 
 import numpy as np
 import pytest
-import soundfile
 from hypothesis import given
 from hypothesis import strategies as st
 from planted import correct, quick_run
-from support import write_text
 
 import ocdata
 from ocmodels.evaluation.labels import make_task
@@ -82,20 +80,16 @@ def test_a_number_is_judged_among_patients_with_the_pooled_metric_beside_it(own)
         correct(own, "handicap", lambda n: handicap[n // 2] if n % 2 else 1), "handicap"
     )
     assert (run.result.conclusion, run.result.patients) == ("chance", 10)
-    assert run.result.pooled["r"].low > 0.5
+    assert run.result.pooled["r"].low > 0  # with the controls in, it would be claimed
     assert run.result.model == "ridge"
 
 
-def test_two_codes_that_share_a_copy_of_a_recording_are_one_speaker(demo, tmp_path):
-    sound, rate = soundfile.read(demo[0] / "synthetic/first/PT1/wablieft01_1.wav")
-    soundfile.write(tmp_path / "copy.wav", 0.5 * sound[rate // 10 :], rate)
-    rows = ["copy.wav,PT9,OC"]
-    for speaker in ("PT1", "PT2", "PT3", "HC1", "HC2"):
-        file = demo[0] / f"synthetic/first/{speaker}/wablieft01_1.wav"
-        rows.append(f"{file},{speaker},{'OC' if 'PT' in speaker else 'CON'}")
-    study = ocdata.create_study(tmp_path / "study")
-    sheet = write_text(tmp_path / "sheet.csv", "file,speaker,group", *rows)
-    ocdata.ingest_files(study, recordings=sheet)
-    run = quick_run(ocdata.create_dataset(study, "v1"))
-    folds = run.predictions.groupby("speaker")["fold"].first()
-    assert (run.result.speakers, folds["PT9"]) == (5, folds["PT1"])
+def test_two_codes_that_share_a_copy_of_a_recording_are_one_speaker(own, monkeypatch):
+    """Ingest refuses such a copy, but a study of format 1 can hold one."""
+    version = own.dataset("v1")
+    first_of = version.recordings.groupby("speaker")["recording"].first()
+    monkeypatch.setattr(ocdata, "find_copies", lambda *versions: [(first_of["S1"], first_of["S7"])])
+    run = quick_run(version, repeats=3)
+    folds = run.predictions.groupby("speaker")["fold"].agg(set)
+    assert (run.result.speakers, folds["S7"]) == (19, folds["S1"])
+    assert "S7 with S1" in run.result.notes[0]

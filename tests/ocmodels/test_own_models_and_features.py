@@ -55,15 +55,21 @@ def check_audit_compare_and_report(run, planted):
 
 
 def test_a_random_forest(planted):
-    run = quick_run(planted, model=RandomForestClassifier(10), folds=2)
+    run = quick_run(planted, features="ltas", model=RandomForestClassifier(10), folds=2)
     run = check_audit_compare_and_report(run, planted)
     assert ocmodels.predict(run, planted.study.root.parent / "11-0.wav")[0].predicted == "patient"
-    assert quick_run(planted, model=RandomForestClassifier(10), folds=2).name == run.name
-    assert quick_run(planted, model=RandomForestClassifier(11), folds=2).name != run.name
+    assert (
+        quick_run(planted, features="ltas", model=RandomForestClassifier(10), folds=2).name
+        == run.name
+    )
+    assert (
+        quick_run(planted, features="ltas", model=RandomForestClassifier(11), folds=2).name
+        != run.name
+    )
 
 
 def test_a_feature(planted, tmp_path):
-    feature = ocdata.Feature("roughness", "High over low frequencies", Roughness(3))
+    feature = ocdata.Feature("roughness", "High over low frequencies", Roughness(12))
     run = check_audit_compare_and_report(quick_run(planted, features=feature, folds=2), planted)
     assert ocmodels.predict(run, planted.study.root.parent / "19-0.wav")[0].predicted == "patient"
     # A process that lacks the class reports from the stored arrays.

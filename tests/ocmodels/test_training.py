@@ -142,11 +142,10 @@ def test_a_model_that_is_reversed_on_a_test_version_is_called_so(own):
 
 @pytest.mark.parametrize("split", ["speaker", "pairs", "holdout"])
 def test_other_splits_run_and_can_be_read_from_their_file(planted, split):
-    young = ocdata.create_dataset(planted.study, "young", where="age<56")
-    run = quick_run(young, model="lr", split=split)
+    run = quick_run(planted, model="lr", split=split)
     assert run.headline.value == 1
     if split != "speaker":
-        again = quick_run(young, model="lr", split=run.folder / "folds.csv")
+        again = quick_run(planted, model="lr", split=run.folder / "folds.csv")
         assert again.predictions.equals(run.predictions)
 
 
