@@ -167,14 +167,12 @@ def test_the_pauses_of_an_amr_file_keep_their_length(read):
     assert sound.samples[:4000].any() and not sound.samples[4000:].any()
 
 
-def test_an_ingest_finds_what_phones_and_browsers_record(study, tmp_path):
-    files = LOSSY | LOSSLESS | {"a.amr": AMR}
-    names = ["a.webm", "pcm.mov", "a.mp4", "a.wma", "a.amr"]
-    for speaker, name in enumerate(names):
-        (tmp_path / f"in/S{speaker}").mkdir(parents=True)
-        (tmp_path / f"in/S{speaker}/{name}").write_bytes(files[name])
+@pytest.mark.parametrize("name", ["a.webm", "pcm.mov", "a.mp4", "a.wma", "a.amr"])
+def test_an_ingest_finds_what_phones_and_browsers_record(study, tmp_path, name):
+    (tmp_path / "in/A").mkdir(parents=True)
+    (tmp_path / "in/A" / name).write_bytes((LOSSY | LOSSLESS | {"a.amr": AMR})[name])
     ocdata.ingest_files(study, tmp_path / "in")
-    assert study.recordings()["duration"].tolist() == pytest.approx([1] * len(names), abs=0.12)
+    assert study.recordings()["duration"].tolist() == pytest.approx([1], abs=0.12)
 
 
 @pytest.mark.parametrize(

@@ -37,7 +37,7 @@ def test_the_thesis_features_are_librosas(study, tmp_path, rate, channels):
 
 def test_the_default_features_are_librosas_on_whole_frames():
     samples = voice(1)
-    level = samples * 10 ** (-26 / 20) / np.sqrt(np.mean(samples**2))
+    level = (samples - samples.mean()) * 10 ** (-26 / 20) / samples.std()
     framed = {
         "y": np.pad(level, 56),
         "n_fft": 512,

@@ -92,7 +92,7 @@ def test_a_high_voice_is_not_halved():
 
 @pytest.mark.parametrize("hz", [33, 45, 56, 620, 700, 1100])
 def test_a_voice_outside_the_usual_range_has_its_own_f0_and_jitter(hz):
-    measures = measure(vowel(hz, seconds=1.5, jitter=0.005, hnr=30))
+    measures = measure(vowel(hz, seconds=1.5 if hz < 60 else 0.4, jitter=0.005, hnr=30))
     assert measures["f0-median"] == pytest.approx(hz, rel=0.01)
     assert measures["voiced"] > 85
     assert 0.2 < measures["jitter-local"] < 0.7
