@@ -66,7 +66,7 @@ def group_arrivals(
     Args:
         single_rows: An arrival for each row.
         stored: The manifest's recordings.
-        shared_seconds: The pairs of recordings that have a stretch in common.
+        shared_seconds: The pairs, each with a new recording, that have a stretch in common.
     """
     arrivals = _group_same_samples(single_rows)
     partners = _find_partners(arrivals, stored, shared_seconds)
@@ -114,8 +114,6 @@ def _find_partners(
     """Each arrival's copies among the others. Those among the stored go to `stored_copies`."""
     partners: dict[Arrival, list[Arrival]] = defaultdict(list)
     for pair, seconds in shared_seconds.items():
-        if all((recording,) in stored for recording in pair):
-            continue  # validate reports these; they must not stop a study from growing
         for own, other in (pair, pair[::-1]):
             if own not in arrivals:
                 continue

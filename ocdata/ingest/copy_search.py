@@ -3,9 +3,11 @@
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
+from ocdata.audio.additions import differ_by_addition
 from ocdata.audio.landmarks import find_landmarks, narrowband
-from ocdata.audio.sound import Sound
+from ocdata.audio.sound import BadAudio, Sound
 from ocdata.core.arrays import Array
+from ocdata.ingest.arrivals import is_lossy
 from ocdata.manifest.copies import confirmed_matches, index_recordings, read_row
 from ocdata.manifest.manifest import Manifest, Values
 from ocdata.storage.copy_index import COPY_INDEX, CopyIndex, Pair
@@ -14,9 +16,14 @@ from ocdata.storage.transactions import Transaction
 
 
 class CopySearch:
-    """One ingest's use of the study's index of copies."""
+    """One ingest's use of the study's index of copies.
+
+    Attributes:
+        degraded: After `run`, the pairs of which one is the other with something added.
+    """
 
     def __init__(self, root: Path, manifest: Manifest) -> None:
+        self.degraded: list[Pair] = []
         self._root = root
         self._stored = {row["recording"]: row for row in manifest.rows("recordings")}
         self._landmarks: dict[str, Array] = {}
@@ -31,7 +38,7 @@ class CopySearch:
     def run(
         self, probed: Mapping[str, Values], read_probed: Callable[[str], Sound]
     ) -> dict[Pair, float]:
-        """The pairs with a stretch of their waveform in common, and its seconds.
+        """The pairs, but the `degraded`, with a new recording and seconds of waveform in common.
 
         Args:
             probed: The facts of this ingest's recordings, by ID, those of one file together.
@@ -51,7 +58,16 @@ class CopySearch:
         index_recordings(self._index, self._stored, read)
         self._index.add(new)
         matches = confirmed_matches(self._index, {**probed, **self._stored}, read)
-        return {(one["recording"], other["recording"]): seconds for one, other, seconds in matches}
+        shared_seconds = {}
+        for one, other, seconds in matches:
+            pair = one["recording"], other["recording"]
+            if new.keys().isdisjoint(pair):
+                continue  # validate reports these; they must not stop a study from growing
+            if _is_degraded_version(one, other, read):
+                self.degraded.append(pair)
+            else:
+                shared_seconds[pair] = seconds
+        return shared_seconds
 
     def stage_index(self, transaction: Transaction, manifest: Manifest) -> None:
         """Stage the index, with nothing in it of the recordings that were left out."""
@@ -60,3 +76,12 @@ class CopySearch:
         if added & kept:
             self._index.discard(added - kept)
             write_durably(transaction.path(COPY_INDEX), self._index.to_bytes())
+
+
+def _is_degraded_version(one: Values, other: Values, read: Callable[[str], Sound]) -> bool:
+    if is_lossy(one) or is_lossy(other) or one.get("duration") != other.get("duration"):
+        return False
+    try:
+        return differ_by_addition(read(one["recording"]), read(other["recording"]))
+    except BadAudio:
+        return False

@@ -57,7 +57,7 @@ class Prober:
         self._staged: dict[str, Path] = {}
         self._root, self._withdrawals, self._channel = root, withdrawn, channel
         self._manifest, self._transaction = manifest, transaction
-        self._search = CopySearch(root, manifest)
+        self.search = CopySearch(root, manifest)
         self._one_large_file = threading.Lock()
         self._max_overshoot = END_TOLERANCE_SECONDS
         self._by_file: dict[tuple[str, ...], list[Values]] = defaultdict(list)
@@ -90,7 +90,7 @@ class Prober:
         for audio in self._staged.keys() - manifest.distinct("recordings", "audio"):
             remove(self._staged[audio])
         if self._transaction is not None:
-            self._search.stage_index(self._transaction, manifest)
+            self.search.stage_index(self._transaction, manifest)
 
     def _probe_file(self, file: tuple[Path, list[Row]]) -> None:
         path, all_rows = file
@@ -157,7 +157,7 @@ class Prober:
                     self.facts[row] = stored
                 elif self._is_admitted(row, span, cut, was_withdrawn):
                     self.facts[row] = _facts(decoded, span, cut)
-                    self._search.take(cut)
+                    self.search.take(cut)
                     spans[row] = span
             except BadAudio as error:
                 if was_withdrawn:
@@ -248,7 +248,7 @@ class Prober:
                 return read_audio(self._staged[facts["audio"]], span_of(facts))
             return decode_again(paths[recording]).sound.cut(span_of(facts))
 
-        self.shared_seconds = self._search.run(probed, read)
+        self.shared_seconds = self.search.run(probed, read)
 
     def _has_audio(self, stored: Values) -> bool:
         return (self._root / audio_path(stored["audio"])).exists()

@@ -19,7 +19,8 @@ from ocdata.ingest.draft import Draft
 from ocdata.ingest.people import USUALLY_OF_VISITS, claim_person, further_columns
 from ocdata.ingest.probing import Prober
 from ocdata.manifest.copies import file_name, filing_text, interval, overlap
-from ocdata.manifest.manifest import Key, Values
+from ocdata.manifest.manifest import Key, Table, Values
+from ocdata.storage.copy_index import Pair
 from ocdata.tables.sheet import Row
 
 FACTS = (
@@ -58,7 +59,8 @@ def add_recordings(
                     draft.claim("recordings", key, column, row[column], row)
     filer.number_takes()
     _refuse_shared_samples(draft, arrivals)
-    return Filed(filer.counts, _duplicate_notices(filer.duplicates))
+    degraded = _degraded_notices(prober.search.degraded, filer.table)
+    return Filed(filer.counts, [*_duplicate_notices(filer.duplicates), *degraded])
 
 
 def _claim_filings(
@@ -248,6 +250,20 @@ def _duplicate_notices(duplicates: Sequence[tuple[str, str]]) -> list[str]:
         return []
     names = listing(f"{name} (a copy of {kept})" for name, kept in duplicates)
     return [f"{count(len(duplicates), 'duplicate')} not stored again: {names}."]
+
+
+def _degraded_notices(pairs: Sequence[Pair], recordings: Table) -> list[str]:
+    names = sorted(
+        " and ".join(sorted(file_name(recordings[recording,]) for recording in pair))
+        for pair in pairs
+        if all((recording,) in recordings for recording in pair)
+    )
+    if not names:
+        return []
+    return [
+        f"These differ only by an added offset, hum or noise: {listing(names)}. Both are stored, "
+        "and splits keep their speakers together."
+    ]
 
 
 def _filing(recording: Values) -> Key:

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from support import DATA, needs_real_data, snapshot, voice, write_text
 
 import ocdata
+from ocdata.audio.additions import differ_by_addition
 from ocdata.audio.landmark_search import find_candidates
 from ocdata.audio.landmarks import find_landmarks, narrowband
 from ocdata.audio.sound import Sound
@@ -170,6 +171,26 @@ def test_replace_refiles_a_copy_but_an_excerpt_takes_no_recordings_place(stored,
     assert ingest(stored, tmp_path / "moved", replace=True) == (0, 0, 0, 1)
     assert ingest(stored, tmp_path / "moved") == (0, 1, 0, 0)
     assert stored.recordings()["speaker"].tolist() == ["B", "C"]
+
+
+def test_a_version_with_something_added_is_stored_and_known_as_a_copy(study, tmp_path):
+    clean = speech(0)
+    time, random = np.arange(len(clean)) / RATE, np.random.default_rng(0)
+    additions = [0, 0.03, 0.005 * np.sin(2 * np.pi * 50 * time), random.normal(0, 3e-4, len(time))]
+    for speaker, added in zip("ABCD", additions, strict=True):
+        save(tmp_path / f"in/{speaker}/s_1.wav", clean + added)
+    report = ocdata.ingest_files(study, tmp_path / "in", pattern="{speaker}/{stimulus}_*")
+    assert report.added == 4
+    assert "added offset, hum or noise: A/s_1.wav and" in " ".join(report.notices)
+    assert len(ocdata.find_copies(ocdata.create_dataset(study, "v1"))) == 6
+
+
+@pytest.mark.parametrize("original", [(speech(0), RATE), (voice(0, 1), 16000)])
+def test_a_codecs_error_or_a_small_gain_is_no_addition(tmp_path, original):
+    samples, rate = original
+    decoded = soundfile.read(save(tmp_path / "x.ogg", samples, rate), dtype="float32")[0]
+    for copy in (decoded, samples * 1.03):
+        assert not differ_by_addition(Sound(samples[:, None], rate), Sound(copy[:, None], rate))
 
 
 def test_a_word_and_its_sentence_are_not_copies(stored, tmp_path):
