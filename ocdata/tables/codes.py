@@ -53,6 +53,13 @@ STIMULUS_WORDS = word_set(
     sonne and en und the de
     """
 )
+# How a trial recording was made. None of these is a name, so each can be a whole code.
+CONDITION_WORDS = word_set(
+    """
+    clean plain original reference raw processed filtered denoised quiet noisy noise hum offset
+    clipped reverb calibration synthetic schoon origineel ruis brom stil
+    """
+)
 KNOWN_WORDS: dict[IdKind, frozenset[str]] = {
     "speaker": SPEAKER_WORDS | VISIT_WORDS,
     "visit": SPEAKER_WORDS | VISIT_WORDS,
@@ -93,6 +100,8 @@ def is_ordinary_code(code: str, kind: IdKind = "speaker") -> bool:
     [True, False]
     """
     if is_unknown(code):  # such as NA
+        return True
+    if code.casefold() in CONDITION_WORDS:
         return True
     if not CODE_CHARACTERS.fullmatch(code) or holds_date_or_long_number(code):
         return False
