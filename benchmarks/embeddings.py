@@ -41,7 +41,9 @@ for file in files:
         inputs = front_end(samples, sampling_rate=16000, return_tensors="pt")
         result = model(**inputs, output_hidden_states=True)
         layers = torch.cat([*result.hidden_states[:-1], result.last_hidden_state])
-        rows.append(torch.cat([layers.mean(1), layers.std(1, correction=0)], dim=1).numpy())
+        delta_rms = layers.diff(dim=1, prepend=layers[:, :1]).square().mean(1).sqrt()
+        statistics = layers.mean(1), layers.std(1, correction=0), delta_rms
+        rows.append(torch.cat(statistics, dim=1).numpy())
 np.save(output, rows)
 """
 

@@ -75,7 +75,8 @@ def build(
         print_json(built)
     else:
         rows = (
-            [n, r.computed, r.cached, len(r.no_speech), len(r.failed)] for n, r in built.items()
+            [name, report.computed, report.cached, len(report.no_speech), len(report.failed)]
+            for name, report in built.items()
         )
         print_table(["feature", "computed", "cached", "no speech", "failed"], rows)
     version.refuse_failures(built)

@@ -17,7 +17,7 @@ SCRIPT = "__main__"  # the module of whatever a script or a notebook defines
 
 
 def require_keyable(extractor: Extractor) -> None:
-    """Refuse an extractor whose settings would not all reach the cache key."""
+    """Refuse an extractor whose settings would not all enter the cache key."""
     if not isinstance(extractor, Extractor):
         raise UsageError(
             "A Feature takes an instance of a subclass of ocdata.Extractor, such as Crest(), "

@@ -2,13 +2,14 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Iterable
 from itertools import groupby
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from scipy.special import softmax
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
@@ -23,8 +24,8 @@ class LayerProbe(BaseEstimator):
     """A weighted mean of ridge regressions, one on each block of standardised columns.
 
     A block is one statistic of one layer, or a joined feature that has no layers. Each block
-    predicts every training speaker from the other speakers, and its weight falls by a factor of e
-    for each standard error by which that correlation lies under the best block's. With few
+    predicts every training speaker from the other speakers. If the correlation of those predictions
+    lies d standard errors under the best block's, its relative weight is exp(-d² / 2). With few
     speakers the blocks therefore count about equally, and with many the best few take over.
     Joined features are then weighed against each other in the same way, each as a whole.
 
@@ -58,15 +59,13 @@ class LayerProbe(BaseEstimator):
         check_consistent_length(X, weights, groups)
         if weights.ndim != 1 or weights.min() < 0 or not weights.any():
             raise ValueError("sample_weight takes one weight a row, none negative, not all zero.")
-        if not (counts := weights > 0).all():
-            X, targets, weights, groups = (
-                X[counts],
-                targets[counts],
-                weights[counts],
-                groups[counts],
-            )
+        if not weights.all():
+            X, targets, groups, weights = [a[weights > 0] for a in (X, targets, groups, weights)]
         speakers = pd.factorize(groups)[0]
-        weights = weights * (speakers.max() + 1) / weights.sum()
+        # A group with two classes, such as a matched pair, is as much evidence as two speakers.
+        counted = np.column_stack([speakers, targets]) if is_classifier(self) else speakers
+        n_speakers = len(np.unique(counted, axis=0))
+        weights = weights * n_speakers / weights.sum()
 
         self.intercept_ = np.average(targets, axis=0, weights=weights)
         regression = SpeakerOutRidge(targets - self.intercept_, weights, speakers)
@@ -80,10 +79,9 @@ class LayerProbe(BaseEstimator):
             left_out.append(predictions)
 
         self.blocks_ = list(blocks)
-        sources = (columns or {}).get("source", ())
-        owners = [sources[b[0]] if b[0] < len(sources) else "" for b in blocks.values()]
-        agreement = Agreement(targets, weights, speakers)
-        self.block_weights_ = _block_weights(np.array(left_out), np.array(owners), agreement)
+        sources = _sources(columns or {}, blocks.values())
+        agreement = Agreement(targets, weights, speakers, n_speakers)
+        self.block_weights_ = _block_weights(np.array(left_out), sources, agreement)
         for block, weight in zip(blocks.values(), self.block_weights_, strict=True):
             self.coef_[:, block] *= weight
         errors = np.tensordot(self.block_weights_, left_out, 1) + self.intercept_ - targets
@@ -186,6 +184,12 @@ def column_blocks(columns: Columns, width: int) -> dict[str, Array]:
     return {name: np.array(positions) for name, positions in blocks.items()}
 
 
+def _sources(columns: Columns, blocks: Iterable[Array]) -> Array:
+    """The joined feature that each block belongs to."""
+    by_column = dict(enumerate(columns.get("source", ())))
+    return np.array([by_column.get(block[0], "") for block in blocks])
+
+
 def _standardised(values: Array, weights: Array) -> tuple[Array, Array, Array]:
     """The values, with 0 for a missing one, and each column's weighted mean and SD."""
     weights = weights.astype(values.dtype)
@@ -210,8 +214,13 @@ def _block_weights(left_out: Array, sources: Array, agreement: Agreement) -> Arr
     features = [sources == source for source in np.unique(sources)]
     z_scores = []
     for blocks in features:
-        weights[blocks] = softmax([agreement.z_score(block) for block in left_out[blocks]])
+        weights[blocks] = _shares([agreement.z_score(block) for block in left_out[blocks]])
         z_scores.append(agreement.z_score(np.tensordot(weights[blocks], left_out[blocks], 1)))
-    for blocks, share in zip(features, softmax(z_scores), strict=True):
+    for blocks, share in zip(features, _shares(z_scores), strict=True):
         weights[blocks] *= share
     return weights
+
+
+def _shares(z_scores: list[float]) -> Array:
+    """A normal curve is flat at its top, so chance differences among the best matter little."""
+    return np.asarray(softmax(-np.square(max(z_scores) - np.array(z_scores)) / 2))

@@ -70,14 +70,14 @@ class Agreement:
     Rows of one speaker with one target are averaged first, as they are in a run's result.
     """
 
-    def __init__(self, targets: Array, weights: Array, speakers: Array) -> None:
+    def __init__(self, targets: Array, weights: Array, speakers: Array, n_speakers: int) -> None:
         keys = np.column_stack([speakers, targets])
         units = np.unique(keys, axis=0, return_inverse=True)[1].ravel()
         self._unit_weights = np.bincount(units, weights)
         shares = weights / self._unit_weights[units]
         self._averaging = csr_array((shares, (units, np.arange(len(units)))))
         self._truth = self._deviations(targets)
-        self._speakers = int(speakers.max()) + 1
+        self._n_speakers = n_speakers
 
     def z_score(self, predictions: Array) -> float:
         """The correlation in standard errors from 0, by Fisher's z."""
@@ -87,7 +87,7 @@ class Agreement:
             return 0.0
         correlation = predicted @ self._truth / (norm * true_norm)
         fisher_z = np.arctanh(np.clip(correlation, -MAX_CORRELATION, MAX_CORRELATION))
-        return float(fisher_z * np.sqrt(max(self._speakers - 3, 0)))
+        return float(fisher_z * np.sqrt(max(self._n_speakers - 3, 0)))
 
     def _deviations(self, values: Array) -> Array:
         means = self._averaging @ values

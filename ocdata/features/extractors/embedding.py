@@ -9,7 +9,7 @@ import numpy as np
 from ocdata.core.arrays import Float32
 from ocdata.features.extractor import Columns, FrameExtractor, UnusableRecording
 from ocdata.features.feature import Feature
-from ocdata.features.pretrained.forward import PROJECTED_WIDTH
+from ocdata.features.pretrained.forward import PROJECTED_WIDTH, STATISTICS
 from ocdata.features.pretrained.speech import (
     ENGLISH_LETTERS,
     LEVELLED,
@@ -20,13 +20,13 @@ from ocdata.features.pretrained.speech import (
 
 @dataclass(frozen=True)
 class Embedding(SpeechExtractor):
-    """Layer by layer, the mean and then the SD of each unit over the frames of speech.
+    """Layer by layer, each unit's mean, SD and RMS change from frame to frame, over speech.
 
     The default is the English model in every language. A probe is trained on these values, it can
     favour early layers that know no words, and on German Whisper's encoder did no better.
     """
 
-    version: ClassVar[int] = 2
+    version: ClassVar[int] = 3
     registered_as: ClassVar[str] = "embedding"
     multilingual_model: ClassVar[str] = ENGLISH_LETTERS
 
@@ -37,11 +37,11 @@ class Embedding(SpeechExtractor):
         if result is None:
             raise UnusableRecording("it is shorter than one frame of the model. Exclude it.")
         moments = result.speech + result.pauses if self.with_pauses else result.speech
-        return np.hstack(moments.mean_and_sd(), dtype=np.float32).ravel()
+        return np.hstack(moments.statistics(), dtype=np.float32).ravel()
 
     def columns(self, sample_rate: int) -> Columns:
         encoder = self.encoder()
-        cells = list(product(range(encoder.layers), ("mean", "sd"), range(encoder.width)))
+        cells = list(product(range(encoder.layers), STATISTICS, range(encoder.width)))
         return {
             "feature": [f"layer{layer}-u{unit}-{statistic}" for layer, statistic, unit in cells],
             "layer": [layer for layer, _, _ in cells],
@@ -71,7 +71,7 @@ class EmbeddingFrames(SpeechExtractor, FrameExtractor):
 
 
 EMBEDDING = Feature(
-    "embedding", "Mean and SD of every layer of a pretrained speech model", Embedding(), LEVELLED
+    "embedding", "Statistics of every layer of a pretrained speech model", Embedding(), LEVELLED
 )
 EMBEDDING_FRAMES = Feature(
     "embedding-frames",

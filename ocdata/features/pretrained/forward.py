@@ -17,6 +17,7 @@ from ocdata.features.pretrained.speech_frames import speech_frames
 
 WINDOWS_A_BATCH = {"cpu": 1, "cuda": 8, "mps": 2}  # one window already keeps a core busy
 PROJECTED_WIDTH = 128
+STATISTICS = ("mean", "sd", "delta-rms")
 
 
 @dataclass
@@ -26,24 +27,35 @@ class Moments:
     frames: int
     sums: Array  # (layer, unit)
     squares: Array
+    squared_deltas: Array  # of each frame's difference from the one before
 
     @classmethod
     def empty(cls, encoder: Encoder) -> "Moments":
-        return cls(0, *np.zeros((2, encoder.layers, encoder.width)))
+        return cls(0, *np.zeros((3, encoder.layers, encoder.width)))
 
-    def add(self, layers: list[Float32]) -> None:
-        self.frames += len(layers[0])
-        for number, values in enumerate(layers):
+    def add(self, layers: list[Float32], frames: Array) -> None:
+        """Count some frames of a window, given by their numbers in it."""
+        self.frames += len(frames)
+        for number, layer in enumerate(layers):
+            values = layer[frames]
+            deltas = values - layer[np.maximum(frames - 1, 0)]
             self.sums[number] += values.sum(axis=0, dtype=np.float64)
             self.squares[number] += np.einsum("tu,tu->u", values, values, dtype=np.float64)
+            self.squared_deltas[number] += np.einsum("tu,tu->u", deltas, deltas)
 
     def __add__(self, other: "Moments") -> "Moments":
-        frames = self.frames + other.frames
-        return Moments(frames, self.sums + other.sums, self.squares + other.squares)
+        return Moments(
+            self.frames + other.frames,
+            self.sums + other.sums,
+            self.squares + other.squares,
+            self.squared_deltas + other.squared_deltas,
+        )
 
-    def mean_and_sd(self) -> tuple[Array, Array]:
+    def statistics(self) -> tuple[Array, Array, Array]:
+        """In the order of `STATISTICS`."""
         mean = self.sums / self.frames
-        return mean, np.sqrt(np.maximum(self.squares / self.frames - mean**2, 0))
+        sd = np.sqrt(np.maximum(self.squares / self.frames - mean**2, 0))
+        return mean, sd, np.sqrt(self.squared_deltas / self.frames)
 
 
 @dataclass(frozen=True)
@@ -106,9 +118,10 @@ def _run(encoder: Encoder, samples: Float32, plan: list[Window]) -> Pass:
         batch = plan[first : first + size]
         layers, logits = encoder.run([samples[window.samples] for window in batch])
         for row, window in enumerate(batch):
-            kept = [layer[row, window.kept].cpu().numpy() for layer in layers]
-            speech.add([values[is_speech[window.frames]] for values in kept])
-            pauses.add([values[~is_speech[window.frames]] for values in kept])
+            values = [layer[row].cpu().numpy() for layer in layers]
+            kept = np.arange(window.kept.start, window.kept.stop)
+            speech.add(values, kept[is_speech[window.frames]])
+            pauses.add(values, kept[~is_speech[window.frames]])
             halfway = layers[encoder.layers // 2][row, window.kept]
             middle.append((halfway @ halfway.new_tensor(_projection(encoder.width))).cpu().numpy())
             symbols = halfway[:, :0] if logits is None else logits[row, window.kept].softmax(dim=-1)

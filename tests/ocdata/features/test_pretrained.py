@@ -54,17 +54,24 @@ def no_hub(monkeypatch):
 
 
 def plain_output(folder, samples):
-    """Each layer's (frame, unit) values, with the encoder's output on top, and the logits."""
+    """Each layer's frames, with the encoder's output on top, and the logits."""
     standard = torch.tensor((samples - samples.mean()) / samples.std())
     with torch.no_grad():
         model = transformers.AutoModelForCTC.from_pretrained(folder)
         output = model.base_model(standard[None], output_hidden_states=True)
         layers = torch.cat([*output.hidden_states[:-1], output.last_hidden_state])
-        return layers, model(standard[None]).logits[0]
+        return with_deltas(layers), model(standard[None]).logits[0]
 
 
-def pooled(layers):
-    return torch.cat([torch.cat([x.mean(0), x.std(0, correction=0)]) for x in layers]).numpy()
+def with_deltas(layers):
+    """(layer, frame, unit, 2): each value, and its difference from the frame before."""
+    return torch.stack([layers, layers.diff(dim=1, prepend=layers[:, :1])], dim=-1)
+
+
+def pooled(frames):
+    values, deltas = frames.unbind(-1)
+    statistics = values.mean(1), values.std(1, correction=0), deltas.square().mean(1).sqrt()
+    return torch.cat(statistics, dim=1).ravel().numpy()
 
 
 @pytest.mark.parametrize(
@@ -95,7 +102,7 @@ def test_the_top_layer_is_what_the_ctc_head_reads_in_any_release(tmp_path, after
     (values,) = feature("embedding", folder).compute(voice(1)).values
     head = transformers.AutoModelForCTC.from_pretrained(folder).lm_head.requires_grad_(False)
     _, logits = plain_output(folder, voice(1))
-    np.testing.assert_allclose(head(torch.tensor(values[-64:-32])), logits.mean(0), atol=1e-3)
+    np.testing.assert_allclose(head(torch.tensor(values[-96:-64])), logits.mean(0), atol=1e-3)
 
 
 def test_a_folder_saved_with_a_processor(tiny, tmp_path):
@@ -157,8 +164,8 @@ def test_a_download_reports_to_the_callback_and_prints_nothing(tiny, monkeypatch
 
 def test_labels(tiny):
     columns = feature("embedding", tiny).columns()
-    assert columns["layer"] == [0] * 64 + [1] * 64 + [2] * 64
-    assert columns["statistic"] == (["mean"] * 32 + ["sd"] * 32) * 3
+    assert columns["layer"] == [0] * 96 + [1] * 96 + [2] * 96
+    assert columns["statistic"] == (["mean"] * 32 + ["sd"] * 32 + ["delta-rms"] * 32) * 3
     posteriors = feature("posteriors", tiny)
     assert posteriors.columns() == {"feature": SYMBOLS[1:], "phone": SYMBOLS[1:]}
     assert posteriors.compute(voice(1, 0.1)).seconds == pytest.approx(
@@ -180,7 +187,7 @@ def test_whisper_gets_no_padding(tmp_path):
     )
     with torch.no_grad():
         layers = encoder(mels.input_features, output_hidden_states=True).hidden_states
-    np.testing.assert_allclose(values, pooled(torch.cat(layers)), atol=1e-3)
+    np.testing.assert_allclose(values, pooled(with_deltas(torch.cat(layers))), atol=1e-3)
     in_windows = feature("embedding-frames", folder, vad="off", window_seconds=30)
     assert len(in_windows.compute(voice(2, seconds=31.01)).values) == 1550
 
@@ -279,7 +286,7 @@ def test_a_model_that_cannot_be_had_says_how_to_choose_another(filled, oc, no_hu
 
 def test_unfit_models_are_refused(tiny, tmp_path):
     headless = save_wav2vec2(tmp_path / "headless", head="Model")
-    assert feature("embedding", headless).compute(voice(1)).values.shape == (1, 192)
+    assert feature("embedding", headless).compute(voice(1)).values.shape == (1, 288)
     with pytest.raises(ocdata.OcError, match="no CTC recogniser"):
         feature("posteriors", headless).columns()
 
