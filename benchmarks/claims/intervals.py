@@ -1,9 +1,13 @@
 """Whether each metric's 95 % interval holds the truth.
 
-The truth is what the models of the first folds give, on average, on 1,000 fresh speakers.
+The truth is what the models of the first folds give, on average, on 1,000 fresh speakers. A mean
+of slopes would be ruled by any model that knows nothing, so the true calibration slope is that of
+all their predictions together.
 """
 
 import numpy as np
+from scipy.special import logit
+from sklearn.linear_model import LogisticRegression
 
 from benchmarks.claims.simulation import Required, Simulation
 from benchmarks.claims.studies import DETECTION, SHI, Speakers, folds_of, seeded, two_groups
@@ -37,24 +41,24 @@ def coverage(draw, target, size, random):
     # The last speaker stands in for the training side, and is not scored.
     fresh_fold = Fold(np.arange(len(fresh.y) - 1), np.array([len(fresh.y) - 1]))
 
-    folds, results, truths = folds_of(experiment), [], []
+    folds, results, of_models = folds_of(experiment), [], []
     for fold in folds:
         model = experiment.fit(fold.train)
         scores = experiment.scores(model, fold.test)
         results.append(FoldResult(scores, model.probabilities(scores)))
-        if len(truths) < MODELS_IN_THE_TRUTH:
+        if len(of_models) < MODELS_IN_THE_TRUTH:
             scores = model.scores(inputs, task.rows_of(fresh_fold.test), len(target.classes))
             result = FoldResult(scores, model.probabilities(scores))
-            truths.append(
-                true_metrics(Predictions.of(task, [fresh_fold], [result]).pooled(task.unit))
-            )
+            of_models.append(Predictions.of(task, [fresh_fold], [result]).pooled(task.unit))
 
     evaluation = Evaluation(
         experiment.task, folds, Predictions.of(experiment.task, folds, results), 0
     )
-    outcome = {}
+    outcome, truths = {}, [true_metrics(speakers) for speakers in of_models]
     for metric, estimate in evaluation.metrics(evaluation.speakers).items():
         values = [truth.get(metric, np.nan) for truth in truths]
+        if metric == "calibration_slope":
+            values = [true_slope(of_models)]
         if np.isfinite(values).all():
             outcome[claim(metric)] = not estimate.excludes(np.mean(values))
     return outcome
@@ -66,6 +70,12 @@ def true_metrics(speakers):
     if not speakers.is_regression:
         metrics |= calibration_line(speakers, 1)
     return {name: metric.value for name, metric in metrics.items()}
+
+
+def true_slope(of_models):
+    probabilities = np.concatenate([speakers.probabilities[:, 1:] for speakers in of_models])
+    y = np.concatenate([speakers.y for speakers in of_models])
+    return LogisticRegression(C=1e9).fit(logit(probabilities.clip(1e-6, 1 - 1e-6)), y).coef_.item()
 
 
 def classes(size, random):

@@ -40,7 +40,9 @@ class Evaluation:
         for name, metric in all_metrics(predictions, self.bootstrap.weights).items():
             if estimate := self.bootstrap.estimate(metric):
                 estimates[name] = estimate
-        if len(self.task.classes) == 2 and predictions is self.speakers:
+        # A model that knows nothing says 0.5 of everyone, and a line through that has any slope.
+        ranks = "auc" in estimates and estimates["auc"].low > self.task.target.chance
+        if len(self.task.classes) == 2 and ranks and predictions is self.speakers:
             estimates |= calibration_line(predictions, self.bootstrap.inflation)
         return estimates
 
