@@ -72,20 +72,23 @@ CONDITIONS: dict[str, Callable[[Array], Array]] = {
 
 
 def clarity_by_condition(audio: Path, utterances: int, scratch: Path) -> pd.DataFrame:
-    """(reader, condition), each condition being a visit in a study."""
+    """(reader, condition), with a study for each condition, since ingest refuses copies."""
     for reader in sorted(folder for folder in audio.iterdir() if folder.is_dir()):
         for file in sorted(reader.glob("*.flac"))[:utterances]:
             samples, sample_rate = soundfile.read(file)
             if sample_rate != SAMPLE_RATE:
                 sys.exit(f"{file} is not at {SAMPLE_RATE} Hz.")
             for name, change in CONDITIONS.items():
-                target = scratch / "audio" / reader.name / name / f"{file.stem}.wav"
+                target = scratch / "audio" / name / reader.name / f"{file.stem}.wav"
                 target.parent.mkdir(parents=True, exist_ok=True)
                 soundfile.write(target, change(samples), SAMPLE_RATE, "FLOAT")
-    study = ocdata.create_study(scratch / "readers", language="en")
-    ocdata.ingest_files(study, scratch / "audio", pattern="{speaker}/{visit}/{stimulus}.wav")
-    scores = pd.DataFrame(ocmodels.score_clarity(ocdata.draft_dataset(study)).visits)
-    return scores.pivot(index="speaker", columns="visit", values="clarity")[list(CONDITIONS)]
+    clarity = {}
+    for name in CONDITIONS:
+        study = ocdata.create_study(scratch / name, language="en")
+        ocdata.ingest_files(study, scratch / "audio" / name, pattern="{speaker}/{stimulus}.wav")
+        visits = ocmodels.score_clarity(ocdata.draft_dataset(study)).visits
+        clarity[name] = {visit.speaker: visit.clarity for visit in visits}
+    return pd.DataFrame(clarity)
 
 
 def report_degradation(clarity: pd.DataFrame) -> None:

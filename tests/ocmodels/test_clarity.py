@@ -5,7 +5,7 @@ import soundfile
 from scipy import stats
 from scipy.signal import butter, sosfilt
 from scipy.special import logit
-from support import DATA, needs_real_data
+from support import DATA, needs_real_data, write_text
 from tiny_models import save_wav2vec2
 
 import ocdata
@@ -243,14 +243,18 @@ def test_muffled_speech_is_less_clear_and_further_from_a_control(tmp_path):
     pytest.importorskip("transformers")
     samples, sample_rate = soundfile.read(min(DATA.glob("librispeech/audio/1998/*.flac")), 48000)
     muffled = sosfilt(butter(8, 800, fs=sample_rate, output="sos"), samples)
-    rows = ["file,speaker,group,stimulus"]
+    clarity, frames = {}, {}
+    # Each in its own study, since ingest refuses copies of a recording.
     for name, sound in {"control": samples, "quiet": samples / 30, "muffled": muffled}.items():
         soundfile.write(tmp_path / f"{name}.wav", sound, sample_rate, "FLOAT")
-        rows.append(f"{name}.wav,{name},{name},s")
-    (tmp_path / "files.csv").write_text("\n".join(rows))
-    study = ocdata.create_study(tmp_path / "study", language="en")
-    ocdata.ingest_files(study, recordings=tmp_path / "files.csv")
-    control, muffled, quiet = ocmodels.score_clarity(ocdata.draft_dataset(study)).visits
-    assert quiet.clarity == pytest.approx(control.clarity, abs=1e-4)
-    assert muffled.clarity < control.clarity - 0.05
-    assert quiet.distance < 1e-4 < 0.1 < muffled.distance
+        study = ocdata.create_study(tmp_path / name, language="en")
+        table = write_text(tmp_path / "files.csv", "file,speaker", f"{name}.wav,S1")
+        ocdata.ingest_files(study, recordings=table)
+        dataset = ocdata.draft_dataset(study)
+        dataset.require_built(["posteriors", "embedding-frames"], jobs=1)
+        clarity[name] = ocmodels.score_clarity(dataset).visits[0].clarity
+        frames[name] = unit_vectors(dataset.arrays("embedding-frames").values(0))
+    assert clarity["quiet"] == pytest.approx(clarity["control"], abs=1e-4)
+    assert clarity["muffled"] < clarity["control"] - 0.05
+    assert dtw_distance(frames["quiet"], frames["control"]) < 1e-4
+    assert dtw_distance(frames["muffled"], frames["control"]) > 0.1
