@@ -1,11 +1,12 @@
 """Measure how often oc makes each claim, where it is false and where it is true.
 
-    python -m benchmarks.claims [MODULE...] [--studies 300] [--only WORDS] [--first-seed 0]
+    python -m benchmarks.claims [MODULE...] [--studies 300] [--only PATTERN] [--first-seed 0]
 
 It prints the table of docs/claims.md, and fails if a requirement is not met.
 """
 
 import argparse
+import re
 import sys
 from importlib import import_module
 
@@ -38,7 +39,7 @@ def main():
     parser.add_argument("modules", nargs="*", default=MODULES)
     parser.add_argument("--studies", type=int, default=300)
     parser.add_argument("--first-seed", type=int, default=0)
-    parser.add_argument("--only", default="", help="Words that a situation must contain.")
+    parser.add_argument("--only", default="", help="A pattern that a situation must contain.")
     parser.add_argument("--jobs", type=int, default=1)
     options = parser.parse_args()
     seeds = range(options.first_seed, options.first_seed + options.studies)
@@ -48,7 +49,7 @@ def main():
     all_are_met = True
     for module in options.modules:
         for simulation in import_module(f"benchmarks.claims.{module}").SIMULATIONS:
-            if options.only not in simulation.situation:
+            if not re.search(options.only, simulation.situation):
                 continue
             for number, (row, is_met) in enumerate(rows_of(simulation, seeds, options.jobs)):
                 if number:

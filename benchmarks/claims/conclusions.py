@@ -6,8 +6,9 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from benchmarks.claims.simulation import FALSE_CLAIM, POWER, Required, Simulation
-from benchmarks.claims.studies import DETECTION, SHI, Speakers, seeded, two_groups
+from benchmarks.claims.simulation import FALSE_CLAIM, POWER, SIZES, Required, Simulation
+from benchmarks.claims.studies import DETECTION, SHI, Speakers, cross_validate, seeded, two_groups
+from ocmodels.diagnostics.confounds import no_result
 from ocmodels.evaluation.splits import Fold
 from ocmodels.evaluation.task import VERSION
 from ocmodels.runs.verdict import describe_checks
@@ -120,8 +121,8 @@ def on_a_test_version(effect, size, random):
     speakers = Speakers.draw(y, random).add(np.where(version, effect, 2) * (y - 0.5))
     speakers.covariates[VERSION] = version
     fold = Fold(np.flatnonzero(version), np.flatnonzero(version == 0))
-    conclusion = speakers.conclude(DETECTION, random, [fold])[0]
-    return {"reversed": conclusion == "below-chance"}
+    metric = cross_validate(speakers.experiment(DETECTION, random), [fold]).headline()
+    return {"reversed": no_result(metric, DETECTION.chance) == "below-chance"}
 
 
 def handicap(effect, size, random):
@@ -132,8 +133,8 @@ def handicap(effect, size, random):
     speakers = Speakers.draw(shi.astype(float), random).add(3 * is_patient)
     speakers.add(effect * own * is_patient, direction=random.integers(2))
     speakers.covariates["control"] = is_patient == 0
-    conclusion = speakers.conclude(replace(SHI, among_patients=True), random)[0]
-    return {"follows the handicap": conclusion not in ("chance", "below-chance")}
+    evaluation = cross_validate(speakers.experiment(replace(SHI, among_patients=True), random))
+    return {"follows the handicap": no_result(evaluation.primary.headline(), SHI.chance) is None}
 
 
 def simulation(situation, study, *settings, claims, **options):
@@ -169,6 +170,7 @@ SIMULATIONS = [
         aged_groups,
         0,
         claims={ADDS: FALSE_CLAIM},
+        sizes=(*SIZES, 200),
     ),
     simulation(
         "Groups 1 to 1.6 SD apart in age, and an effect of 1.5 SD",

@@ -80,14 +80,11 @@ class Speakers:
         candidate = Candidate(estimator, self.inputs(random))
         return Experiment(self.task(target), [candidate], int(random.integers(2**31)), calibrate)
 
-    def conclude(self, target, random, folds=None):
+    def conclude(self, target, random):
         """The conclusion of a run, its checks, and its evaluation."""
-        evaluation = cross_validate(self.experiment(target, random), folds)
-        primary = evaluation.primary
+        evaluation = cross_validate(self.experiment(target, random))
         pauses = np.repeat(self.pauses, RECORDINGS, axis=0)
-        if target.among_patients:
-            pauses = pauses[~evaluation.task.is_control]
-        return *check_confounds(primary, primary.headline(), pauses), evaluation
+        return *check_confounds(evaluation, evaluation.headline(), pauses), evaluation
 
 
 def two_groups(size, controls=None):

@@ -1,8 +1,7 @@
 """The model's metric, adjusted for covariates.
 
-It is adjusted twice over. The part of each score that splines of the covariates explain is taken
-out, and speakers are weighted so that the classes have the same covariates (overlap weights).
-Either being right is enough. Speakers with no counterpart in the other class are left out.
+The part of each score that splines of the covariates explain is taken out. For classes, the splines
+are fitted within the classes, as in an analysis of covariance, so that they take no true effect.
 """
 
 from collections.abc import Sequence
@@ -10,7 +9,6 @@ from dataclasses import replace
 
 import numpy as np
 from scipy.special import fdtrc
-from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import SplineTransformer
 
 from ocdata import Array
@@ -23,7 +21,7 @@ from ocmodels.evaluation.scoring import Evaluation
 from ocmodels.evaluation.task import Task
 
 UNITS_FOR_CUBIC_SPLINES = 60
-PROPENSITY_C = 100.0  # hardly any penalty: only the plain fit balances the covariates exactly
+MAX_VARIANCE_INFLATION = 10  # past this, the classes hardly overlap in the covariates
 MIN_RESIDUAL_DEGREES = 4
 
 
@@ -51,10 +49,17 @@ def adjusted_metric(
 
     if len(np.unique(task.unit_y[is_known])) < len(task.classes):
         return None
-    overlap = np.zeros(len(design))
-    overlap[is_known] = _overlap_weights(design[is_known], task.unit_y[is_known])
-    rows = replace(rows, scores=_residuals(rows.scores, design[rows.item]))
-    return bootstrap.estimate(auc(rows, bootstrap.weights, overlap[rows.item]))
+    labels, design = label_columns(task)[rows.item], design[rows.item]
+    # The better the covariates predict the class, the less certain the adjustment is.
+    variance_inflation = np.max(
+        labels.var(axis=0) / _residuals(labels, design).var(axis=0).clip(1e-9)
+    )
+    if variance_inflation > MAX_VARIANCE_INFLATION:
+        return None
+    slopes = np.linalg.lstsq(np.hstack([design, labels[:, 1:]]), rows.scores)[0][: design.shape[1]]
+    rows = replace(rows, scores=rows.scores - design @ slopes)
+    bootstrap = replace(bootstrap, inflation=bootstrap.inflation + variance_inflation - 1)
+    return bootstrap.estimate(auc(rows, bootstrap.weights))
 
 
 def is_explained_by(proxy: Array, confounds: Sequence[Array], task: Task, seed: int) -> bool:
@@ -85,20 +90,13 @@ def spline_design(covariates: Sequence[Array]) -> Array:
         for column in values.T[:, :, None]:
             if values.shape[1] <= 4 and is_quantity(column):
                 degree = 3 if len(column) >= UNITS_FOR_CUBIC_SPLINES else 2
-                spline = SplineTransformer(degree + 1, degree, knots="quantile", include_bias=False)
+                # More speakers can show a smaller bias, so the spline must bend more.
+                n_knots = max(degree + 1, int(len(column) ** (1 / 3)))
+                spline = SplineTransformer(n_knots, degree, knots="quantile", include_bias=False)
                 parts.append(spline.fit_transform(standardised(column)))
             else:
                 parts.append(standardised(column))
     return np.hstack(parts)
-
-
-def _overlap_weights(design: Array, y: Array) -> Array:
-    model = LogisticRegression(C=PROPENSITY_C, max_iter=1000).fit(design, y)
-    propensity = model.predict_proba(design).clip(1e-9)
-    weights = 1 / propensity[np.arange(len(y)), y] / (1 / propensity).sum(axis=1)
-    for label, own in enumerate(propensity.T):
-        weights[(y == label) & (own > own[y != label].max())] = 0
-    return np.asarray(weights)
 
 
 def _residuals(values: Array, design: Array) -> Array:

@@ -70,6 +70,13 @@ class Checks(Record):
         return [baseline for baseline in self.baselines if baseline.is_confound]
 
 
+def no_result(metric: Estimate, chance: float) -> Conclusion | None:
+    """The conclusion of a model that is not better than chance, which no confound changes."""
+    if metric.high < chance:
+        return "below-chance"
+    return "chance" if metric.low <= chance else None
+
+
 def check_confounds(
     evaluation: Evaluation, metric: Estimate, pauses: Array | None
 ) -> tuple[Conclusion, Checks]:
@@ -88,12 +95,12 @@ def check_confounds(
         _compare_with_the_mean(evaluation, checks)
     uneven = [baseline for baseline in checks.baselines if baseline.is_uneven]
 
-    if metric.low <= chance:
+    if conclusion := no_result(metric, chance):
         # With nothing to explain, a baseline is named only if it succeeds where the model fails.
         for baseline in uneven:
             own = baseline.metric
             baseline.is_confound = bool(own and own.low > chance and own.value >= metric.value)
-        return ("below-chance" if metric.high < chance else "chance"), checks
+        return conclusion, checks
 
     measured = [baseline.name for baseline in uneven if not KINDS[baseline.name].is_proxy]
     for baseline in uneven:

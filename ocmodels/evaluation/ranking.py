@@ -9,22 +9,18 @@ from ocmodels.evaluation.predictions import Predictions
 BLOCK_ROWS = 1000
 
 
-def auc(predictions: Predictions, weights: Array, row_weights: Array | None = None) -> Bootstrapped:
+def auc(predictions: Predictions, weights: Array) -> Bootstrapped:
     """With more than two classes, the mean of each class against the rest."""
     labels = range(predictions.scores.shape[1]) if predictions.scores.shape[1] > 2 else [1]
-    parts = [class_auc(predictions, label, weights, row_weights) for label in labels]
+    parts = [class_auc(predictions, label, weights) for label in labels]
     parts = [part for part in parts if np.isfinite(part.value)] or parts
     n_speakers = len(parts) ** 2 / sum(1 / max(part.n_speakers, 1e-9) for part in parts)
     mean = np.mean([part.values for part in parts], axis=0)
     return Bootstrapped(mean, "share", min(n_speakers, len(np.unique(predictions.speaker))), 0.5)
 
 
-def class_auc(
-    predictions: Predictions, label: int, weights: Array, row_weights: Array | None = None
-) -> Bootstrapped:
+def class_auc(predictions: Predictions, label: int, weights: Array) -> Bootstrapped:
     """Wins and pairs are summed for each pair of speakers, so a resample is a matrix product."""
-    if row_weights is None:
-        row_weights = np.ones(len(predictions))
     is_positive = predictions.y == label
     positives, down = np.unique(predictions.speaker[is_positive], return_inverse=True)
     negatives, across = np.unique(predictions.speaker[~is_positive], return_inverse=True)
@@ -41,10 +37,9 @@ def class_auc(
         for first in range(0, len(cases), BLOCK_ROWS):
             block = cases[first : first + BLOCK_ROWS]
             outcome = (np.sign(score[block, None] - score[others]) + 1) / 2
-            counted = np.outer(row_weights[block], row_weights[others])
             row_starts, column_starts = (run_starts(index[side]) for side in (block, others))
             cells = np.ix_(index[block][row_starts], index[others][column_starts])
-            for total, part in ((wins, outcome * counted), (pairs, counted)):
+            for total, part in ((wins, outcome), (pairs, np.ones_like(outcome))):
                 if (len(row_starts), len(column_starts)) != part.shape:
                     part = np.add.reduceat(np.add.reduceat(part, column_starts, 1), row_starts, 0)
                 total[cells] += share * part

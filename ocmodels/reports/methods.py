@@ -61,8 +61,7 @@ def _sentences(run: Run, runs_tried: int) -> Iterator[str]:
         )
     if result.checks.adjusted:
         covariates = joined([KINDS[name].description for name in result.checks.adjusted_for])
-        how = "splines and overlap weights" if target.classes else "splines"
-        yield f"The result was adjusted for {covariates} with {how}."
+        yield f"The result was adjusted for {covariates} by regression on splines."
     yield f"The speaker-level {target.metric_title} was {run.headline}."
     yield f"The study holds {count(runs_tried, 'run')} on this version, counting this one."
 
