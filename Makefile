@@ -3,6 +3,9 @@ VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
+# The test install is not compiled, so without cached bytecode each process would start slowly.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test pytest lint
 
 demo: $(VENV)/base-installed

@@ -14,7 +14,7 @@ import psutil
 import soundfile
 import soxr
 
-from ocdata.demo.synthesiser import RATE, Room, Voice, sentence
+from ocdata.demo.synthesiser import SAMPLE_RATE, Room, Voice, sentence
 
 SPEAKERS = [f"HC{n}" for n in range(1, 6)] + [f"PT{n}" for n in range(1, 7)]
 FILES = 2497
@@ -37,7 +37,7 @@ def write_corpus(folder, times=1, minutes=MINUTES):
     its own. So no file is a copy of another, and none takes long to make.
     """
     random = np.random.default_rng(0)
-    mean_frames, rows = minutes * 60 * RATE / FILES, ["speaker,group"]
+    mean_frames, rows = minutes * 60 * SAMPLE_RATE / FILES, ["speaker,group"]
     speeds = np.geomspace(0.8, 1.25, FILES // len(SPEAKERS))
     for name, repeat in itertools.product(SPEAKERS, range(times)):
         speaker = f"{name}x{repeat}" if repeat else name
@@ -50,8 +50,10 @@ def write_corpus(folder, times=1, minutes=MINUTES):
         for stimulus, speed in enumerate(random.permutation(speeds)):
             frames = round(mean_frames * random.uniform(0.4, 1.6) * speed)
             start = random.integers(len(stream) - frames)
-            samples = soxr.resample(stream[start : start + frames], speed * RATE, RATE, "QQ")
-            soundfile.write(folder / speaker / f"s{stimulus:03d}.wav", samples, RATE)
+            samples = soxr.resample(
+                stream[start : start + frames], speed * SAMPLE_RATE, SAMPLE_RATE, "QQ"
+            )
+            soundfile.write(folder / speaker / f"s{stimulus:03d}.wav", samples, SAMPLE_RATE)
     (folder / "speakers.csv").write_text("\n".join(rows))
 
 

@@ -15,7 +15,7 @@ import numpy as np
 import soundfile
 from common import describe_machine, oc, script, show, study_of, write_corpus
 
-from ocdata.demo.synthesiser import RATE, Room, Voice, sentence
+from ocdata.demo.synthesiser import SAMPLE_RATE, Room, Voice, sentence
 
 COPY_DECODE_HASH = """
 import hashlib, pathlib, shutil, sys, soundfile
@@ -72,11 +72,11 @@ def write_addition(corpus, folder):
     (folder / "HC1").mkdir(parents=True)
     for number in range(NEW_FILES):
         samples = sentence(Voice(120, 1, 0.015, 1, 0), Room(-24, -66), number, random)
-        soundfile.write(folder / f"HC1/new{number}.wav", samples, RATE)
+        soundfile.write(folder / f"HC1/new{number}.wav", samples, SAMPLE_RATE)
     for path in random.choice(sorted(corpus.glob("*/*.wav")), COPIES, replace=False):
         copy = folder / path.relative_to(corpus).with_suffix(".mp3")
         copy.parent.mkdir(exist_ok=True)
-        soundfile.write(copy, soundfile.read(path)[0][RATE // 20 :], RATE)
+        soundfile.write(copy, soundfile.read(path)[0][SAMPLE_RATE // 20 :], SAMPLE_RATE)
 
 
 def time_addition(study, folder, ingest):

@@ -8,7 +8,7 @@ import numpy as np
 import soundfile
 
 from ocdata.core.arguments import StrPath
-from ocdata.demo.synthesiser import RATE, Room, Voice, sentence
+from ocdata.demo.synthesiser import SAMPLE_RATE, Room, Voice, sentence
 from ocdata.manifest.creation import template_manifest
 from ocdata.questionnaires.definition import shipped_questionnaires
 from ocdata.tables.writer import csv_lines
@@ -62,7 +62,7 @@ def write_demo_corpus(into: StrPath, *, hum: bool = False) -> None:
             for take in range(CUSTOM_TAKES if stimulus in custom else 1):
                 samples = sentence(voice, room, text_seeds[stimulus], random)
                 with (folder / subfolder / f"{stimulus}_{take + 1}.wav").open("wb") as file:
-                    soundfile.write(file, samples, RATE, format="WAV")
+                    soundfile.write(file, samples, SAMPLE_RATE, format="WAV")
 
     speakers = [["speaker", "sex", *OF_A_VISIT]]
     for visit in template.rows("visits"):

@@ -7,7 +7,7 @@ from scipy.signal import lfilter
 
 from ocdata.core.arrays import Array
 
-RATE = 22050
+SAMPLE_RATE = 22050
 VOWEL_FORMANTS_HZ = (
     (750, 1300, 2600),
     (300, 2200, 2900),
@@ -63,7 +63,7 @@ def sentence(voice: Voice, room: Room, text_seed: int, random: np.random.Generat
         speech += (
             _gain(HUM_DBFS)
             * np.sqrt(2)
-            * np.sin(2 * np.pi * HUM_HZ / RATE * np.arange(len(speech)))
+            * np.sin(2 * np.pi * HUM_HZ / SAMPLE_RATE * np.arange(len(speech)))
         )
     stereo = speech[:, None] * [1, 0.9] + random.normal(0, _gain(room.noise_dbfs), (len(speech), 2))
     return np.asarray(np.rint(stereo.clip(-1, 1) * 32767), np.int16)
@@ -76,8 +76,8 @@ def _vowel(
     seconds: float,
     random: np.random.Generator,
 ) -> Array:
-    contour = pitch * np.linspace(1.02, 0.98, round(seconds * RATE) + 1)
-    pulses = np.diff(np.floor(np.cumsum(contour / RATE)))
+    contour = pitch * np.linspace(1.02, 0.98, round(seconds * SAMPLE_RATE) + 1)
+    pulses = np.diff(np.floor(np.cumsum(contour / SAMPLE_RATE)))
     sound = lfilter(
         [1], [1, -0.9], pulses - pulses.mean()
     ) + voice.breathiness * random.standard_normal(len(pulses))
@@ -89,7 +89,7 @@ def _vowel(
 def _consonant(voice: Voice, shape: tuple[float, ...], random: np.random.Generator) -> Array:
     """Impairment weakens the noise, and lowers its centre as a retracted tongue does."""
     centre, bandwidth, seconds, level_db = shape
-    noise = np.diff(random.standard_normal(round(seconds / voice.pace * RATE) + 1))
+    noise = np.diff(random.standard_normal(round(seconds / voice.pace * SAMPLE_RATE) + 1))
     centre *= voice.tract_scale * (1 - 0.3 * voice.impairment)
     sound = _resonated(_resonated(noise, centre, bandwidth), centre, bandwidth)
     return _shaped(sound, ramp_seconds=seconds / 5) * _gain(
@@ -98,19 +98,21 @@ def _consonant(voice: Voice, shape: tuple[float, ...], random: np.random.Generat
 
 
 def _resonated(sound: Array, centre_hz: float, bandwidth_hz: float) -> Array:
-    radius = np.exp(-np.pi * bandwidth_hz / RATE)
+    radius = np.exp(-np.pi * bandwidth_hz / SAMPLE_RATE)
     return np.asarray(
-        lfilter([1], [1, -2 * radius * np.cos(2 * np.pi * centre_hz / RATE), radius**2], sound)
+        lfilter(
+            [1], [1, -2 * radius * np.cos(2 * np.pi * centre_hz / SAMPLE_RATE), radius**2], sound
+        )
     )
 
 
 def _shaped(sound: Array, ramp_seconds: float) -> Array:
-    rise = np.minimum(np.arange(len(sound)) / (ramp_seconds * RATE), 1)
+    rise = np.minimum(np.arange(len(sound)) / (ramp_seconds * SAMPLE_RATE), 1)
     return np.asarray(sound / sound.std() * rise * rise[::-1])
 
 
 def _pause(seconds: float) -> Array:
-    return np.zeros(round(seconds * RATE))
+    return np.zeros(round(seconds * SAMPLE_RATE))
 
 
 def _gain(decibels: float) -> float:

@@ -15,7 +15,7 @@ from ocmodels.evaluation.splits import Fold, checked
 from ocmodels.evaluation.task import Task
 from ocmodels.notices import SYNTHETIC
 from ocmodels.runs import files
-from ocmodels.runs.candidates import model_of
+from ocmodels.runs.candidates import default_workers, model_of
 from ocmodels.runs.planning import split
 from ocmodels.runs.run import Run
 
@@ -85,8 +85,9 @@ def audit(
     """
     with ocdata.reporting_progress(progress), run.job(), quiet_fitting():
         experiment, (candidate, *others) = run.experiment, run.spec.candidates
-        default, workers = SLOW_PERMUTATIONS, jobs or ocdata.cores()
-        if model_of(candidate.model, run.own_estimator).extra == "neural":
+        model = model_of(candidate.model, run.own_estimator)
+        default, workers = SLOW_PERMUTATIONS, jobs or default_workers(model)
+        if model.extra == "neural":
             default, workers = NEURAL_PERMUTATIONS, 1
         elif candidate.model in QUICK_MODELS and not others:
             default = PERMUTATIONS

@@ -11,7 +11,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import get_tags
 
-from ocdata import UsageError, listing, to_json, unknown_name, value_digest
+from ocdata import UsageError, cores, listing, to_json, unknown_name, value_digest
 from ocmodels.estimators.fitting import Estimator, steps_of, takes_weights
 from ocmodels.estimators.frames import FrameScaler, FrameWise
 from ocmodels.estimators.models import MODELS, Model
@@ -50,6 +50,11 @@ def model_of(name: str, own: Estimator | None) -> Model:
         regressor=(lambda: clone(own)) if is_regressor(own) else None,
         repeats=OWN_REPEATS,
     )
+
+
+def default_workers(model: Model) -> int:
+    """A network takes every core itself, and a user's estimator may not be safe in threads."""
+    return cores() if model in MODELS.values() and model.extra != "neural" else 1
 
 
 def make_candidates(

@@ -16,7 +16,7 @@ from ocdata import Feature, ProgressCallback, StrPath, UsageError, notify
 from ocmodels.estimators.fitting import Estimator, quiet_fitting
 from ocmodels.evaluation.predictions import FoldResult
 from ocmodels.runs import files
-from ocmodels.runs.candidates import model_of, own_estimator
+from ocmodels.runs.candidates import default_workers, model_of, own_estimator
 from ocmodels.runs.features import TABLE_SUFFIXES
 from ocmodels.runs.planning import Request, plan
 from ocmodels.runs.review import pause_spectra, review
@@ -196,8 +196,8 @@ def _fit_folds(run: Run, jobs: int | None, scheduler: str | None) -> list[FoldRe
         notify(f"Resuming {run.name}: {len(results)} of {len(paths)} folds are saved.")
 
     _ = run.experiment  # before the threads, so that they share one
-    is_neural = model_of(run.spec.candidates[0].model, run.own_estimator).extra == "neural"
-    workers = jobs or (1 if is_neural else ocdata.cores())  # a network takes every core itself
+    model = model_of(run.spec.candidates[0].model, run.own_estimator)
+    is_neural, workers = model.extra == "neural", jobs or default_workers(model)
     fitted: Iterator[tuple[int, FoldResult]]
     if scheduler or (is_neural and workers > 1):
         elsewhere = partial(_fit_fold_elsewhere, run.study.root, run.name)

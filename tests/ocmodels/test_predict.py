@@ -67,13 +67,15 @@ def test_a_model_file_with_foreign_objects_is_not_loaded(tmp_path):
         load_estimator(tmp_path / "model.skops", tmp_path)
 
 
-def test_a_run_of_format_1_keeps_its_metric_and_reports_audits_and_predicts(tmp_path, oc):
+def test_a_run_of_format_1_keeps_its_metric_and_reports_and_predicts(tmp_path, oc):
     root = shutil.copytree(ROOT / "tests/fixtures/format-1", tmp_path / "study")
     (folder,) = root.glob("runs/*")
     stored, before = json.loads((folder / "result.json").read_text()), snapshot(folder)
     run = ocmodels.open_run(ocdata.open_study(root), "last")
     assert run.headline.value == pytest.approx(stored["speaker"]["auc"]["value"])
-    assert oc("report", "last").status == oc("audit", "last", "--permutations", 3).status == 0
+    assert oc("report", "last").status == 0
+    # An audit needs the values that the run saw, and this study was stored without them.
+    assert "no longer holds the arrays" in oc("audit", "last").err
 
     (prediction,) = oc("predict", "last", next(root.glob("audio/*/*")), "--json").json
     assert "refitted" in warning_codes(prediction)  # mfcc has another version by now

@@ -5,8 +5,8 @@ import shutil
 
 import pandas as pd
 import pytest
-from playwright.sync_api import sync_playwright
 from planted import quick_run
+from playwright.sync_api import sync_playwright
 from support import write_text
 
 import ocdata

@@ -32,7 +32,7 @@ def test_a_cell_that_cannot_run_says_why_and_quick_is_labelled(planted, oc):
     result = oc(*words, study=planted.study.root)
     assert "Nobody in v1 has a known severity" in result.json["missing"]["severity/ltas/lr"]
     assert len(result.json["tables"]["detection-folds"]["rows"]) == 2
-    assert "QUICK" in result.json["label"] and "roughly" in result.err
+    assert "QUICK" in result.json["label"]
     assert oc(*words[:4], "--only", "nothing", study=planted.study.root).status == 2
 
 

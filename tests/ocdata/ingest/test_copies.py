@@ -16,7 +16,7 @@ from ocdata.audio.landmark_search import find_candidates
 from ocdata.audio.landmarks import find_landmarks, narrowband
 from ocdata.audio.sound import Sound
 from ocdata.audio.waveform_match import shared_seconds
-from ocdata.demo.synthesiser import RATE, Room, Voice, sentence
+from ocdata.demo.synthesiser import SAMPLE_RATE, Room, Voice, sentence
 from ocdata.ingest import copy_search, probing
 from ocdata.manifest import copies
 from ocdata.storage.copy_index import COPY_FOLDER, COPY_INDEX, CopyIndex
@@ -30,7 +30,7 @@ def speech(seed):
     return samples[:, 0].astype(np.float32) / 32768
 
 
-def save(path, samples, rate=RATE):
+def save(path, samples, rate=SAMPLE_RATE):
     path.parent.mkdir(parents=True, exist_ok=True)
     if path.suffix == ".m4a":
         with av.open(str(path), "w") as container:
@@ -101,7 +101,7 @@ EDITS = {
 }
 
 
-@pytest.mark.parametrize("original", [(speech(0), RATE), (voice(0, 1), 16000)])
+@pytest.mark.parametrize("original", [(speech(0), SAMPLE_RATE), (voice(0, 1), 16000)])
 def test_an_edited_copy_is_a_duplicate_or_misfiled(study, tmp_path, original):
     save(tmp_path / "in/A/s_original.wav", *original)
     ingest(study, tmp_path / "in")
@@ -164,7 +164,7 @@ def test_replace_accepts_a_corrected_cut(stored, tmp_path):
 
 
 def test_replace_refiles_a_copy_but_an_excerpt_takes_no_recordings_place(stored, tmp_path):
-    save(tmp_path / "excerpt/C/s_1.wav", speech(0)[RATE // 2 : RATE])
+    save(tmp_path / "excerpt/C/s_1.wav", speech(0)[SAMPLE_RATE // 2 : SAMPLE_RATE])
     with pytest.raises(ocdata.Refusal, match="misfiled"):
         ingest(stored, tmp_path / "excerpt", replace=True)
     save(tmp_path / "moved/C/s_1.wav", speech(0)[1000:])
@@ -175,7 +175,7 @@ def test_replace_refiles_a_copy_but_an_excerpt_takes_no_recordings_place(stored,
 
 def test_a_version_with_something_added_is_stored_and_known_as_a_copy(study, tmp_path):
     clean = speech(0)
-    time, random = np.arange(len(clean)) / RATE, np.random.default_rng(0)
+    time, random = np.arange(len(clean)) / SAMPLE_RATE, np.random.default_rng(0)
     additions = [0, 0.03, 0.005 * np.sin(2 * np.pi * 50 * time), random.normal(0, 3e-4, len(time))]
     for speaker, added in zip("ABCD", additions, strict=True):
         save(tmp_path / f"in/{speaker}/s_1.wav", clean + added)
@@ -185,7 +185,7 @@ def test_a_version_with_something_added_is_stored_and_known_as_a_copy(study, tmp
     assert len(ocdata.find_copies(ocdata.create_dataset(study, "v1"))) == 6
 
 
-@pytest.mark.parametrize("original", [(speech(0), RATE), (voice(0, 1), 16000)])
+@pytest.mark.parametrize("original", [(speech(0), SAMPLE_RATE), (voice(0, 1), 16000)])
 def test_a_codecs_error_or_a_small_gain_is_no_addition(tmp_path, original):
     samples, rate = original
     decoded = soundfile.read(save(tmp_path / "x.ogg", samples, rate), dtype="float32")[0]
@@ -199,13 +199,13 @@ def test_a_word_and_its_sentence_are_not_copies(stored, tmp_path):
     assert ocdata.ingest_files(stored, recordings=table).added == 1
     write_text(table, header, "A/s_1.wav,A,most,0.2,1.8")
     assert ocdata.ingest_files(stored, recordings=table, replace=True).replaced == 1
-    save(tmp_path / "word/A/word_1.wav", speech(0)[RATE // 2 : RATE])
+    save(tmp_path / "word/A/word_1.wav", speech(0)[SAMPLE_RATE // 2 : SAMPLE_RATE])
     assert ingest(stored, tmp_path / "word") == (1, 0, 0, 0)
     assert ocdata.find_copies(ocdata.create_dataset(stored, "v1")) == []
 
 
 def test_two_speakers_on_two_channels_are_not_copies(study, tmp_path):
-    one, other = speech(0)[:RATE], speech(1)[:RATE] * 0.1
+    one, other = speech(0)[:SAMPLE_RATE], speech(1)[:SAMPLE_RATE] * 0.1
     save(tmp_path / "x.wav", np.stack([one + other * 0.1, one * 0.5 + other], axis=1))
     table = write_text(tmp_path / "r.csv", "file,speaker,channel", "x.wav,A,1", "x.wav,B,2")
     assert ocdata.ingest_files(study, recordings=table).added == 2
@@ -240,7 +240,7 @@ def test_two_buzzes_of_one_pitch_are_not_copies(buzz, pitch):
 
 
 def test_takes_of_one_sentence_are_not_copies():
-    assert [in_common(speech(0), speech(seed), RATE) for seed in range(1, 6)] == [0] * 5
+    assert [in_common(speech(0), speech(seed), SAMPLE_RATE) for seed in range(1, 6)] == [0] * 5
 
 
 @needs_real_data
@@ -359,6 +359,6 @@ def test_an_m4a_that_was_withdrawn_by_its_samples_alone_stays_out(study, tmp_pat
         container.streams.audio[0].codec_context.options = {"flags2": "+skip_manual"}
         samples = np.hstack([frame.to_ndarray() for frame in container.decode(audio=0)]).T
     withdrawn = Withdrawn()
-    withdrawn.remember(Sound.canonical(samples[1024:][:frames], RATE).audio_id)
+    withdrawn.remember(Sound.canonical(samples[1024:][:frames], SAMPLE_RATE).audio_id)
     (study.root / WITHDRAWN).write_text(withdrawn.json())
     assert ingest(study, tmp_path / "in") == (0, 0, 0, 0)
