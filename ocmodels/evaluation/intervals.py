@@ -42,7 +42,7 @@ class Estimate:
     high: float
 
     def __format__(self, sign: str) -> str:
-        return f"{self.value:{sign}.2f} ({self.low:{sign}.2f} to {self.high:{sign}.2f})"
+        return f"{self.value:{sign}z.2f} ({self.low:{sign}z.2f} to {self.high:{sign}z.2f})"
 
     def __str__(self) -> str:
         return format(self)

@@ -28,6 +28,7 @@ CAPTIONS = {
 }
 SMALLEST_PHONE_DIFFERENCE = 0.005  # as Halpern et al. show them
 MAX_BARS = 24
+MAX_UNGROUPED_COLUMNS = 150
 MAX_NAMED_SPEAKERS = 14
 
 
@@ -45,6 +46,8 @@ def draw_importance(importance: Importance, classes: Sequence[str]) -> Iterator[
             importance.kind, caption, _against_frequency(table[has_hz], label), is_wide=True
         )
     else:
+        if table["feature"].nunique() > MAX_UNGROUPED_COLUMNS and importance.kind != "importance":
+            caption = f"The mean absolute {label} of each group of columns, averaged over folds."
         yield Picture(importance.kind, caption, _bars(importance, label))
     if importance.maps is not None:
         caption = "The mean Grad-CAM of each class over time, after any VAD."
@@ -92,7 +95,7 @@ def _against_frequency(table: pd.DataFrame, label: str) -> Figure:
 
 def _bars(importance: Importance, label: str) -> Figure:
     table = importance.table
-    if table["feature"].nunique() > 150:
+    if table["feature"].nunique() > MAX_UNGROUPED_COLUMNS:
         table = table.assign(feature=column_groups(table), value=table["value"].abs(), sd=0.0)
         label = f"mean absolute {label}"
     elif "source" in table:

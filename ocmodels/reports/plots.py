@@ -19,6 +19,7 @@ ROC_GRID = np.linspace(0, 1, 201)
 MAX_NAMED_SPEAKERS = 30
 MAX_ANNOTATED_SPEAKERS = 15
 MAX_LABELLED_CLASSES = 8
+SHORT_NAMES = {"rate": "format", "noise_floor": "noise floor", "stimulus": "texts"}
 
 
 def performance_pictures(run: Run, shown: Callable[[str], str]) -> Iterator[Picture]:
@@ -104,7 +105,8 @@ def baselines_picture(result: RunResult, target: Target) -> Picture:
     for baseline in result.checks.baselines:
         if baseline.metric:
             style = of_a_confound if baseline.is_confound else of_another
-            rows.append((f"{baseline.name.replace('_', ' ')} alone", baseline.metric, style))
+            name = SHORT_NAMES.get(baseline.name, baseline.name)
+            rows.append((f"{name} alone", baseline.metric, style))
 
     figure, axes = new_plot(target.metric_title, size=(4.4, max(2.2, 1.1 + 0.3 * len(rows))))
     axes.axvline(target.chance, color=GREY, linewidth=0.8, linestyle=":")

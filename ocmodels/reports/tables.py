@@ -179,4 +179,6 @@ def _remark(baseline: Baseline) -> str:
         return f"follows {joined([KINDS[name].description for name in baseline.follows])}"
     if baseline.is_uneven:
         return "uneven, but there is no result to explain"
+    if baseline.differs:
+        return "could be chance, among so many checks"
     return baseline.unchecked or ""

@@ -51,6 +51,8 @@ def describe_imbalance(baseline: Baseline, target: Target) -> str:
     what, size, ratio = baseline.description, baseline.imbalance, baseline.variance_ratio
     if baseline.differs and not baseline.means_differ:
         return f"The classes differ in the spread of {what}, with a variance ratio of {ratio}."
+    if baseline.is_uneven and not baseline.means_differ and baseline.name in IN_SDS:
+        return f"The {target.title} goes with {what}, though not in a straight line."
     if size is None or (baseline.is_uneven and not baseline.means_differ):
         return f"The {target.title} goes with {what}."
     if not target.classes:
