@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Sequence
+from functools import cache
 from pathlib import Path
 
 import pandas as pd
@@ -46,11 +47,15 @@ def csv_text(table: pd.DataFrame) -> str:
     """
     columns = []
     for name, column in table.items():
-        cells = [str(name), *column.tolist()]
-        columns.append(
-            [cell_text(c) if isinstance(c, float | int) else escape(cell_text(c)) for c in cells]
-        )
+        # Cells repeat, as a speaker's code does in every fold.
+        repeats = column.dtype != object and column.dtype.kind != "f"
+        spelled = cache(_escaped_text) if repeats else _escaped_text
+        columns.append([escape(str(name)), *map(spelled, column.tolist())])
     return _lines(zip(*columns, strict=True))
+
+
+def _escaped_text(cell: object) -> str:
+    return cell_text(cell) if isinstance(cell, float | int) else escape(cell_text(cell))
 
 
 def cell_text(cell: object) -> str:

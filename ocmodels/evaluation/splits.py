@@ -144,26 +144,37 @@ def _stratify_by_class(
     speakers: Speakers, groups: list[list[int]], n_folds: int
 ) -> list[list[int]]:
     """Rare classes first, each group goes to the fold that has the least of its kind."""
-    frequency = Counter(label for group in groups for label in speakers.classes(group))
-    described = []
+    # Groups with the same labels are dealt alike, so each kind is worked out once.
+    by_labels: dict[tuple[frozenset[float], tuple[float, ...]], list[list[int]]] = {}
     for group in groups:
-        classes = speakers.classes(group)
-        rarest = min(classes, key=lambda label: (frequency[label], label))
         kind = tuple(sorted(speakers.labels[speaker][0] for speaker in group))
-        order = frequency[rarest], rarest, -len(classes), kind
-        described.append((order, rarest, kind, classes, group))
-    described.sort(key=lambda description: description[0])
+        by_labels.setdefault((frozenset(speakers.classes(group)), kind), []).append(group)
+    frequency: Counter[float] = Counter()
+    for (classes, _), alike in by_labels.items():
+        frequency.update(dict.fromkeys(classes, len(alike)))
+
+    def rarest_of(classes: frozenset[float]) -> float:
+        return min(classes, key=lambda label: (frequency[label], label))
+
+    def order(labels: tuple[frozenset[float], tuple[float, ...]]) -> tuple[object, ...]:
+        classes, kind = labels
+        return frequency[rarest_of(classes)], rarest_of(classes), -len(classes), kind
 
     tests: list[list[int]] = [[] for _ in range(n_folds)]
     counts: list[Counter[object]] = [Counter() for _ in tests]
-    for _, rarest, kind, classes, group in described:
-        loads = []
-        for has, test in zip(counts, tests, strict=True):
-            lacking = sum(not has[label] for label in classes)
-            loads.append((-lacking, has[kind], has[rarest], len(test)))
-        fold = loads.index(min(loads))
-        tests[fold] += group
-        counts[fold].update([kind, *classes])
+
+    def load(fold: int, classes: frozenset[float], kind: object) -> tuple[int, ...]:
+        has = counts[fold]
+        lacking = len(classes - has.keys())
+        return -lacking, has[kind], has[rarest_of(classes)], len(tests[fold])
+
+    for classes, kind in sorted(by_labels, key=order):
+        loads = [load(fold, classes, kind) for fold in range(n_folds)]
+        for group in by_labels[classes, kind]:
+            fold = loads.index(min(loads))
+            tests[fold] += group
+            counts[fold].update([kind, *classes])
+            loads[fold] = load(fold, classes, kind)
     return tests
 
 
