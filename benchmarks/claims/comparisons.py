@@ -5,6 +5,7 @@ from functools import partial
 
 from benchmarks.claims.simulation import FALSE_CLAIM, POWER, Simulation
 from benchmarks.claims.studies import (
+    DEFAULT_REPEATS,
     DETECTION,
     SHI,
     Speakers,
@@ -20,7 +21,7 @@ DIFFER = "the first two differ"
 CLEARLY_BEST = "one is clearly the best"
 
 
-def compared(effects, target, size, random, shared=0.0):
+def compared(effects, target, size, random, shared=0.0, repeats=1):
     """One run for each effect, on features that have a `shared` part of their noise in common."""
     y = two_groups(size) if target.classes else random.standard_normal(2 * size)
     common, evaluations = Speakers.draw(y, random), []
@@ -29,7 +30,7 @@ def compared(effects, target, size, random, shared=0.0):
         speakers = replace(common, voices=shared**0.5 * common.voices + (1 - shared) ** 0.5 * own)
         experiment = speakers.add(effect * y).experiment(target, random)
         evaluations.append(
-            cross_validate(experiment, make_folds(experiment.task, "kfold", 5, 1, 0))
+            cross_validate(experiment, make_folds(experiment.task, "kfold", 5, repeats, 0))
         )
     together = SharedSpeakers(evaluations)
     winner = together.winner()
@@ -40,9 +41,9 @@ def compared(effects, target, size, random, shared=0.0):
     }
 
 
-def two_equal(size, random):
+def two_equal(size, random, repeats=1):
     target, effect = (DETECTION, SHI)[random.integers(2)], random.uniform(0, 2)
-    return compared([effect, effect], target, size, random, random.choice([0, 0.5, 0.9]))
+    return compared([effect, effect], target, size, random, random.choice([0, 0.5, 0.9]), repeats)
 
 
 SIMULATIONS = [
@@ -53,6 +54,12 @@ SIMULATIONS = [
     ),
     Simulation(
         "Two equally good runs, for classes or a number", seeded(two_equal), {DIFFER: FALSE_CLAIM}
+    ),
+    Simulation(
+        "The same, with ten repeats",
+        seeded(partial(two_equal, repeats=DEFAULT_REPEATS)),
+        {DIFFER: FALSE_CLAIM},
+        sizes=(15,),
     ),
     Simulation(
         "Three runs, with effects of 2.5, 0.5 and 0 SD",

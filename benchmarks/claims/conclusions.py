@@ -7,7 +7,16 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.claims.simulation import FALSE_CLAIM, POWER, SIZES, Required, Simulation
-from benchmarks.claims.studies import DETECTION, SHI, Speakers, cross_validate, seeded, two_groups
+from benchmarks.claims.studies import (
+    DEFAULT_REPEATS,
+    DETECTION,
+    REPEATS,
+    SHI,
+    Speakers,
+    cross_validate,
+    seeded,
+    two_groups,
+)
 from ocmodels.diagnostics.confounds import no_result
 from ocmodels.evaluation.splits import Fold
 from ocmodels.evaluation.task import VERSION
@@ -50,12 +59,12 @@ def follow_age(speakers, random):
     speakers.pauses += 0.5 * ageing[:, None]
 
 
-def aged_groups(effect, size, random):
+def aged_groups(effect, size, random, repeats=REPEATS):
     y = two_groups(size)
     speakers = Speakers.draw(y, random).add(effect * y)
     speakers.covariates["age"] += random.uniform(10, 16 if effect else 30) * (y - 0.5)
     follow_age(speakers, random)
-    return {ADDS: speakers.conclude(DETECTION, random)[0] == "beyond-confounds"}
+    return {ADDS: speakers.conclude(DETECTION, random, repeats)[0] == "beyond-confounds"}
 
 
 def aged_number(effect, size, random):
@@ -171,6 +180,13 @@ SIMULATIONS = [
         0,
         claims={ADDS: FALSE_CLAIM},
         sizes=(*SIZES, 200),
+    ),
+    simulation(
+        "The same, with ten repeats",
+        partial(aged_groups, repeats=DEFAULT_REPEATS),
+        0,
+        claims={ADDS: FALSE_CLAIM},
+        sizes=(15,),
     ),
     simulation(
         "Groups 1 to 1.6 SD apart in age, and an effect of 1.5 SD",

@@ -1,7 +1,7 @@
 """Synthetic studies with a known truth, taken through the code that `oc train` runs.
 
 Only the audio is left out: each recording is a vector. Speakers differ twice as much as one
-speaker's recordings do. To save time, k-fold is repeated twice and not ten times.
+speaker's recordings do. To save time, most studies repeat k-fold twice and not ten times.
 """
 
 from dataclasses import dataclass
@@ -22,6 +22,7 @@ COLUMNS = 8
 RECORDINGS = 3
 RECORDING_SD = 0.5
 REPEATS = 2
+DEFAULT_REPEATS = 10  # more repeats give narrower intervals, so some studies have these
 DETECTION = Target("detection", "group", "group", ("control", "patient"))
 SHI = Target("shi", "shi", "SHI total", scale=(0, 60))
 PAUSE_BANDS = 6
@@ -80,9 +81,10 @@ class Speakers:
         candidate = Candidate(estimator, self.inputs(random))
         return Experiment(self.task(target), [candidate], int(random.integers(2**31)), calibrate)
 
-    def conclude(self, target, random):
+    def conclude(self, target, random, repeats=REPEATS):
         """The conclusion of a run, its checks, and its evaluation."""
-        evaluation = cross_validate(self.experiment(target, random))
+        experiment = self.experiment(target, random)
+        evaluation = cross_validate(experiment, folds_of(experiment, repeats))
         pauses = np.repeat(self.pauses, RECORDINGS, axis=0)
         return *check_confounds(evaluation, evaluation.headline(), pauses), evaluation
 
@@ -91,8 +93,8 @@ def two_groups(size, controls=None):
     return np.repeat([0, 1], [controls or size, size])
 
 
-def folds_of(experiment):
-    return make_folds(experiment.task, "kfold", None, REPEATS, experiment.seed)
+def folds_of(experiment, repeats=REPEATS):
+    return make_folds(experiment.task, "kfold", None, repeats, experiment.seed)
 
 
 def cross_validate(experiment, folds=None):
