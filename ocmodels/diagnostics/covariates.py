@@ -50,7 +50,7 @@ def covariates(task: Task, pauses: Array | None) -> dict[str, Array | Unchecked]
         if task.target.column in kind.columns:
             found[name] = Unchecked("it is what the model predicts", is_constant=True)
         elif name in ("noise_floor", "pauses") and not has_noise_floor(task):
-            found[name] = Unchecked("too few recordings let the room be heard")
+            found[name] = Unchecked("too few have a known noise floor")
         elif name == "pauses" and pauses is not None:
             found[name] = _per_unit(task, pauses)
         elif not columns:

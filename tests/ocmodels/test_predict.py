@@ -53,6 +53,14 @@ def test_a_moved_study_predicts_in_a_new_process_and_says_what_is_odd(own, tmp_p
     assert "not diagnosis" in found[0]["notice"]
 
 
+def test_a_read_only_study_predicts_and_stays_as_it_is(own, tmp_path, monkeypatch):
+    name, before = quick_run(own.dataset("v1")).name, snapshot(own.root)
+    monkeypatch.setattr(type(own.storage), "is_read_only", True)
+    run = ocmodels.open_run(ocdata.open_study(own.root), name)
+    assert ocmodels.predict(run, tmp_path / "11-0.wav")[0].predicted == "patient"
+    assert snapshot(own.root) == before
+
+
 def test_a_number_gets_an_interval_that_holds_it(own, tmp_path):
     run = quick_run(own.dataset("v1"), "rating", repeats=2)
     patient, rate = soundfile.read(tmp_path / "11-0.wav")
