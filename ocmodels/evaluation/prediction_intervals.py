@@ -6,6 +6,7 @@ speakers. This one is the set of true values under which the prediction would no
 """
 
 import numpy as np
+import pandas as pd
 from scipy.special import stdtrit
 
 from ocdata import Array
@@ -30,7 +31,6 @@ class PredictionIntervals:
 
         low, high = scale or _plausible_range(y, mean, np.sqrt(sum_of_squares / max(n - 1, 1)), n)
         self._grid = np.linspace(low, high, GRID_POINTS)
-        self._expected = mean_prediction + slope * (self._grid - mean)
         degrees = max(n - 2, 1)
         variance = np.full(GRID_POINTS, weights @ residuals**2 / degrees)
         # Errors are often larger among the severe, or follow a curve that the line misses.
@@ -42,12 +42,20 @@ class PredictionIntervals:
                 is_there = np.digitize(self._grid, edges) == third
                 variance[is_there] = np.maximum(variance[is_there], local)
         leverage = 1 + 1 / n + (self._grid - mean) ** 2 / sum_of_squares
-        self._margin = stdtrit(degrees, 1 - ALPHA / 2) * np.sqrt(variance * leverage)
+        margin = stdtrit(degrees, 1 - ALPHA / 2) * np.sqrt(variance * leverage)
+
+        # Past the last few speakers the line may level off or steepen, so only its direction holds.
+        speakers = np.sort(pd.Series(y).groupby(tested.speaker).mean())
+        supported = self._grid.clip(speakers[min(1, n - 1)], speakers[-min(2, n)])
+        expected = mean_prediction + slope * (supported - mean)
+        further = slope * (self._grid - supported)
+        self._lowest = np.where(further < 0, -np.inf, expected - margin)
+        self._highest = np.where(further > 0, np.inf, expected + margin)
 
     def around(self, predicted: float) -> tuple[float, float, float]:
         """The prediction within the scale, and the ends of its interval."""
         value = float(np.clip(predicted, self._grid[0], self._grid[-1]))
-        plausible = self._grid[np.abs(predicted - self._expected) <= self._margin]
+        plausible = self._grid[(self._lowest <= predicted) & (predicted <= self._highest)]
         if not len(plausible):  # no training speaker was predicted like this
             plausible = self._grid
         return value, min(value, float(plausible[0])), max(value, float(plausible[-1]))
