@@ -41,7 +41,7 @@ def sentence(seed=0):
     """Synthetic connected speech, cut so that it has no pause."""
     speaker, room = synthesiser.Voice(130, 1, 0.015, 1, 0), synthesiser.Room(-24, -85)
     stereo = synthesiser.sentence(speaker, room, seed, np.random.default_rng(seed))
-    return soxr.resample(stereo[:, 0] / 32768, synthesiser.RATE, RATE)[8000:-8000]
+    return soxr.resample(stereo[:, 0] / 32768, synthesiser.SAMPLE_RATE, RATE)[8000:-8000]
 
 
 def test_quality_measures_recover_what_was_planted():
