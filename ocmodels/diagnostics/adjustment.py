@@ -1,28 +1,30 @@
 """The model's metric, adjusted for covariates.
 
-The part of each score that splines of the covariates explain is taken out. For classes, the splines
-are fitted within the classes, as in an analysis of covariance, so that they take no true effect.
+The part of each score that splines of the covariates explain is taken out. For classes this is an
+analysis of covariance, and for a number a partial correlation.
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import astuple, replace
 
 import numpy as np
-from scipy.special import fdtrc
+import pandas as pd
+from scipy.special import fdtrc, ndtr
 from sklearn.preprocessing import SplineTransformer
 
 from ocdata import Array
 from ocmodels.diagnostics.balance import corrected_p_values
 from ocmodels.diagnostics.covariates import is_quantity, label_columns, standardised
-from ocmodels.evaluation.intervals import ALPHA, Estimate
+from ocmodels.evaluation.intervals import ALPHA, Estimate, wald_interval
 from ocmodels.evaluation.metrics import correlation
-from ocmodels.evaluation.ranking import auc
+from ocmodels.evaluation.predictions import Predictions
 from ocmodels.evaluation.scoring import Evaluation
 from ocmodels.evaluation.task import Task
 
 UNITS_FOR_CUBIC_SPLINES = 60
 MAX_VARIANCE_INFLATION = 10  # past this, the classes hardly overlap in the covariates
 MIN_RESIDUAL_DEGREES = 4
+SCORE_FLOOR = 0.005  # so that a score of 0 has a logarithm, and is no outlier
 
 
 def adjusted_metric(
@@ -49,17 +51,46 @@ def adjusted_metric(
 
     if len(np.unique(task.unit_y[is_known])) < len(task.classes):
         return None
-    labels, design = label_columns(task)[rows.item], design[rows.item]
-    # The better the covariates predict the class, the less certain the adjustment is.
-    variance_inflation = np.max(
-        labels.var(axis=0) / _residuals(labels, design).var(axis=0).clip(1e-9)
-    )
-    if variance_inflation > MAX_VARIANCE_INFLATION:
-        return None
-    slopes = np.linalg.lstsq(np.hstack([design, labels[:, 1:]]), rows.scores)[0][: design.shape[1]]
-    rows = replace(rows, scores=rows.scores - design @ slopes)
-    bootstrap = replace(bootstrap, inflation=bootstrap.inflation + variance_inflation - 1)
-    return bootstrap.estimate(auc(rows, bootstrap.weights))
+    degrees = rows.n_speakers - n_parameters - 1
+    rows = rows.take(rows.in_auc)
+    return _binormal_auc(rows, design[rows.item], degrees, bootstrap.inflation)
+
+
+def _binormal_auc(
+    rows: Predictions, design: Array, degrees: int, inflation: float
+) -> Estimate | None:
+    """The AUC that goes with the adjusted difference between the classes' mean scores.
+
+    Ranking what is left of the scores would not do: its skew differs with the covariates, and
+    that alone gives an AUC above 0.5.
+    """
+    n_classes = rows.scores.shape[1]
+    logs = np.log(rows.scores + SCORE_FLOOR)
+    logits = logs - logs.mean(axis=1, keepdims=True)
+    # Each fold has its own model, so everything is taken from the fold's mean.
+    columns = pd.DataFrame(np.hstack([np.eye(n_classes)[rows.y], logits, design]))
+    centred = (columns - columns.groupby(rows.fold).transform("mean")).to_numpy()
+    share_left = 1 - len(np.unique(rows.fold)) / len(rows)
+    left = _residuals(centred[:, : 2 * n_classes], centred[:, 2 * n_classes :])
+    small_sample = rows.n_speakers / degrees
+
+    differences, influences = [], []
+    for number in range(1, 2) if n_classes == 2 else range(n_classes):
+        label, score = left[:, number], left[:, n_classes + number]
+        if label @ label <= np.square(centred[:, number]).sum() / MAX_VARIANCE_INFLATION:
+            return None
+        difference = label @ score / (label @ label)
+        errors = score - difference * label
+        # The spread of the scores where the classes overlap, since only there are they compared.
+        spread = np.average(errors**2, weights=label**2) * small_sample / share_left
+        sd = max(np.sqrt(spread), 1e-9)
+        differences.append(difference / sd)
+        influences.append(np.bincount(rows.speaker, label * errors) / (label @ label) / sd)
+
+    d = float(np.mean(differences))
+    variance = np.square(np.mean(influences, axis=0)).sum() * small_sample
+    interval = wald_interval(d, variance * inflation, degrees)
+    return Estimate(*ndtr(np.array(astuple(interval)) / np.sqrt(2)).tolist())
 
 
 def is_explained_by(proxy: Array, confounds: Sequence[Array], task: Task, seed: int) -> bool:
