@@ -19,6 +19,7 @@ MIN_SEED_POINTS = 7
 MIN_SCORE, SCORE_PER_LANDMARK, MAX_SCORE = 14, 0.6, 100
 SEED_FRACTION = 0.4  # of that score, from seeds alone, before all their landmarks are compared
 MAX_CANDIDATES = 8  # for one recording. More copies than that are found through each other
+BATCHES = 31  # scoring all seeds at once would take many times their own memory
 OFFSETS = 1 << 21  # twice the frames of the longest recording
 
 
@@ -40,14 +41,11 @@ def find_candidates(landmarks: Sequence[Array], known: int = 0) -> list[Candidat
     sizes = np.array([len(own) for own in landmarks])
     if len(landmarks) < 2 or not sizes[known:].any():
         return []
-    pairs, offsets, scores = _best_offsets(*_seeds(landmarks, sizes, known))
+    pairs, offsets, scores, needed = _promising_pairs(*_seeds(landmarks, sizes, known), sizes)
     firsts, seconds = np.divmod(pairs, len(landmarks))
-    fewer = np.minimum(sizes[firsts], sizes[seconds])
-    needed = np.clip(SCORE_PER_LANDMARK * fewer, MIN_SCORE, MAX_SCORE)
-    passed = np.flatnonzero(scores >= SEED_FRACTION * needed)
     candidates = []
     tried: Counter[int] = Counter()
-    for index in passed[np.argsort(-(scores / needed)[passed], kind="stable")]:
+    for index in np.lexsort((pairs, -scores / needed)):
         first, second, offset = int(firsts[index]), int(seconds[index]), int(offsets[index])
         if min(tried[first], tried[second]) >= MAX_CANDIDATES:
             continue
@@ -55,6 +53,20 @@ def find_candidates(landmarks: Sequence[Array], known: int = 0) -> list[Candidat
         if _score(landmarks[first], landmarks[second], offset) >= needed[index]:
             candidates.append(Candidate(first, second, (offset + 0.5) * HOP_LENGTH / SAMPLE_RATE))
     return sorted(candidates)
+
+
+def _promising_pairs(cells: Array, points: Array, sizes: Array) -> list[Array]:
+    """The pairs whose seeds score enough, with their offsets, their scores and what they need."""
+    batch_of_seed = (cells // OFFSETS % BATCHES).astype(np.uint8)
+    batches = []
+    for batch in range(BATCHES):
+        is_own = batch_of_seed == batch
+        pairs, offsets, scores = _best_offsets(cells[is_own], points[is_own])
+        fewer = np.minimum(sizes[pairs // len(sizes)], sizes[pairs % len(sizes)])
+        needed = np.clip(SCORE_PER_LANDMARK * fewer, MIN_SCORE, MAX_SCORE)
+        passed = scores >= SEED_FRACTION * needed
+        batches.append([column[passed] for column in (pairs, offsets, scores, needed)])
+    return [np.concatenate(column) for column in zip(*batches, strict=True)]
 
 
 def _seeds(landmarks: Sequence[Array], sizes: Array, known: int) -> tuple[Array, Array]:
@@ -72,7 +84,7 @@ def _seeds(landmarks: Sequence[Array], sizes: Array, known: int) -> tuple[Array,
     keys, signatures, owners = keys[order], signatures[order], owners[order]
     frames = np.concatenate([own["frame"] for own in landmarks])[order]
 
-    cells, points = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
+    cells, points = [np.empty(0, np.int64)], [np.empty(0, np.int8)]
     for one, other in _like_neighbours(keys, signatures):
         is_swapped = owners[one] > owners[other]
         one, other = np.where(is_swapped, other, one), np.where(is_swapped, one, other)
@@ -80,7 +92,7 @@ def _seeds(landmarks: Sequence[Array], sizes: Array, known: int) -> tuple[Array,
         one, other = one[counts], other[counts]
         pairs = owners[one].astype(np.int64) * len(landmarks) + owners[other]
         cells.append(pairs * OFFSETS + OFFSETS // 2 + frames[one] - frames[other])
-        points.append(_points(signatures[one], signatures[other]))
+        points.append(_points(signatures[one], signatures[other]).astype(np.int8))
     return np.concatenate(cells), np.concatenate(points)
 
 
