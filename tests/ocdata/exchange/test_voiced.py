@@ -79,7 +79,7 @@ def test_a_study_in_use_keeps_its_questionnaire_and_is_told_what_to_set(oc, fill
 @pytest.mark.parametrize(
     ("file", "damage", "message"),
     [
-        ("voice002.dat", lambda content: content[:999], "Download the record again"),
+        ("voice002.dat", lambda content: content[:999], "the file is cut short"),
         ("voice002.dat", lambda content: bytes(400) + content[400:], "checksum"),
         ("voice002.hea", lambda content: b"", "Download the record again"),
         ("voice002.hea", lambda content: content.replace(b": F", b": M"), "voice002.hea says m"),
