@@ -97,7 +97,7 @@ class FeatureStore:
         root = self._storage.root
         features = {feature.name: feature for _, missing in work for feature in missing}
         for folder in (root, root / "features", *map(self.folder, features.values())):
-            if folder.exists() and not os.access(folder, os.W_OK):
+            if self._storage.is_read_only or (folder.exists() and not os.access(folder, os.W_OK)):
                 raise OcError(
                     f"The arrays of {listing(features)} are missing for "
                     f"{count(len(work), 'recording')}, and cannot be stored: {folder} is "

@@ -16,7 +16,7 @@ from ocmodels.evaluation.splits import Fold, Speakers, checked
 
 REFITTED_REPEATS = 3
 MAX_SPEAKERS_TO_REFIT_ALL = 20
-MOST_INFLUENTIAL = 5
+MAX_REFITTED_SPEAKERS = 5
 TRAINING_SHARES = (0.25, 0.5, 0.75, 1.0)
 SPEAKERS_A_BLOCK = 500
 
@@ -68,7 +68,7 @@ def influence(experiment: Experiment, evaluation: Evaluation, workers: int) -> l
     change = without - headline(units).value
     order = np.argsort(-np.nan_to_num(np.abs(change)), kind="stable").tolist()
     if len(names) > MAX_SPEAKERS_TO_REFIT_ALL:
-        refitted, others = order[:MOST_INFLUENTIAL], order[MOST_INFLUENTIAL:]
+        refitted, others = order[:MAX_REFITTED_SPEAKERS], order[MAX_REFITTED_SPEAKERS:]
     else:
         refitted, others = order, []
 

@@ -34,7 +34,7 @@ def test_an_audit_of_severity_is_exact_and_reads_pt2_both_ways(demo):
 def test_an_audit_tells_an_effect_from_none_and_names_a_mislabelled_speaker(own):
     version = correct(own, "group", lambda n: "OC" if n % 2 and n != 19 else "CON")
     real, none = (
-        ocmodels.audit(quick_run(version, task, model="lr", repeats=3), permutations=19)
+        ocmodels.audit(quick_run(version, task, model="lr", repeats=3), permutations=39)
         for task in ("detection", "coin")
     )
     assert real.permutation.p <= 0.05 < none.permutation.p

@@ -24,7 +24,9 @@ def test_a_planted_confound_is_found_and_its_remedy_runs(own, oc, column, value_
     correct(own, column, value_of)
     result = oc("train", "--dataset", "v2", "--features", "mfcc", "--repeats", 2, "--json").json
     (finding,) = result["findings"]
-    assert (result["conclusion"], finding["code"]) == ("confounded", code)
+    # The planted effect is real, but only in age do the groups overlap enough to show it.
+    conclusion = "beyond-confounds" if column == "age" else "confounded"
+    assert (result["conclusion"], finding["code"]) == (conclusion, code)
     assert finding["remedy"].endswith(remedy)
     assert oc(*shlex.split(finding["remedy"])[1:]).status == 0
     assert "cannot be read as an effect of the disease alone" in " ".join(result["verdict"])

@@ -63,10 +63,10 @@ def test_a_read_only_study_predicts_and_stays_as_it_is(own, tmp_path, monkeypatc
 
 def test_a_number_gets_an_interval_that_holds_it(own, tmp_path):
     run = quick_run(own.dataset("v1"), "rating", repeats=2)
-    patient, rate = soundfile.read(tmp_path / "11-0.wav")
-    soundfile.write(tmp_path / "backwards.wav", patient[::-1], rate)
-    (rated,) = ocmodels.predict(run, tmp_path / "backwards.wav")
-    assert 0 <= rated.low < 15.5 < rated.high < rated.low + 15
+    mildest, most_severe = ocmodels.predict(run, [tmp_path / "1-0.wav", tmp_path / "19-0.wav"])
+    assert 0 <= mildest.low < 10.5 < mildest.high < mildest.low + 15
+    # Nobody in the study shows what a still higher rating would sound like.
+    assert 10 < most_severe.low < 19.5 < 25 < most_severe.high
 
 
 def test_a_model_file_with_foreign_objects_is_not_loaded(tmp_path):
