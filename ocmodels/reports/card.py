@@ -131,13 +131,20 @@ def _quality(recordings: pd.DataFrame, groups: Sequence[str]) -> Table:
 
 
 def _percentiles(values: pd.Series) -> str | None:
+    """
+    >>> _percentiles(pd.Series([5.0, None, None]))
+    '5 (5 to 5), known for 1 of 3'
+    """
     if values.isna().all():
         return None
     low, median, high = (
         f"{round(value, 2 if abs(value) < 10 else 0):g}"
         for value in values.quantile([0.05, 0.5, 0.95])
     )
-    return f"{median} ({low} to {high})"
+    text = f"{median} ({low} to {high})"
+    if values.isna().any():  # a few bare vowels' SNR would pass for the whole group's
+        text += f", known for {values.count()} of {len(values)}"
+    return text
 
 
 def _flag_counts(flags: pd.Series) -> str:
