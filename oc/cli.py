@@ -3,20 +3,27 @@
 import typer
 
 from oc.commands import (
+    align,
     analysis,
     datasets,
     demo,
     exchange,
     features,
     ingest,
+    listen,
     maintenance,
     manifest,
-    measures,
     papers,
+    phones,
     predict,
     quality,
+    ratings,
     reports,
+    score,
+    segment,
+    stats,
     study,
+    track,
     train,
 )
 from oc.commands.flags import use_flags_of
@@ -25,10 +32,11 @@ from oc.commands.main import global_options, run
 # The panels of `oc --help`, in the order in which a study meets them.
 STAGES = {
     "Start": [demo.app, study.app],
-    "Collect and check": [ingest.app, manifest.app, quality.app],
+    "Collect and check": [segment.app, ingest.app, manifest.app, quality.app],
     "Freeze and extract": [datasets.app, features.app],
     "Train and report": [train.app, analysis.app, reports.app, papers.app, predict.app],
-    "Measure": [measures.app],
+    "Measure": [align.app, score.app, phones.app, track.app, stats.app],
+    "Listen": [listen.app, ratings.app],
     "Exchange": [exchange.app],
     "Correct and maintain": [maintenance.app],
 }

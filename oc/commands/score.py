@@ -1,7 +1,6 @@
-"""oc score and oc track."""
+"""oc score."""
 
 from math import isfinite
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -15,11 +14,9 @@ from oc.commands.terminal import (
     current_study,
     example,
     hint,
-    names,
     print_json,
     print_notes,
     print_table,
-    print_wrapped,
     tell,
 )
 
@@ -53,45 +50,6 @@ def score(
     else:
         _print_scores(scores)
         hint("track SPEAKER")
-
-
-@app.command(
-    epilog=example(
-        "track PT2", "track PT2 --baseline 1,2,3", "track PT2 --dataset v2 --plot pt2.pdf"
-    )
-)
-def track(
-    speaker: Annotated[str, typer.Argument(help="The speaker's code.")],
-    dataset: VersionOrManifest = None,
-    plot: Annotated[
-        Path | None, typer.Option(metavar="FILE", show_default="reports/track-SPEAKER.png")
-    ] = None,
-    baseline: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="VISITS",
-            help="Visits between which the speaker did not change, to set the thresholds.",
-            show_default="those named as baseline1, pre2, ...",
-        ),
-    ] = None,
-    model: Model = None,
-    jobs: Jobs = None,
-    as_json: AsJson = False,
-) -> None:
-    """Follow one speaker's questionnaire, clarity and voice over visits."""
-    study = current_study()
-    tracked = ocmodels.track_speaker(
-        study, speaker, dataset=dataset, baseline=names(baseline), model=model, jobs=jobs
-    )
-    picture = ocmodels.plot_track(study, tracked, plot) if tracked.measures else None
-    if as_json:
-        print_json(ocdata.to_json(tracked) | {"plot": picture})
-        tell("\n".join(tracked.notes))
-        return
-    if picture:
-        _print_track(tracked)
-        print(f"Plot: {picture}")
-    print_notes(tracked.notes)
 
 
 def _print_scores(scores: "ocmodels.Scores") -> None:
@@ -140,42 +98,6 @@ def _score_cells(visit: "ocmodels.VisitScore") -> dict[str, str | None]:
     if visit.little_speech:
         cells["clarity"] = f"{cells['clarity']} ?"
     return cells
-
-
-def _print_track(tracked: "ocmodels.Track") -> None:
-    dates, rows = {visit.visit: visit.date for visit in tracked.visits}, []
-    for series in tracked.measures:
-        first = series.points[0].visit
-        title, previous = series.title, first
-        for point in series.points:
-            changes = [_change(point.since_previous, previous), _change(point.since_first, first)]
-            if not point.comparable:
-                changes[0] = "not compared"
-            rows.append([title, point.visit, dates[point.visit], f"{point.value:.4g}", *changes])
-            title, previous = "", point.visit
-    print_table(["measure", "visit", "date", "value", "since previous", "since first"], rows)
-    print()
-    if any(series.repeatability for series in tracked.measures):
-        print_wrapped(
-            "* A change that reaches the threshold in brackets. Thresholds rise with the number "
-            "of comparisons, so that at most 5 % of unchanged speakers get any mark."
-        )
-
-
-def _change(change: "ocmodels.Change | None", usual_visit: str) -> str | None:
-    if change is None:
-        return None
-    text = f"{_rounded(change.change):+g}"
-    if isfinite(change.threshold):
-        text += f" ({_rounded(change.threshold):g})"
-    if change.marked:
-        text += " *"
-    return text if change.since == usual_visit else f"{text} since {change.since}"
-
-
-def _rounded(value: float) -> float:
-    """To three digits. Formatting alone would write 2800 as 2.8e+03."""
-    return float(f"{value:.3g}")
 
 
 def _number(value: float) -> str | None:

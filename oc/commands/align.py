@@ -1,0 +1,5 @@
+"""oc align."""
+
+import typer
+
+app = typer.Typer()

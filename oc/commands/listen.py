@@ -1,0 +1,5 @@
+"""oc listen."""
+
+import typer
+
+app = typer.Typer()

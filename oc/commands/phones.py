@@ -1,0 +1,5 @@
+"""oc phones."""
+
+import typer
+
+app = typer.Typer()

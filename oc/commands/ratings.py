@@ -1,0 +1,5 @@
+"""oc ratings."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""oc segment."""
+
+import typer
+
+app = typer.Typer()

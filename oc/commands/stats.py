@@ -1,0 +1,5 @@
+"""oc stats."""
+
+import typer
+
+app = typer.Typer()
