@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from ocdata.core.arguments import StrPath
@@ -110,6 +111,7 @@ class _Directory:
         self._own = _read_own_table(root / OWN_TABLE)
         self._finder, self._paths = finder, dict[Row, Path]()
         self._written: dict[Row, str] = {}
+        self._sorted_paths = finder.sorted_paths(self._audio_paths())
         self._pattern_text = pattern
         self._pattern = Pattern(f"**/{(pattern or '').lstrip('/')}")
         self.names_speakers = "utt2spk" in self._lists or "speaker" in self._pattern.columns
@@ -135,6 +137,11 @@ class _Directory:
             visit_columns=frozenset({"score"}),
             max_overshoot_seconds=MAX_OVERSHOOT_SECONDS,
         )
+
+    def _audio_paths(self) -> Iterator[str]:
+        for line in self._lists["wav.scp"].values():
+            with suppress(OcError):  # its own row reports it
+                yield parse_audio(line.value).path
 
     def _line(self, name: str, key: str) -> Line | None:
         self._unused.get(name, set()).discard(key)
@@ -168,7 +175,7 @@ class _Directory:
         return row["speaker"]
 
     def _take_audio(self, row: GatheredRow, key: str) -> str | None:
-        """Returns the path as wav.scp has it, if its file was found."""
+        """Returns the path for the pattern to read, if its file was found."""
         try:
             if segment_line := self._line("segments", key):
                 key, start, end, channel = parse_segment(segment_line.value)
@@ -182,11 +189,12 @@ class _Directory:
         except OcError as error:
             row.refuse("file" if "file" in row.values else None, str(error))
             return None
+        path = self._sorted_paths.get(audio.path, audio.path)
         # A study holds no absolute path, and a name alone is often just 00001.wav.
-        row.values["file"] = clean("/".join(PurePosixPath(audio.path).parts[-2:]).lstrip("/"))
+        row.values["file"] = clean("/".join(PurePosixPath(path).parts[-2:]).lstrip("/"))
         row.values["channel"] = audio.channel or row["channel"]
         row.origins["file"] = segment_line or line  # bad audio is often a bad stretch of it
-        return audio.path
+        return path
 
     def _apply_pattern(self, row: GatheredRow, written: str) -> None:
         if not self._pattern_text:
@@ -197,7 +205,9 @@ class _Directory:
             return
         shorter, longer = (values.get("speaker", "") for values in readings)
         if shorter != longer and not re.search(r"\d", shorter):
-            row.refuse("file", f'the speaker could be "{shorter}" or "{longer}". Mend `pattern`.')
+            row.refuse(
+                "file", f'the speaker could be "{shorter}" or "{longer}". Correct `pattern`.'
+            )
         for column, value in readings[0].items():
             row.values[column], row.origins[column] = value, row.origins["file"]
 

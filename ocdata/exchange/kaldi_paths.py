@@ -2,10 +2,14 @@
 
 import os
 import unicodedata
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import cached_property
 from pathlib import Path, PurePosixPath
 
-from ocdata.core.errors import OcError
+from ocdata.core.errors import OcError, listing
+from ocdata.ingest.folders import walk_files
 
 
 class AudioFinder:
@@ -28,8 +32,24 @@ class AudioFinder:
                     return path
         remedy = "If the audio lies elsewhere, name its folder with `audio_root`."
         if self._root:
-            remedy = f"No ending of that path exists in {self._root}."
+            remedy = f"Nothing in {self._root} or its subfolders has that name."
         raise OcError(f'there is no file "{written}". {remedy}')
+
+    def sorted_paths(self, listed: Iterable[str]) -> dict[str, str]:
+        """Where a list's files lie now, if it names one folder and they were sorted into several.
+
+        Only those folders can then say whose a file is.
+        """
+        listed = list(listed)
+        if not self._root or len({PurePosixPath(written).parent for written in listed}) > 1:
+            return {}
+        found = {}
+        for written in listed:
+            with suppress(OcError):  # its own row reports it
+                found[written] = self.find(written).relative_to(self._root)
+        if len({path.parent for path in found.values()}) < 2:
+            return {}
+        return {written: path.as_posix() for written, path in found.items()}
 
     def strays(self) -> dict[str, str]:
         """Why a path's file is some other one: it lost more folders than its neighbours did."""
@@ -54,6 +74,25 @@ class AudioFinder:
         for first in range(len(parts)):
             dropped = PurePosixPath(anchor, *parts[:first])
             yield (self._root or self._folder).joinpath(*parts[first:]), dropped
+            deeper = self._by_ending.get(tuple(parts[first:]), [])
+            if len(deeper) > 1:
+                raise OcError(
+                    f'"{written}" could be {listing(sorted(deeper), 3)}. With `audio_root`, name '
+                    "a folder that holds only the right one."
+                )
+            for path in deeper:
+                yield path, dropped
+
+    @cached_property
+    def _by_ending(self) -> dict[tuple[str, ...], list[Path]]:
+        """The files in the audio root's subfolders, under each ending of their paths."""
+        found = defaultdict(list)
+        if self._root:
+            for path in walk_files(self._root):
+                parts = path.relative_to(self._root).parts
+                for first in range(1, len(parts)):
+                    found[parts[first:]].append(path)
+        return found
 
     def _require_one_name(self, path: Path, written: PurePosixPath) -> None:
         other = self._written_as.setdefault(path, written)

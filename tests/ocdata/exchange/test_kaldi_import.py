@@ -188,3 +188,22 @@ def test_a_field_of_the_pattern_is_screened_unless_it_is_kept(oc, study, lists):
     assert "carer" not in study.recordings()
     assert oc(*arguments, "--keep", "carer").status == 0
     assert set(study.recordings()["carer"]) == {"wav"}
+
+
+def test_an_audio_root_is_searched_with_its_subfolders(study, tmp_path):
+    for number, name in enumerate(("train/P1/a.wav", "test/P2/a.wav")):
+        write_audio(tmp_path / "root/unpacked" / name, number)
+    write_text(tmp_path / "wav.scp", "u1 /x/P1/a.wav", "u2 /x/P2/a.wav")
+    ocdata.import_kaldi(study, tmp_path, audio_root=tmp_path / "root", pattern="{speaker}/*")
+    assert by_file(study)["speaker"].to_dict() == {"P1/a.wav": "P1", "P2/a.wav": "P2"}
+
+
+def test_a_flat_list_takes_the_person_from_the_folder_where_the_file_is_found(study, tmp_path):
+    for number, name in enumerate(("P1/a.wav", "P2/b.wav", "P1/c.wav", "P2/c.wav")):
+        write_audio(tmp_path / "root" / name, number)
+    options = {"audio_root": tmp_path / "root", "pattern": "{speaker}/*"}
+    write_text(tmp_path / "wav.scp", "u1 /x/flat/a.wav", "u2 /x/flat/b.wav", "u3 /x/flat/c.wav")
+    with pytest.raises(ocdata.Refusal, match=r"line 3.*could be .*P1/c.wav, .*P2/c.wav"):
+        ocdata.import_kaldi(study, tmp_path, **options)
+    ocdata.import_kaldi(study, tmp_path, skip_bad=True, **options)
+    assert by_file(study)["speaker"].tolist() == ["P1", "P2"]
