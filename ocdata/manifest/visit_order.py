@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from datetime import date
 from graphlib import CycleError, TopologicalSorter
 
 from ocdata.core.errors import OcError, listing
-from ocdata.manifest.visit_names import name_precedes
+from ocdata.manifest.visit_names import name_precedes, read_name
 from ocdata.storage.settings import Settings
 from ocdata.tables.dates import DateOrder, parse_date
 from ocdata.tables.text import keyword, natural_order
@@ -58,6 +59,35 @@ def order_visits(visits: Mapping[str, str | None], settings: Settings) -> list[s
     if (found := orders.pop()) is None:
         raise _unknown_order(visits, settings)
     return list(found)
+
+
+def visit_days(visits: Mapping[str, str | None]) -> list[float] | None:
+    """Place one speaker's visits on an axis of time.
+
+    Args:
+        visits: Each visit's name, with its date or None, the earliest first.
+
+    Returns:
+        Each visit's days since the first: by the dates or, if there are none, by names that all
+        give a time. None if any visit's time is unknown.
+
+    >>> visit_days({"pre": "2021-03-01", "post": "2021-04-01"})
+    [0.0, 31.0]
+    >>> visit_days(dict.fromkeys(["week 2", "week 8"])), visit_days(dict.fromkeys(["1", "2"]))
+    ([0.0, 42.0], None)
+    """
+    dates = _given_dates(visits)
+    days: list[float] = []
+    if len(dates) == len(visits):
+        days = [float(date.fromisoformat(day).toordinal()) for day in dates.values()]
+    elif not dates:
+        names = [read_name(name) for name in visits]
+        # "Week 6" of a treatment and "2 weeks after" it count from different days.
+        if len({(name.phase, name.event, name.is_hyphenated) for name in names}) == 1:
+            days = [name.days for name in names if name.days is not None]
+    if not days or len(days) < len(visits) or days != sorted(days):
+        return None
+    return [day - days[0] for day in days]
 
 
 def _given_dates(visits: Mapping[str, str | None]) -> dict[str, str]:
