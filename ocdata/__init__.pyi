@@ -60,7 +60,7 @@ from .manifest.corrections import exclude, impute, undo_exclusion
 from .manifest.folder import StudyFolder
 from .manifest.overview import group_summary, shi_scores, status
 from .manifest.quality import quality_report
-from .manifest.visit_order import UnknownVisitOrder, order_visits
+from .manifest.visit_order import UnknownVisitOrder, order_visits, visit_days
 from .storage.files import write_whole
 from .storage.provenance import Provenance
 from .storage.settings import Settings
@@ -176,6 +176,7 @@ __all__ = [
     "validate",
     "value_digest",
     "verify",
+    "visit_days",
     "with_progress",
     "with_time_estimate",
     "withdraw",
