@@ -18,6 +18,7 @@ from ocdata.features.arrays import FeatureArrays
 from ocdata.features.extractor import Columns, UnusableRecording
 from ocdata.features.feature import Feature, Rows
 from ocdata.features.preprocessing import resample
+from ocdata.features.pretrained.speech import sharing_passes
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,8 @@ def analyse_file(
     sound = usable_cut(decoded.sound, Span(choose_channel(decoded, asked)))
     quality, arrays = measure(sound), {}
     for feature in features:
-        with reporting_progress(progress), threadpool_limits(1, "blas"):  # as in a build
+        # As in a build.
+        with reporting_progress(progress), threadpool_limits(1, "blas"), sharing_passes(features):
             rows = feature.compute(
                 resample(sound.mono(), sound.sample_rate, feature.preprocessing.rate), text
             )

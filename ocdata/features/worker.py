@@ -16,6 +16,7 @@ from ocdata.core.errors import OcError, Problem
 from ocdata.features.extractor import UnusableRecording
 from ocdata.features.feature import Feature, Rows
 from ocdata.features.preprocessing import resample
+from ocdata.features.pretrained.speech import sharing_passes
 from ocdata.features.shards import About, write_shard
 
 
@@ -52,18 +53,19 @@ def _run_batch(batch: Batch) -> Outcome:
         except BadAudio as error:
             outcome.problems += [_problem(feature, recording, str(error)) for feature in features]
             continue
-        for feature in features:
-            try:
-                rows = feature.compute(samples[feature.preprocessing.rate], recording.text)
-            except UnusableRecording as error:
-                outcome.problems.append(_problem(feature, recording, str(error)))
-            except (OcError, OSError, MemoryError):
-                raise
-            except Exception as error:  # a fault in an extractor must not cost the others' work
-                reason = f"the extractor failed ({type(error).__name__}: {error})."
-                outcome.problems.append(_problem(feature, recording, reason))
-            else:
-                arrays[feature.key][feature.entry(recording.recording, recording.text)] = rows
+        with sharing_passes(features):
+            for feature in features:
+                try:
+                    rows = feature.compute(samples[feature.preprocessing.rate], recording.text)
+                except UnusableRecording as error:
+                    outcome.problems.append(_problem(feature, recording, str(error)))
+                except (OcError, OSError, MemoryError):
+                    raise
+                except Exception as error:  # a fault in an extractor must not cost the others' work
+                    reason = f"the extractor failed ({type(error).__name__}: {error})."
+                    outcome.problems.append(_problem(feature, recording, reason))
+                else:
+                    arrays[feature.key][feature.entry(recording.recording, recording.text)] = rows
     by_key = {feature.key: feature for _, features in batch.work for feature in features}
     for key, entries in arrays.items():
         outcome.shards.append(write_shard(batch.scratch / key, _about(by_key[key]), entries))

@@ -9,7 +9,9 @@ import numpy as np
 from ocdata.core.arrays import Float32
 from ocdata.features.extractor import Columns, FrameExtractor, UnusableRecording
 from ocdata.features.feature import Feature
-from ocdata.features.pretrained.forward import PROJECTED_WIDTH, STATISTICS
+from ocdata.features.pretrained.encoders import Encoder
+from ocdata.features.pretrained.forward import PROJECTED_WIDTH, Needs
+from ocdata.features.pretrained.moments import STATISTICS
 from ocdata.features.pretrained.speech import (
     ENGLISH_LETTERS,
     LEVELLED,
@@ -31,6 +33,9 @@ class Embedding(SpeechExtractor):
     multilingual_model: ClassVar[str] = ENGLISH_LETTERS
 
     with_pauses: bool = False  # they describe the room, and how the recording was trimmed
+
+    def needs(self, encoder: Encoder) -> Needs:
+        return Needs(moments=True)
 
     def extract(self, samples: Float32, sample_rate: int) -> Float32:
         result = self.run(self.encoder(), samples, sample_rate)
@@ -58,6 +63,9 @@ class EmbeddingFrames(SpeechExtractor, FrameExtractor):
 
     registered_as: ClassVar[str] = "embedding-frames"
     multilingual_model: ClassVar[str] = MULTILINGUAL_PHONES  # to share the pass of `posteriors`
+
+    def needs(self, encoder: Encoder) -> Needs:
+        return Needs(middle=True)
 
     def extract(self, samples: Float32, sample_rate: int) -> Float32:
         result = self.run(self.encoder(), samples, sample_rate)

@@ -1,8 +1,5 @@
 """Speech encoders: their shape, read from their configuration, and one batch through them."""
 
-import threading
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from math import prod
 from pathlib import Path
@@ -11,11 +8,10 @@ from typing import Any
 from ocdata.core.arrays import Float32
 from ocdata.core.errors import OcError
 from ocdata.features.pretrained.files import read_front_end, read_json
+from ocdata.features.pretrained.hooks import recorded_layers
 from ocdata.features.pretrained.networks import device, has_ctc_head, load_network, load_part
 
 Tensor = Any
-
-_hooks_lock = threading.Lock()  # a hook would also record another thread's batch
 
 
 @dataclass(frozen=True)
@@ -63,8 +59,15 @@ class Encoder:
         first_centre = 0 if self.is_whisper else self.span / 2  # Whisper centres its frames
         return first_centre / self.sample_rate, self.hop / self.sample_rate
 
-    def run(self, windows: list[Float32]) -> tuple[list[Tensor], Tensor | None]:
-        """Each layer's (window, frame, unit) values and any CTC logits. All are equally long."""
+    @property
+    def top_layer(self) -> int:
+        return self.layers - 1
+
+    def run(self, windows: list[Float32], last_layer: int) -> tuple[list[Tensor], Tensor | None]:
+        """The (window, frame, unit) values of each layer up to `last_layer`, and of none above it.
+
+        The windows are equally long. Any CTC logits come with the top layer.
+        """
         network = load_network(self.folder)
         if self.is_whisper:
             whole = self.frames(len(windows[0])) * self.hop
@@ -74,41 +77,24 @@ class Encoder:
         )
         if self.is_whisper:
             mels = prepared.input_features.to(device())
-            return _whisper_layers(network.model.encoder, mels), None
-        with _recorded_layers(network.base_model.encoder) as layers:
+            return _whisper_layers(network.model.encoder, mels, last_layer), None
+        logits = None
+        with recorded_layers(last_layer) as layers:
             output = network(prepared.input_values.to(device()))
-        return layers, output.logits if self.has_ctc_head else None
+            if self.has_ctc_head:
+                logits = output.logits
+        return layers, logits
 
 
-@contextmanager
-def _recorded_layers(encoder: Any) -> Iterator[list[Tensor]]:
-    """What enters each transformer block, and then what leaves the encoder.
-
-    Not `output_hidden_states`: where a model ends in a layer norm, its last entry is taken after
-    that norm in some releases of transformers, and before it in others.
-    """
-    layers: list[Tensor] = []
-
-    def record_input(_block: Any, inputs: tuple[Tensor, ...]) -> None:
-        layers.append(inputs[0])
-
-    def record_output(_encoder: Any, _inputs: Any, output: Any) -> None:
-        layers.append(output[0])
-
-    with _hooks_lock, ExitStack() as hooks:
-        for block in encoder.layers:
-            hooks.enter_context(block.register_forward_pre_hook(record_input))
-        hooks.enter_context(encoder.register_forward_hook(record_output))
-        yield layers
-
-
-def _whisper_layers(encoder: Any, mels: Tensor) -> list[Tensor]:
+def _whisper_layers(encoder: Any, mels: Tensor, last_layer: int) -> list[Tensor]:
     """Whisper's own call pads to 30 s and attends to the padding. This takes the real frames."""
     from torch.nn.functional import gelu
 
     frames = gelu(encoder.conv2(gelu(encoder.conv1(mels)))).transpose(1, 2)
     layers = [frames + encoder.embed_positions.weight[: frames.shape[1]]]
-    for block in encoder.layers:
+    for block in encoder.layers[:last_layer]:
         output = block(layers[-1], None)
         layers.append(output[0] if isinstance(output, tuple) else output)
+    if last_layer < len(encoder.layers):
+        return layers
     return [*layers[:-1], encoder.layer_norm(layers[-1])]

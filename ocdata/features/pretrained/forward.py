@@ -1,6 +1,8 @@
 """One pass of a recording through a speech encoder, kept for every feature that needs it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache
 from math import ceil
@@ -10,60 +12,52 @@ from typing import NamedTuple
 import numpy as np
 import xxhash
 
-from ocdata.core.arrays import Array, Float32
-from ocdata.features.pretrained.encoders import Encoder
+from ocdata.core.arrays import Float32
+from ocdata.core.errors import UsageError
+from ocdata.features.pretrained.encoders import Encoder, Tensor
+from ocdata.features.pretrained.moments import Moments
 from ocdata.features.pretrained.networks import device, identity, quietly
 from ocdata.features.pretrained.speech_frames import speech_frames
 
 WINDOWS_A_BATCH = {"cpu": 1, "cuda": 8, "mps": 2}  # one window already keeps a core busy
 PROJECTED_WIDTH = 128
-STATISTICS = ("mean", "sd", "delta-rms")
+WINDOW_SECONDS, CONTEXT_SECONDS = 20.0, 1.0
 
 
-@dataclass
-class Moments:
-    """Running sums over frames, so that a long recording's layers need not be kept."""
+@dataclass(frozen=True)
+class Needs:
+    """What is wanted of a pass. No layer above the highest that this takes is computed."""
 
-    frames: int
-    sums: Array  # (layer, unit)
-    squares: Array
-    squared_deltas: Array  # of each frame's difference from the one before
+    moments: bool = False
+    middle: bool = False
+    posteriors: bool = False
+    layers: frozenset[int] = frozenset()  # whose frames are kept in full: 550 MB an hour each
 
-    @classmethod
-    def empty(cls, encoder: Encoder) -> "Moments":
-        return cls(0, *np.zeros((3, encoder.layers, encoder.width)))
-
-    def add(self, layers: list[Float32], frames: Array) -> None:
-        """Count some frames of a window, given by their numbers in it."""
-        self.frames += len(frames)
-        for number, layer in enumerate(layers):
-            values = layer[frames]
-            deltas = values - layer[np.maximum(frames - 1, 0)]
-            self.sums[number] += values.sum(axis=0, dtype=np.float64)
-            self.squares[number] += np.einsum("tu,tu->u", values, values, dtype=np.float64)
-            self.squared_deltas[number] += np.einsum("tu,tu->u", deltas, deltas)
-
-    def __add__(self, other: "Moments") -> "Moments":
-        return Moments(
-            self.frames + other.frames,
-            self.sums + other.sums,
-            self.squares + other.squares,
-            self.squared_deltas + other.squared_deltas,
+    def __or__(self, other: "Needs") -> "Needs":
+        return Needs(
+            self.moments or other.moments,
+            self.middle or other.middle,
+            self.posteriors or other.posteriors,
+            self.layers | other.layers,
         )
 
-    def statistics(self) -> tuple[Array, Array, Array]:
-        """In the order of `STATISTICS`."""
-        mean = self.sums / self.frames
-        sd = np.sqrt(np.maximum(self.squares / self.frames - mean**2, 0))
-        return mean, sd, np.sqrt(self.squared_deltas / self.frames)
+    def last_layer(self, encoder: Encoder) -> int:
+        if self.moments or self.posteriors:
+            return encoder.top_layer
+        if self.middle:
+            return max([_middle_layer(encoder), *self.layers])
+        return max(self.layers, default=0)
 
 
 @dataclass(frozen=True)
 class Pass:
+    """Several features may hold this, so none may change it. What was not needed has no frames."""
+
     speech: Moments
     pauses: Moments
     middle: Float32  # (frame, PROJECTED_WIDTH): the middle layer
     posteriors: Float32  # (frame, symbol), with the blank; no columns without a CTC head
+    layers: dict[int, Float32]  # (frame, unit), by the layer's number
 
 
 class Window(NamedTuple):
@@ -72,20 +66,63 @@ class Window(NamedTuple):
     frames: slice  # the same frames, counted in the recording
 
 
-_latest: dict[Path, tuple[object, Pass]] = {}
+_latest: dict[Path, tuple[object, Needs, Pass]] = {}
+_planned: ContextVar[Mapping[Encoder, Needs]] = ContextVar("planned needs")
 
 
-def forward(encoder: Encoder, samples: Float32, seconds: float, context_seconds: float) -> Pass:
+@contextmanager
+def planned(needs: Mapping[Encoder, Needs]) -> Iterator[None]:
+    """Within this, a recording's first pass also gathers what later features will need of it."""
+    token = _planned.set(needs)
+    try:
+        yield
+    finally:
+        _planned.reset(token)
+
+
+def forward(
+    encoder: Encoder, samples: Float32, needs: Needs, seconds: float, context_seconds: float
+) -> Pass:
     """For samples at the encoder's rate that fill at least one frame."""
     samples = np.ascontiguousarray(samples)
-    asked = identity(encoder.folder), seconds, context_seconds, xxhash.xxh3_128_digest(samples.data)
-    answered, result = _latest.get(encoder.folder, (None, None))
-    if result is None or answered != asked:
-        with quietly():
-            plan = list(windows(encoder, len(samples), seconds, context_seconds))
-            result = _run(encoder, samples, plan)
-        _latest[encoder.folder] = asked, result
+    digest = xxhash.xxh3_128_digest(samples.data)
+    asked = encoder, identity(encoder.folder), seconds, context_seconds, digest
+    answered, gathered, result = _latest.get(encoder.folder, (None, Needs(), None))
+    if result is None or answered != asked or gathered | needs != gathered:
+        needs |= _planned.get({}).get(encoder, Needs())
+        plan = list(windows(encoder, len(samples), seconds, context_seconds))
+        result = _run(encoder, samples, needs, plan)
+        _latest[encoder.folder] = asked, needs, result
     return result
+
+
+def layer_blocks(
+    encoder: Encoder,
+    samples: Float32,
+    layer: int,
+    seconds: float = WINDOW_SECONDS,
+    context_seconds: float = CONTEXT_SECONDS,
+) -> Iterator[Float32]:
+    """One layer's (frame, unit) values, a window at a time. Nothing is kept, or shared.
+
+    Args:
+        encoder: The model.
+        samples: Mono sound at the encoder's rate, levelled as the features level it.
+        layer: From 0, the input of the first transformer block. No higher one is computed.
+        seconds: The most that the model takes at once.
+        context_seconds: Of that, on each side of a cut, to be discarded.
+    """
+    _require_layer(encoder, layer)
+    if encoder.frames(len(samples)):
+        plan = list(windows(encoder, len(samples), seconds, context_seconds))
+        for window, layers, _ in _outputs(encoder, samples, plan, layer):
+            yield layers[layer][window.kept].cpu().numpy()
+
+
+def layer_frames(encoder: Encoder, samples: Float32, layer: int) -> Float32:
+    """All of `layer_blocks` in one array, which has no rows for less sound than one frame."""
+    no_frames = np.empty((0, encoder.width), np.float32)
+    return np.concatenate([no_frames, *layer_blocks(encoder, samples, layer)])
 
 
 def windows(
@@ -107,26 +144,55 @@ def windows(
         yield Window(covered, slice(start - first, stop - first), slice(start, stop))
 
 
-def _run(encoder: Encoder, samples: Float32, plan: list[Window]) -> Pass:
-    is_speech = speech_frames(
-        samples, encoder.sample_rate, encoder.hop, encoder.frames(len(samples))
-    )
+def _run(encoder: Encoder, samples: Float32, needs: Needs, plan: list[Window]) -> Pass:
+    for layer in needs.layers:
+        _require_layer(encoder, layer)
+    frames = encoder.frames(len(samples))
+    is_speech = speech_frames(samples, encoder.sample_rate, encoder.hop, frames)
     speech, pauses = Moments.empty(encoder), Moments.empty(encoder)
-    middle, posteriors = [], []
-    size = WINDOWS_A_BATCH[device()]
-    for first in range(0, len(plan), size):
-        batch = plan[first : first + size]
-        layers, logits = encoder.run([samples[window.samples] for window in batch])
-        for row, window in enumerate(batch):
-            values = [layer[row].cpu().numpy() for layer in layers]
+    whole = {layer: np.empty((frames, encoder.width), np.float32) for layer in needs.layers}
+    middle = np.empty((frames if needs.middle else 0, PROJECTED_WIDTH), np.float32)
+    posteriors = []
+    for window, layers, logits in _outputs(encoder, samples, plan, needs.last_layer(encoder)):
+        if needs.moments:
+            values = [layer.cpu().numpy() for layer in layers]
             kept = np.arange(window.kept.start, window.kept.stop)
             speech.add(values, kept[is_speech[window.frames]])
             pauses.add(values, kept[~is_speech[window.frames]])
-            halfway = layers[encoder.layers // 2][row, window.kept]
-            middle.append((halfway @ halfway.new_tensor(_projection(encoder.width))).cpu().numpy())
-            symbols = halfway[:, :0] if logits is None else logits[row, window.kept].softmax(dim=-1)
-            posteriors.append(symbols.cpu().numpy())
-    return Pass(speech, pauses, np.concatenate(middle), np.concatenate(posteriors))
+        if needs.middle:
+            halfway = layers[_middle_layer(encoder)][window.kept]
+            projected = halfway @ halfway.new_tensor(_projection(encoder.width))
+            middle[window.frames] = projected.cpu().numpy()
+        if needs.posteriors and logits is not None:
+            posteriors.append(logits[window.kept].softmax(dim=-1).cpu().numpy())
+        for layer, array in whole.items():
+            array[window.frames] = layers[layer][window.kept].cpu().numpy()
+    no_symbols = np.empty((frames, 0), np.float32)
+    return Pass(speech, pauses, middle, np.concatenate(posteriors or [no_symbols]), whole)
+
+
+def _outputs(
+    encoder: Encoder, samples: Float32, plan: list[Window], last_layer: int
+) -> Iterator[tuple[Window, list[Tensor], Tensor | None]]:
+    """Each window with its layers' (frame, unit) values, and any logits."""
+    size = WINDOWS_A_BATCH[device()]
+    for first in range(0, len(plan), size):
+        batch = plan[first : first + size]
+        with quietly():
+            layers, logits = encoder.run([samples[window.samples] for window in batch], last_layer)
+        for row, window in enumerate(batch):
+            yield window, [layer[row] for layer in layers], None if logits is None else logits[row]
+
+
+def _middle_layer(encoder: Encoder) -> int:
+    return encoder.layers // 2
+
+
+def _require_layer(encoder: Encoder, layer: int) -> None:
+    if not 0 <= layer <= encoder.top_layer:
+        raise UsageError(
+            f"The model in {encoder.folder} has no layer {layer}. Use 0 to {encoder.top_layer}."
+        )
 
 
 @cache

@@ -9,6 +9,7 @@ from typing import Any
 
 from ocdata.core.errors import OcError, listing
 from ocdata.features.pretrained.files import read_json, weight_files
+from ocdata.features.pretrained.hooks import add_hooks
 from ocdata.features.pretrained.tuning import tune
 
 Network = Any  # a torch module; torch is imported only when used
@@ -81,6 +82,8 @@ def _load(folder: Path, _state_of_files: object) -> Network:
         # transformers fills absent weights with random numbers, and goes on.
         if absent := sorted(k for k in report["missing_keys"] if not k.endswith(TRAINING_ONLY)):
             raise OcError(f"The model in {folder} lacks weights: {listing(absent, 3)}.")
+        if "conv_stride" in config:
+            add_hooks(network.base_model.encoder)
         return tune(network.eval().requires_grad_(False).to(device()))
 
 

@@ -1,14 +1,25 @@
 """The settings that speech models share, and which languages the models know."""
 
 import re
+from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import ClassVar
 
 from ocdata.core.arrays import Float32
+from ocdata.features.feature import Feature
 from ocdata.features.preprocessing import Preprocessing, resample
 from ocdata.features.pretrained.encoders import Encoder
 from ocdata.features.pretrained.extractor import PretrainedExtractor
-from ocdata.features.pretrained.forward import Pass, forward
+from ocdata.features.pretrained.forward import (
+    CONTEXT_SECONDS,
+    WINDOW_SECONDS,
+    Needs,
+    Pass,
+    forward,
+    planned,
+)
 
 ENGLISH_LETTERS = "facebook/wav2vec2-base-960h"
 MULTILINGUAL_PHONES = "facebook/wav2vec2-xlsr-53-espeak-cv-ft"
@@ -26,8 +37,8 @@ class SpeechExtractor(PretrainedExtractor):
     tested_model: ClassVar[str] = ENGLISH_LETTERS
     multilingual_model: ClassVar[str]
 
-    window_seconds: float = 20.0  # the most that the model takes at once
-    context_seconds: float = 1.0  # of that, on each side of a cut, to be discarded
+    window_seconds: float = WINDOW_SECONDS  # the most that the model takes at once
+    context_seconds: float = CONTEXT_SECONDS  # of that, on each side of a cut, to be discarded
 
     def __post_init__(self) -> None:
         if not 1 <= self.window_seconds <= 30:
@@ -60,9 +71,24 @@ class SpeechExtractor(PretrainedExtractor):
     def encoder(self) -> Encoder:
         return Encoder.read(self.folder())
 
+    def needs(self, encoder: Encoder) -> Needs:
+        """What `run` must give this extractor."""
+        return Needs(posteriors=True)
+
     def run(self, encoder: Encoder, samples: Float32, sample_rate: int) -> Pass | None:
         """None for less sound than one frame."""
         samples = resample(samples, sample_rate, encoder.sample_rate)
         if not encoder.frames(len(samples)):
             return None
-        return forward(encoder, samples, self.window_seconds, self.context_seconds)
+        needs = self.needs(encoder)
+        return forward(encoder, samples, needs, self.window_seconds, self.context_seconds)
+
+
+def sharing_passes(features: Iterable[Feature]) -> AbstractContextManager[None]:
+    """Within this, the features of one model take one pass over a recording between them."""
+    needs: dict[Encoder, Needs] = defaultdict(Needs)
+    for feature in features:
+        if isinstance(feature.extractor, SpeechExtractor):
+            encoder = feature.extractor.encoder()
+            needs[encoder] |= feature.extractor.needs(encoder)
+    return planned(needs)

@@ -3,6 +3,7 @@ import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import numpy as np
 import pytest
@@ -13,7 +14,9 @@ from tiny_models import SYMBOLS, save_wav2vec2, save_whisper
 import ocdata
 from ocdata.features.extractors.wer import error_rates
 from ocdata.features.pretrained.encoders import Encoder
-from ocdata.features.pretrained.forward import WINDOWS_A_BATCH, windows
+from ocdata.features.pretrained.forward import WINDOWS_A_BATCH, layer_frames, windows
+from ocdata.features.pretrained.networks import load_network
+from ocdata.features.pretrained.speech import sharing_passes
 from ocdata.features.pretrained.speech_frames import speech_frames
 from ocdata.features.pretrained.vocabulary import Vocabulary
 
@@ -34,9 +37,12 @@ def tiny(tmp_path_factory):
 def batches(monkeypatch):
     """The lengths of the windows in each call of a network."""
     calls, run = [], Encoder.run
-    monkeypatch.setattr(
-        Encoder, "run", lambda self, batch: calls.append([*map(len, batch)]) or run(self, batch)
-    )
+
+    def counted(self, batch, last_layer):
+        calls.append([*map(len, batch)])
+        return run(self, batch, last_layer)
+
+    monkeypatch.setattr(Encoder, "run", counted)
     return calls
 
 
@@ -215,10 +221,33 @@ def test_long_audio_is_joined_from_windows_whatever_the_batch(tiny, batches, mon
 
 
 def test_one_pass_serves_every_feature(tiny, batches):
-    for seed in (4, 5):
-        for name in ("embedding", "posteriors", "embedding-frames", "wer"):
-            feature(name, tiny).compute(voice(seed), "a text")
+    names = ("embedding-frames", "embedding", "posteriors", "wer")
+    features = [feature(name, tiny) for name in names]
+    with sharing_passes(features):
+        for seed in (4, 5):
+            for one in features:
+                one.compute(voice(seed), "a text")
     assert batches == [[9600], [9600]]
+
+
+def test_no_layer_above_the_one_needed_is_computed(tiny):
+    encoder, samples, ran = Encoder.read(tiny), voice(7), []
+    plain, _ = plain_output(tiny, samples)
+    blocks = load_network(tiny).base_model.encoder.layers
+    with ExitStack() as hooks:
+        for block in blocks:
+            hooks.enter_context(block.register_forward_hook(lambda block, *_: ran.append(block)))
+        for layer in range(encoder.layers):
+            ran.clear()
+            frames = layer_frames(encoder, samples, layer)
+            np.testing.assert_allclose(frames, plain[layer, ..., 0], atol=1e-4)
+            assert ran == list(blocks[:layer])
+        ran.clear()
+        feature("embedding-frames", tiny).compute(samples)
+        assert len(ran) == encoder.layers // 2 < len(blocks)
+    assert layer_frames(encoder, samples[:100], 1).shape == (0, encoder.width)
+    with pytest.raises(ocdata.UsageError, match="has no layer 9"):
+        layer_frames(encoder, samples, 9)
 
 
 def test_gain_does_not_move_the_values(tiny):
