@@ -64,6 +64,7 @@ from .manifest.visit_order import UnknownVisitOrder, order_visits, visit_days
 from .storage.files import write_whole
 from .storage.provenance import Provenance
 from .storage.settings import Settings
+from .storage.voice_pages import VoicePage
 from .study import Study, create_study, open_study
 from .tables.headers import Headers
 from .tables.numbers import parse_number
@@ -108,6 +109,7 @@ __all__ = [
     "UsageError",
     "Validation",
     "Verification",
+    "VoicePage",
     "Withdrawal",
     "analyse_file",
     "balance",
