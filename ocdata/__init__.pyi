@@ -32,6 +32,7 @@ from .datasets.dataset import Dataset
 from .datasets.differences import diff_datasets
 from .datasets.matching import balance, can_match
 from .datasets.quality import recordings_with_quality
+from .datasets.subset import select_recordings
 from .demo.corpus import write_demo_corpus
 from .exchange.export import ExportReport, export_dataset
 from .exchange.kaldi_import import import_kaldi
@@ -167,6 +168,7 @@ __all__ = [
     "require_extra",
     "run_slices",
     "run_starts",
+    "select_recordings",
     "shareable",
     "shi_scores",
     "status",
