@@ -46,10 +46,10 @@ class Level:
 def common_target(levels: Sequence[Level]) -> float:
     """The loudness for a set of recordings: the usual one, or lower if one of them would clip.
 
-    A limiter would change the voice. A recording with a loud click does not turn the rest down.
+    A limiter would change the voice, so all are turned down together.
     """
-    possible = [level.max_loudness for level in levels if level.max_loudness >= MIN_TARGET_LUFS]
-    return min([TARGET_LUFS, *possible])
+    possible = min(level.max_loudness for level in levels)
+    return min(TARGET_LUFS, max(possible, MIN_TARGET_LUFS))
 
 
 def loudness(samples: Float32, sample_rate: int) -> float:
