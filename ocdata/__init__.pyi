@@ -58,6 +58,7 @@ from .maintenance.verification import Verification, verify
 from .maintenance.withdrawal import Withdrawal, plan_withdrawal, withdraw
 from .manifest.completeness import Validation, validate
 from .manifest.corrections import exclude, impute, undo_exclusion
+from .manifest.exclusion_table import exclude_table
 from .manifest.folder import StudyFolder
 from .manifest.overview import group_summary, shi_scores, status
 from .manifest.quality import quality_report
@@ -126,6 +127,7 @@ __all__ = [
     "diff_datasets",
     "draft_dataset",
     "exclude",
+    "exclude_table",
     "export_dataset",
     "feature_names",
     "file_digest",
