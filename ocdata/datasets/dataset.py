@@ -15,9 +15,11 @@ from ocdata.core.arguments import listed, names_in
 from ocdata.core.errors import OcError, Problem, Refusal, count, unknown_name
 from ocdata.core.progress import ProgressCallback, reporting_progress
 from ocdata.datasets.version import StoredVersion
-from ocdata.features.arrays import FeatureArrays, Frames, joined_columns, labelled
+from ocdata.features.arrays import FeatureArrays, Frames, Vectors, joined_columns, labelled
+from ocdata.features.extractor import DerivedExtractor, SourceRows
 from ocdata.features.feature import Feature
 from ocdata.features.pretrained.extractor import in_study
+from ocdata.features.pretrained.stand_in import available
 from ocdata.features.registry import find_feature
 from ocdata.features.store import Built, FeatureStore
 from ocdata.manifest.folder import StudyFolder
@@ -155,12 +157,13 @@ class Dataset:
             name: Its name, or a `Feature` of your own.
 
         Returns:
-            Its full definition.
+            Its full definition. Where a default model cannot be downloaded and another can stand
+            in, it has that one, and its extractor's `caveat` says so.
 
         Raises:
             UsageError: If there is no such feature.
         """
-        return in_study(find_feature(name, self.settings), self.study.root)
+        return available(in_study(find_feature(name, self.settings), self.study.root))
 
     def features(self, names: Names) -> "xr.DataArray":
         """Get one vector for each recording, building what is missing.
@@ -233,6 +236,14 @@ class Dataset:
             Refusal: If the feature cannot be computed for some recording.
         """
         feature, store = self.feature(name), FeatureStore(self.study.storage)
+        if isinstance(extractor := feature.extractor, DerivedExtractor):
+            source = self.arrays(feature.source)
+            vectors = {
+                stored.recording: extractor.summarise(SourceRows(source.values(row), stored.text))
+                for row, stored in enumerate(self.stored)
+            }
+            held = Vectors(feature, vectors)
+            return FeatureArrays(feature, [(held, recording) for recording in vectors])
         entries = [feature.entry(stored.recording, stored.text) for stored in self.stored]
         if not (index := store.index(feature)).keys() >= set(entries):
             self.require_built([feature])
@@ -262,7 +273,7 @@ class Dataset:
             OcError: If a feature is unknown, or needs an extra that is not installed.
         """
         with reporting_progress(progress):
-            features = [self.feature(name) for name in names_in(names)]
+            features = [self.feature(name).source for name in names_in(names)]
             return FeatureStore(self.study.storage).build(self.stored, features, jobs, scheduler)
 
     def require_built(

@@ -26,6 +26,26 @@ class Source(Protocol):
     def columns(self) -> Columns: ...
 
 
+class Vectors:
+    """A vector for each recording, which is not stored but is read as a shard's rows are."""
+
+    def __init__(self, feature: Feature, vectors: Mapping[str, Float32]) -> None:
+        self._feature = feature
+        self._values = np.array(list(vectors.values()), np.float32)
+        self.entries = {entry: range(row, row + 1) for row, entry in enumerate(vectors)}
+
+    def read(self, entry: str) -> Rows:
+        return Rows.of_vector(self._values[self.entries[entry].start].copy())
+
+    def array(self, name: str, rows: range) -> Array:
+        if name == "values":
+            return self._values[rows.start : rows.stop].copy()
+        return np.zeros(len(rows), np.int32 if name == "chunk" else np.float64)
+
+    def columns(self) -> Columns:
+        return self._feature.columns()
+
+
 class FeatureArrays:
     """One feature's arrays as plain numpy, by a recording's position in `Dataset.recordings`.
 

@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, fields
 from typing import Any, ClassVar, Self
 
-from ocdata.core.arrays import Float32
+import numpy as np
+
+from ocdata.core.arrays import Array, Float32
 from ocdata.core.errors import OcError
 
 # Labels of an array's columns. "feature" (unique names) is required. Others are free; "hz"
@@ -32,6 +34,7 @@ class Extractor(ABC):
         libraries: The distributions whose versions are recorded beside its arrays.
         may_be_missing: Whether NaN is allowed, for "could not be measured".
         uses_text: Whether the values depend on the stimulus's text.
+        needs_whole_recording: Whether a preset may not cut it into chunks, or drop its pauses.
     """
 
     version: ClassVar[int] = 1
@@ -39,6 +42,7 @@ class Extractor(ABC):
     libraries: ClassVar[tuple[str, ...]] = ()
     may_be_missing: ClassVar[bool] = False
     uses_text: ClassVar[bool] = False
+    needs_whole_recording: ClassVar[bool] = False
 
     @abstractmethod
     def extract(self, samples: Float32, sample_rate: int) -> Float32:
@@ -96,6 +100,36 @@ class Extractor(ABC):
         """
         return self
 
+    def for_lexicon(self, lexicon: tuple[tuple[str, str], ...]) -> Self:
+        """Take a study's own pronunciations, and keep them in a field named `lexicon`.
+
+        Args:
+            lexicon: Pairs of a word and its pronunciation.
+
+        Returns:
+            An extractor that knows them.
+        """
+        return self
+
+    def text_key(self, text: str | None) -> object:
+        """Say what one recording's cache key must hold of its text, if `uses_text` is set.
+
+        Args:
+            text: What the speaker was asked to say, if the study has it.
+
+        Returns:
+            The text, and anything about it that the values depend on, in types that JSON has.
+        """
+        return text
+
+    def stand_in(self) -> Self | None:
+        """Offer a replacement, for when the default model cannot be downloaded.
+
+        Returns:
+            An extractor with another model, whose `caveat` says so. None if there is none.
+        """
+        return None
+
     def caveat(self, language: str | None) -> str | None:
         """Say what users must know, such as that a model was trained on another language.
 
@@ -130,6 +164,58 @@ class FrameExtractor(Extractor):
         Returns:
             The centre of the first frame and the step between frames, in seconds.
         """
+
+    def frame_times(self, frames: Float32, sample_rate: int) -> Array:
+        """Give each frame's time. Override this if the frames are not evenly spaced.
+
+        Args:
+            frames: What `extract` gave.
+            sample_rate: That of the samples which `extract` got, in Hz.
+
+        Returns:
+            One time a frame, in seconds.
+        """
+        first, step = self.timing(sample_rate)
+        return first + step * np.arange(len(frames))
+
+
+@dataclass(frozen=True)
+class SourceRows:
+    """What a `DerivedExtractor`'s source gave for one recording."""
+
+    values: Float32
+    text: str | None = None
+    speaker: str | None = None  # None for someone outside the study
+
+
+@dataclass(frozen=True)
+class DerivedExtractor(Extractor):
+    """Summarises another extractor's frames in one vector, each time that they are read.
+
+    Only the source's frames are stored. So the vector may depend on a version's control speakers,
+    and still cannot be stale, nor hold anything of a control who withdrew.
+    """
+
+    source_type: ClassVar[type[FrameExtractor]]  # its fields are among this class's
+
+    def source(self) -> FrameExtractor:
+        """The extractor whose frames are stored."""
+        names = [field.name for field in fields(self.source_type)]
+        return self.source_type(**{name: getattr(self, name) for name in names})
+
+    @abstractmethod
+    def summarise(self, rows: SourceRows) -> Float32:
+        """One value a column."""
+
+    def uses_controls(self) -> bool:
+        return False
+
+    def for_controls(self, controls: Sequence[SourceRows]) -> Self:
+        """Take the control speakers' recordings. This is called only if `uses_controls`."""
+        return self
+
+    def extract(self, samples: Float32, sample_rate: int) -> Float32:
+        return self.summarise(SourceRows(self.source().extract(samples, sample_rate)))
 
 
 def settings_of(part: Any) -> dict[str, Any]:

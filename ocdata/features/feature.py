@@ -1,6 +1,6 @@
 """A named feature: preprocessing, an extractor, and the key under which its arrays are cached."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -12,8 +12,10 @@ from ocdata.core.errors import OcError
 from ocdata.core.extras import require_extra
 from ocdata.features.extractor import (
     Columns,
+    DerivedExtractor,
     Extractor,
     FrameExtractor,
+    SourceRows,
     UnusableRecording,
     settings_of,
 )
@@ -29,6 +31,11 @@ class Rows:
     values: Float32
     seconds: Array  # a frame's centre or a chunk's start, from the start of the recording
     chunk: Array
+
+    @classmethod
+    def of_vector(cls, vector: Float32) -> "Rows":
+        """The single row of a whole recording."""
+        return cls(np.asarray(vector, np.float32)[np.newaxis], np.zeros(1), np.zeros(1, np.int32))
 
 
 @dataclass(frozen=True)
@@ -64,15 +71,27 @@ class Feature:
     def recipe(self) -> dict[str, Any]:
         """A preset that gives this feature again, whatever oc.toml says by then."""
         settings = settings_of(self.preprocessing) | settings_of(self.extractor)
+        if lexicon := getattr(self.extractor, "lexicon", ()):
+            settings["lexicon"] = dict(lexicon)
         return {"from": self.base or self.name} | settings
+
+    @cached_property
+    def source(self) -> "Feature":
+        """The feature whose arrays are stored: this one, unless it summarises another's."""
+        if isinstance(self.extractor, DerivedExtractor):
+            return replace(self, extractor=self.extractor.source())
+        return self
 
     @property
     def settings(self) -> dict[str, Any]:
         """The part of `definition` that is known without a model's files."""
         kind = type(self.extractor)
+        versions = [self.preprocessing.version, self.extractor.version]
+        if isinstance(self.extractor, DerivedExtractor):
+            versions.append(self.extractor.source_type.version)
         return {
             "extractor": f"{kind.__module__.partition('.')[0]}.{kind.__qualname__}",
-            "version": [self.preprocessing.version, self.extractor.version],
+            "version": versions,
             "settings": settings_of(self.extractor),
             "preprocessing": settings_of(self.preprocessing),
         }
@@ -88,7 +107,7 @@ class Feature:
 
     @cached_property
     def key(self) -> str:
-        """The name of its folder in the store, made from `definition`."""
+        """Made from `definition`. The key of `source` names its folder in the store."""
         return f"{type(self.extractor).__name__.lower()}-{value_digest(self.definition)[:16]}"
 
     def entry(self, recording: str, text: str | None) -> str:
@@ -101,7 +120,9 @@ class Feature:
         Returns:
             The name within this feature's folder.
         """
-        return entry_with_text(recording, text) if self.extractor.uses_text else recording
+        if self.extractor.uses_text:
+            return entry_with_text(recording, self.extractor.text_key(text))
+        return recording
 
     def columns(self) -> Columns:
         """Label the columns, with those that deltas and pooling add.
@@ -132,6 +153,9 @@ class Feature:
             UnusableRecording: If the extractor cannot take it, or gives values that are not finite.
             OcError: If the extractor's values do not fit its labels.
         """
+        if isinstance(self.extractor, DerivedExtractor):
+            frames = self.source.compute(samples, text).values
+            return Rows.of_vector(self.extractor.summarise(SourceRows(frames, text)))
         steps = self.preprocessing
         extractor = self.extractor.for_text(text) if self.extractor.uses_text else self.extractor
         values = [np.empty((0, self.width), np.float32)]
@@ -160,8 +184,7 @@ class Feature:
         steps = self.preprocessing
         padded = steps.padded(chunk)
         frames = with_deltas(np.asarray(extractor.extract(padded, steps.rate)), steps.deltas)
-        first, step = extractor.timing(steps.rate)
-        times = first + step * np.arange(len(frames))
+        times = extractor.frame_times(frames, steps.rate)
         if steps.vad != "off":
             kept = steps.wanted(padded, times)
             frames, times = frames[kept], times[kept]
@@ -181,5 +204,5 @@ class Feature:
         return vector[np.newaxis], np.zeros(1)
 
 
-def entry_with_text(recording: str, text: str | None) -> str:
-    return f"{recording}-{value_digest(text)[:12]}"
+def entry_with_text(recording: str, text_key: object) -> str:
+    return f"{recording}-{value_digest(text_key)[:12]}"

@@ -1,12 +1,13 @@
 """The features that a study knows, and how many arrays of each it has stored."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from ocdata.core.digests import value_digest
 from ocdata.core.extras import has_extra
+from ocdata.features.feature import Feature
 from ocdata.features.registry import feature_names, find_feature
 from ocdata.features.shards import feature_folders, open_shards
 from ocdata.manifest.folder import StudyFolder
@@ -58,7 +59,7 @@ def list_features(study: StudyFolder | None) -> list[FeatureSummary]:
             frames=feature.has_frames,
             extra=feature.extractor.extra,
             installed=has_extra(feature.extractor.extra),
-            cached=len(entries.get(settings_digest(feature.settings), ())),
+            cached=max(len(entries.get(digest, ())) for digest in stored_digests(feature)),
             settings=feature.recipe,
         )
         for feature in features
@@ -68,6 +69,13 @@ def list_features(study: StudyFolder | None) -> list[FeatureSummary]:
 def settings_digest(definition: dict[str, Any]) -> str:
     """Without the weights, whose digest would mean downloading every model."""
     return value_digest({name: value for name, value in definition.items() if name != "weights"})
+
+
+def stored_digests(feature: Feature) -> list[str]:
+    """The digests of the settings under which a feature's arrays may be stored."""
+    extractors = filter(None, [feature.extractor, feature.extractor.stand_in()])
+    forms = [replace(feature, extractor=extractor).source for extractor in extractors]
+    return [settings_digest(form.settings) for form in forms]
 
 
 def _stored_entries(root: Path) -> dict[str, set[str]]:

@@ -34,6 +34,7 @@ BUILT_IN = {
     "embedding-frames": "embedding:EMBEDDING_FRAMES",
     "posteriors": "posteriors:POSTERIORS",
     "wer": "wer:WER",
+    "clarity": "clarity:CLARITY",
 }
 DEFAULT_FEATURES = ("mfcc", "ltas")
 ENTRY_POINT_GROUP = "oc.features"
@@ -61,14 +62,26 @@ def find_feature(name: str | Feature, settings: Settings) -> Feature:
             raise OcError(
                 f'oc.toml: "{name}" is a feature of oc\'s own. Give the preset a new name.'
             )
-        return derive_feature(name, settings.features[name], settings.language)
-    if name not in BUILT_IN and name not in _plug_ins():
+        preset = settings.features[name]
+    elif name in BUILT_IN or name in _plug_ins():
+        feature = _registered(name)
+        extractor = feature.extractor.for_language(settings.language)
+        return replace(feature, extractor=extractor.for_lexicon(_lexicon(settings)))
+    else:
         raise unknown_name("feature", name, feature_names(settings))
-    feature = _registered(name)
-    return replace(feature, extractor=feature.extractor.for_language(settings.language))
+    return derive_feature(name, preset, settings.language, _lexicon(settings))
 
 
-def derive_feature(name: str, preset: Mapping[str, Any], language: str | None = None) -> Feature:
+def _lexicon(settings: Settings) -> tuple[tuple[str, str], ...]:
+    return getattr(settings, "lexicon", ())
+
+
+def derive_feature(
+    name: str,
+    preset: Mapping[str, Any],
+    language: str | None = None,
+    lexicon: tuple[tuple[str, str], ...] = (),
+) -> Feature:
     """Make a feature from a registered one, with some settings changed.
 
     Args:
@@ -76,6 +89,7 @@ def derive_feature(name: str, preset: Mapping[str, Any], language: str | None = 
         preset: The registered feature under "from", and the settings to change. A feature's
             `recipe` is such a preset, and gives it as today's version computes it.
         language: The study's language, which picks the default of a pretrained model.
+        lexicon: The study's own pronunciations, unless the preset has a "lexicon".
 
     Returns:
         The feature.
@@ -92,6 +106,8 @@ def derive_feature(name: str, preset: Mapping[str, Any], language: str | None = 
     base = _registered(base_name)
     usual_description = base.description if name == base_name else f"{base.description} (preset)"
     description = changes.pop("description", usual_description)
+    if "lexicon" in changes and hasattr(base.extractor, "lexicon"):
+        lexicon = tuple(changes.pop("lexicon").items())
     allowed = [*settings_of(base.preprocessing), *settings_of(base.extractor)]
     if strays := changes.keys() - set(allowed):
         raise Refusal(
@@ -104,7 +120,12 @@ def derive_feature(name: str, preset: Mapping[str, Any], language: str | None = 
             for stray in strays
         )
     preprocessing = _changed(base.preprocessing, changes, place)
-    extractor = _changed(base.extractor, changes, place).for_language(language)
+    extractor = _changed(base.extractor, changes, place).for_language(language).for_lexicon(lexicon)
+    if extractor.needs_whole_recording and (
+        preprocessing.chunk_seconds or preprocessing.vad != "off" or preprocessing.deltas
+    ):
+        message = f"{base_name} follows a whole text. Leave out chunk_seconds, vad and deltas."
+        raise Refusal([Problem("oc.toml", message, column=place)])
     if not isinstance(extractor, FrameExtractor) and (preprocessing.deltas or preprocessing.pool):
         message = f"deltas and pool work on frames, and {base_name} has none."
         raise Refusal([Problem("oc.toml", message, column=place)])

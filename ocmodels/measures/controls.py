@@ -104,8 +104,8 @@ class Controls:
         for (speaker, visit), _ in sizes.most_common():
             self._visits.setdefault(speaker, visit)
 
-    def reference(self, speaker: str, visit: str) -> tuple[Reference, str | None]:
-        """The other controls, and the reason if too few of them were recorded as this visit was."""
+    def recorded_alike(self, speaker: str, visit: str) -> tuple[list[tuple[str, str]], str | None]:
+        """The other controls' visits, and the reason if too few were recorded as this one was."""
         others = [key for key in self._visits.items() if key[0] != speaker]
         conditions = self._conditions[speaker, visit]
         reasons = [conditions.difference(self._conditions[key]) for key in others]
@@ -115,6 +115,11 @@ class Controls:
             others = [key for key, found in zip(others, reasons, strict=True) if found is None]
             if len(others) < MIN_SAMPLE:
                 others, reason = [], next(filter(None, reasons))
+        return others, reason
+
+    def reference(self, speaker: str, visit: str) -> tuple[Reference, str | None]:
+        """Those controls' recordings, lined up with the visit's."""
+        others, reason = self.recorded_alike(speaker, visit)
         own, theirs = self.rows[speaker, visit], [self.rows[key] for key in others]
         shared = [item for item in own if item[0] and any(item in items for items in theirs)]
         if shared:

@@ -14,7 +14,8 @@ SOUNDS_PER_CLUSTER = 4  # about a syllable or two: neighbouring sounds are uncle
 @dataclass(frozen=True)
 class Recogniser:
     model: str
-    posteriors: ocdata.Feature
+    clarity: ocdata.Feature
+    posteriors: ocdata.Feature  # what the store holds for it
     frames: ocdata.Feature  # of the same model, so that one pass serves both
     notes: list[str]
 
@@ -78,4 +79,6 @@ def choose_recogniser(dataset: ocdata.Dataset, model: str | None) -> Recogniser:
     if caveat := posteriors.extractor.caveat(language):
         notes.append(caveat)
     used = posteriors.recipe["model"]
-    return Recogniser(used, posteriors, derived("embedding-frames", language, model=used), notes)
+    clarity = derived("clarity", language, model=used)
+    frames = derived("embedding-frames", language, model=used)
+    return Recogniser(used, clarity, posteriors, frames, notes)
