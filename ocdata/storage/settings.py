@@ -13,6 +13,7 @@ from ocdata.core.arguments import listed
 from ocdata.core.errors import OcError, Problem, Refusal
 from ocdata.questionnaires.definition import Questionnaire, find_questionnaire
 from ocdata.storage.control_groups import is_usual_control
+from ocdata.storage.lexicon import lexicon_entries
 from ocdata.tables.grids import read_text
 from ocdata.tables.text import keyword
 
@@ -48,6 +49,7 @@ class Settings(BaseModel):
 
     format: int = FORMAT
     language: str | None = None
+    lexicon: tuple[tuple[str, str], ...] = ()
     questionnaire: str = "shi15-nl"
     control_groups: tuple[str, ...] = CONTROL_GROUPS
     patient_groups: tuple[str, ...] = ()
@@ -86,6 +88,11 @@ class Settings(BaseModel):
         if code and not (code.isascii() and code.isalpha() and len(code) in (2, 3)):
             raise ValueError(f'"{value}" is not a language code. Use one such as nl, en or de')
         return code or None
+
+    @field_validator("lexicon", mode="before")
+    @classmethod
+    def _pronunciations(cls, value: object) -> object:
+        return value if isinstance(value, tuple) else lexicon_entries(value)
 
     def form(self, name: str | None = None) -> Questionnaire:
         """Find a questionnaire.

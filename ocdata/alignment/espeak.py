@@ -1,0 +1,185 @@
+"""A synthetic reading of a text, with the times of its words and phones."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from itertools import pairwise
+
+import numpy as np
+
+from ocdata.alignment.espeak_library import (
+    ask,
+    espeak_version,
+    has_espeak,
+    require_espeak,
+    require_language,
+    voice_of,
+)
+from ocdata.alignment.espeak_phonemes import clean_phone, phoneme_input
+from ocdata.alignment.lexicon import Lexicon, entries_for, is_ipa
+from ocdata.alignment.phonetics import base_letters, describe_phone
+from ocdata.alignment.word_mapping import word_starts
+from ocdata.alignment.words import Phone, Token, Word, tokens_of, words_of
+from ocdata.core.arrays import Float32
+from ocdata.core.errors import UsageError
+
+__all__ = ["Reading", "espeak_version", "has_espeak", "require_language", "synthesise"]
+
+MAX_WORDS = 5000
+MAX_WORD_LENGTH = 150  # espeak-ng cuts longer words short
+# A long text is spoken in pieces, which end at a clause if they can, to keep the mapping linear.
+MIN_PIECE_WORDS, MAX_PIECE_WORDS = 25, 60
+MAX_CLOSURE_SECONDS = 0.06
+SILENT = 2e-4
+MISREAD_SYMBOLS = {"nl": {"&": "en", "€": "euro"}}
+
+Events = Sequence[tuple[int, str | None]]
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """A text as espeak-ng speaks it.
+
+    Attributes:
+        samples: Mono sound in -1..1, which cannot be changed in place.
+        sample_rate: In Hz.
+        words: One for each word of the text, with its phones.
+    """
+
+    samples: Float32
+    sample_rate: int
+    words: tuple[Word, ...]
+
+    @property
+    def phones(self) -> list[Phone]:
+        """The phones of all words, in order."""
+        return [phone for word in self.words for phone in word.phones]
+
+    @property
+    def seconds(self) -> float:
+        """The length of the sound."""
+        return len(self.samples) / self.sample_rate
+
+
+def synthesise(
+    text: str,
+    language: str | None,
+    lexicon: Lexicon = (),
+    *,
+    variant: str = "",
+    words_a_minute: int = 175,
+    pitch: int = 50,
+) -> Reading:
+    """Have espeak-ng speak a text. The same arguments always give the same samples.
+
+    Args:
+        text: Any text. Nothing in it is taken for markup.
+        language: A code that espeak-ng knows, such as "nl" or "en-gb".
+        lexicon: Pairs of a word and its pronunciation, as in a study's settings.
+        variant: Another of espeak-ng's voices, such as "f3" or "m2".
+        words_a_minute: The tempo, from 80 to 450.
+        pitch: From 0 to 99.
+
+    Returns:
+        The sound, and the times of each word of the text and of its phones.
+
+    Raises:
+        UsageError: If espeak-ng is not installed, does not speak the language or lacks a sound of
+            the lexicon, or if the text has more than 5,000 words.
+    """
+    dialect, entries = require_language(language), entries_for(text, lexicon)
+    return _reading(text, dialect, entries, variant, words_a_minute, pitch)
+
+
+@lru_cache(maxsize=64)
+def _reading(
+    text: str, language: str, entries: Lexicon, variant: str, words_a_minute: int, pitch: int
+) -> Reading:
+    tokens = tokens_of(text)
+    if len(tokens) > MAX_WORDS:
+        raise UsageError(
+            f"A text of {len(tokens):,} words is too long: the limit is {MAX_WORDS:,}. "
+            "Divide it into several stimuli."
+        )
+    in_capitals = sum(token.word.isupper() for token in tokens) > len(tokens) / 2
+    lexicon = MISREAD_SYMBOLS.get(language, {}) | dict(entries)
+    spellings = [_spelling(token.word, language, lexicon, in_capitals) for token in tokens]
+    spoken = [word + token.punctuation for word, token in zip(spellings, tokens, strict=True)]
+    pieces = list(_pieces(tokens))
+    answer, sound = ask(
+        require_espeak(),
+        voice=voice_of(language) + (f"+{variant}" if variant else ""),
+        words_a_minute=words_a_minute,
+        pitch=pitch,
+        pieces=[" ".join(spoken[piece]) for piece in pieces],
+        words=spellings,
+    )
+    samples = np.frombuffer(sound, np.int16) / np.float32(2**15)
+    samples.flags.writeable = False
+    sample_rate = answer["sample_rate"]
+    alone = [list(filter(base_letters, map(clean_phone, word))) for word in answer["words"]]
+    words: list[Word] = []
+    for piece, events in zip(pieces, answer["events"], strict=True):
+        phones, marked = _phones(events, samples, sample_rate)
+        starts = word_starts([phone.phone for phone in phones], alone[piece], marked)
+        for token, ends in zip(tokens[piece], pairwise([*starts, len(phones)]), strict=True):
+            if own := tuple(phones[slice(*ends)]):
+                words.append(Word(token.word, own[0].start, own[-1].end, own))
+            else:
+                moment = words[-1].end if words else 0.0
+                words.append(Word(token.word, moment, moment, ()))
+    return Reading(samples, sample_rate, tuple(words))
+
+
+def _spelling(word: str, language: str, lexicon: dict[str, str], in_capitals: bool) -> str:
+    """What espeak-ng is given for a word."""
+    if pronunciation := lexicon.get(word.casefold()):
+        if is_ipa(pronunciation):
+            return phoneme_input(word, pronunciation, language)
+        word = " ".join(words_of(pronunciation))
+    elif in_capitals:
+        word = word.lower()  # or IT and US would be spelled out
+    return re.sub(r"[][<>{}|\\*_#^~]", " ", word)[:MAX_WORD_LENGTH]
+
+
+def _pieces(tokens: Sequence[Token]) -> Iterator[slice]:
+    first = 0
+    for stop, token in enumerate(tokens, start=1):
+        limit = MIN_PIECE_WORDS if token.punctuation else MAX_PIECE_WORDS
+        if stop - first >= limit or stop == len(tokens):
+            yield slice(first, stop)
+            first = stop
+
+
+def _phones(events: Events, samples: Float32, sample_rate: int) -> tuple[list[Phone], set[int]]:
+    """The phones of a piece, and the numbers of those at which espeak-ng starts a word."""
+    phones: list[Phone] = []
+    marked = set()
+    is_open = False  # whether the latest phone lasts until the next event
+    for sample, name in events:
+        if name is None:
+            marked.add(len(phones))
+            continue
+        symbol = clean_phone(name)
+        if symbol and not base_letters(symbol):  # a mark of its own, such as for palatalisation
+            if is_open and not describe_phone(phones[-1].phone).is_vowel:
+                phones[-1] = replace(phones[-1], phone=phones[-1].phone + symbol)
+            continue
+        if symbol:
+            earliest = round(phones[-1].start * sample_rate) if phones else 0
+            sample = _closure_start(samples, sample, earliest, sample_rate)
+        moment = sample / sample_rate
+        if phones and (is_open or moment < phones[-1].end):
+            phones[-1] = replace(phones[-1], end=moment)
+        if symbol:
+            phones.append(Phone(symbol, moment, moment))
+        is_open = bool(symbol)
+    return phones, marked
+
+
+def _closure_start(samples: Float32, sample: int, earliest: int, sample_rate: int) -> int:
+    """espeak-ng starts a plosive at its burst. The silence before that belongs to it too."""
+    first = max(sample - round(MAX_CLOSURE_SECONDS * sample_rate), (earliest + sample) // 2)
+    sounding = np.flatnonzero(np.abs(samples[first:sample]) > SILENT)
+    return first + int(sounding[-1]) + 1 if len(sounding) else first

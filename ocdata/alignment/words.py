@@ -1,0 +1,106 @@
+"""The words of a text, and words and phones with their times."""
+
+import math
+import re
+import unicodedata
+from dataclasses import dataclass
+
+SPOKEN_SYMBOLS = "&%+=@€$£§°"
+CLAUSE_MARKS = ".,;:!?…،؟।、。"
+APOSTROPHES = "\u2018\u2019\u02bc`"
+# Where two words meet without a space: a dash, a slash, an ellipsis, or a comma between letters.
+JOINTS = re.compile(r"(?<=[—…、。])|(?<=\.\.\.)(?!\.)|(?<=[,;!?])(?=[^\W\d])|(?<!\d)/|/(?!\d)|--+")
+
+
+@dataclass(frozen=True)
+class Phone:
+    """One speech sound, placed in a recording.
+
+    Attributes:
+        phone: The sound in IPA, without a stress mark.
+        start: In seconds from the start of the recording.
+        end: In seconds from the start of the recording.
+        score: How well it was produced. Higher is better, and NaN is not known.
+    """
+
+    phone: str
+    start: float
+    end: float
+    score: float = math.nan
+
+
+@dataclass(frozen=True)
+class Word:
+    """One word of a text, placed in a recording.
+
+    Attributes:
+        word: As the text spells it, without the punctuation around it.
+        start: In seconds from the start of the recording.
+        end: In seconds from the start of the recording. It equals `start` if the word was omitted.
+        phones: Its sounds, in order.
+        score: How well it was produced. Higher is better, and NaN is not known.
+    """
+
+    word: str
+    start: float
+    end: float
+    phones: tuple[Phone, ...]
+    score: float = math.nan
+
+    @property
+    def is_omitted(self) -> bool:
+        """Whether the speaker left the word out."""
+        return self.end == self.start
+
+
+@dataclass(frozen=True)
+class Token:
+    word: str
+    punctuation: str = ""  # the mark that ends a clause after it, if any
+
+
+def words_of(text: str) -> list[str]:
+    """The words of a text, in order.
+
+    >>> words_of("Zo'n café-houder, 's avonds (om 21.30 uur) - koffie & thee!")
+    ["Zo'n", 'café-houder', "'s", 'avonds', 'om', '21.30', 'uur', 'koffie', '&', 'thee']
+    """
+    return [token.word for token in tokens_of(text)]
+
+
+def tokens_of(text: str) -> list[Token]:
+    tokens: list[Token] = []
+    for piece in JOINTS.sub(" ", _cleaned(text)).split():
+        letters = [place for place, character in enumerate(piece) if _is_spoken(character)]
+        rest = piece
+        if letters:
+            first, rest = letters[0], piece[letters[-1] + 1 :]
+            word = piece[first : letters[-1] + 1]
+            is_clitic = piece[:first].endswith("'") and re.match(r"[kmnrst](-|$)", word)
+            tokens.append(Token(f"'{word}" if is_clitic else word))
+        marks = [character for character in rest.replace("—", ",") if character in CLAUSE_MARKS]
+        if marks and tokens and not tokens[-1].punctuation:
+            tokens[-1] = Token(tokens[-1].word, marks[0])
+    return tokens
+
+
+def _cleaned(text: str) -> str:
+    """Without what cannot be seen, and with one form of each letter, mark and apostrophe."""
+    characters = []
+    for character in unicodedata.normalize("NFC", text):
+        category = unicodedata.category(character)
+        if character in APOSTROPHES:
+            characters.append("'")
+        elif category in ("Cc", "Cs"):
+            characters.append(" ")
+        elif "\uff01" <= character <= "\uff5e":  # the full-width forms of ASCII
+            characters.append(unicodedata.normalize("NFKC", character))
+        elif category != "Cf":
+            characters.append(character)
+    return "".join(characters)
+
+
+def _is_spoken(character: str) -> bool:
+    is_variation_selector = "\ufe00" <= character <= "\ufe0f"  # it follows an emoji
+    is_letter = unicodedata.category(character)[0] in "LMN" and not is_variation_selector
+    return is_letter or character in SPOKEN_SYMBOLS
