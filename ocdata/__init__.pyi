@@ -1,3 +1,4 @@
+from .alignment.espeak import Reading, synthesise
 from .audio.speech_type import is_sustained_vowel
 from .core.arguments import StrPath, listed, names_in
 from .core.arrays import Array, Float32, run_slices, run_starts
@@ -98,6 +99,7 @@ __all__ = [
     "Progress",
     "ProgressCallback",
     "Provenance",
+    "Reading",
     "Refusal",
     "Removal",
     "Renaming",
@@ -176,6 +178,7 @@ __all__ = [
     "status",
     "stored_feature",
     "suggestion",
+    "synthesise",
     "to_json",
     "undo_exclusion",
     "unknown_name",
