@@ -1,1 +1,1 @@
-"""Questionnaire definitions and their scoring."""
+"""Questionnaires and rating scales: their definitions, and the scoring of forms."""
