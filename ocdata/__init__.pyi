@@ -1,4 +1,5 @@
 from .alignment.espeak import Reading, synthesise
+from .alignment.phonetics import PhoneClass, describe_phone
 from .audio.speech_type import is_sustained_vowel
 from .core.arguments import StrPath, listed, names_in
 from .core.arrays import Array, Float32, run_slices, run_starts
@@ -94,6 +95,7 @@ __all__ = [
     "IngestReport",
     "ModelUnavailable",
     "OcError",
+    "PhoneClass",
     "Preprocessing",
     "Problem",
     "Progress",
@@ -126,6 +128,7 @@ __all__ = [
     "create_study",
     "csv_text",
     "derive_feature",
+    "describe_phone",
     "diff_datasets",
     "draft_dataset",
     "exclude",
