@@ -1,6 +1,7 @@
 from .evaluation.intervals import Estimate
 from .evaluation.task import Target
 from .measures.changes import Change, Series
+from .measures.phones.profiling import profile_phones
 from .measures.scoring import Scores, VisitScore, score_clarity
 from .measures.tracking import Track, track_speaker
 from .papers.reproducing import Reproduction, reproduce_paper
@@ -41,6 +42,7 @@ __all__ = [
     "open_run",
     "plot_track",
     "predict",
+    "profile_phones",
     "reproduce_paper",
     "score_clarity",
     "speaker_folds",
