@@ -1,0 +1,186 @@
+"""A visit's sounds against those of the control speakers."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ocdata import Array
+from ocmodels.measures.controls import Controls, Item
+from ocmodels.measures.phones.limits import Standardised, critical_value, standard_errors
+from ocmodels.measures.phones.results import Cause, NotTested, Sound, VisitProfile
+from ocmodels.measures.phones.tokens import MIN_TOKENS, Moments, Tokens
+from ocmodels.measures.student_t import MIN_SAMPLE
+
+MIN_CONTROLS = MIN_SAMPLE
+MAX_CONTROLS = 60  # more would hardly narrow a limit
+# A speaker's general level is that of their better sounds, so that it holds when most are weak.
+LEVEL_QUANTILE = 0.75
+MAX_COMMON_SHARE = 0.25  # of the controls' readings, for their texts to count as all different
+
+Readings = Mapping[Item, int]  # a visit's recordings, as row numbers
+
+
+class Selection(NamedTuple):
+    """The controls that a visit is compared with, and why that cannot be a test."""
+
+    own: Readings
+    controls: list[Readings]
+    same_texts: bool
+    not_tested: NotTested | None
+
+
+def select_controls(tokens: Tokens, controls: Controls, speaker: str, visit: str) -> Selection:
+    """Narrow the controls down to those among whom a healthy speaker would be one more."""
+    own = controls.rows[speaker, visit]
+    keys, difference = controls.recorded_alike(speaker, visit)
+    kind = tokens.scored_by[_first_row(own)]
+    others = [controls.rows[key] for key in keys]
+    others = [other for other in others if tokens.scored_by[_first_row(other)] == kind]
+    cause: Cause | None = None
+    if len(others) < MIN_CONTROLS:
+        cause = "recorded-differently" if difference else "too-few-controls"
+    available = len(others)
+
+    readers = _readers_of(own, others)
+    has_own_texts = len(others) > len(readers) and _read_different_texts(others)
+    same_texts = bool(readers) and not has_own_texts
+    if same_texts:
+        others = readers
+    if not cause and not has_own_texts and len(readers) < MIN_CONTROLS:
+        cause, available = "other-texts", len(readers)
+
+    same_sex = _of_same_sex(tokens, own, others)
+    if len(same_sex) < len(others) / 3:  # the profile would mostly show the other sex's
+        if len(same_sex) >= MIN_CONTROLS:
+            others = same_sex
+        elif not cause:
+            cause, available = "other-sex", len(same_sex)
+    not_tested = NotTested(cause, available, MIN_CONTROLS, difference) if cause else None
+    return Selection(own, others[:MAX_CONTROLS], same_texts, not_tested)
+
+
+def compare_with_controls(
+    profile: VisitProfile,
+    sounds: Mapping[int, Sound],
+    tokens: Tokens,
+    selection: Selection,
+    level: float,
+) -> None:
+    """Give the profile's sounds the controls' values and, if there is a test, limits and flags."""
+    profile.controls, profile.same_texts = len(selection.controls), selection.same_texts
+    profile.no_flags = selection.not_tested
+    if not selection.controls:
+        return
+    if selection.same_texts:
+        case, references = _in_the_same_texts(tokens, selection)
+    else:
+        case, references = _in_other_texts(tokens, selection)
+    expected = _mean(references.means)
+    differences = case.means - expected
+    limits = np.full_like(expected, np.nan)
+    if not profile.no_flags:
+        standardise = partial(_shortfalls, is_phone=tokens.is_phone)
+        shortfalls, errors = standardise(case, references)
+        margins = critical_value(references, standardise, level) * errors
+        limits = np.minimum(differences + shortfalls - margins, 0)
+        if np.isnan(limits).all():
+            profile.no_flags = NotTested("too-few-tokens")
+    for column, sound in sounds.items():
+        sound.expected, sound.difference = float(expected[column]), float(differences[column])
+        sound.limit = float(limits[column])
+        sound.flagged = sound.difference < sound.limit
+
+
+def _shortfalls(case: Moments, references: Moments, is_phone: Array) -> Standardised:
+    """How far each sound lies under the controls', once each speaker's general level is removed."""
+    differences = np.vstack([case.means, references.means]) - _mean(references.means)
+    counts = np.vstack([case.counts, references.counts])
+    is_frequent = is_phone & (counts >= np.minimum(MIN_TOKENS, counts[:, is_phone].max(1))[:, None])
+    relative = differences - _levels(np.where(is_frequent, differences, np.nan))[:, np.newaxis]
+    relative -= _mean(relative[1:])
+    readers = np.maximum(np.isfinite(relative[1:]).sum(axis=0), 2)
+    # A reference is part of the mean that it is measured from, and the case is not.
+    residuals = relative[1:] * np.sqrt((readers + 1) / (readers - 1))
+    return Standardised(-relative[0], standard_errors(case, references, residuals))
+
+
+def _levels(differences: Array) -> Array:
+    """Each row's quantile without its NaN. numpy's nanquantile loops over the rows."""
+    last = np.maximum(np.isfinite(differences).sum(axis=1) - 1, 0)
+    places = np.rint(LEVEL_QUANTILE * last).astype(int)
+    return np.asarray(np.sort(differences, axis=1)[np.arange(len(places)), places])
+
+
+def _in_the_same_texts(tokens: Tokens, selection: Selection) -> tuple[Moments, Moments]:
+    """A control who skipped a text is given the mean that they would have had with it."""
+    own, controls = selection.own, selection.controls
+    readers = Counter(item for control in controls for item in control)
+    most = max(readers[item] for item in own)
+    items = [item for item in own if readers[item] >= max(min(2, most), most / 2)]
+    rows = np.array([[control.get(item, -1) for item in items] for control in controls])
+    sums = tokens.recording_sums[rows] * (rows >= 0)[..., np.newaxis, np.newaxis]
+    counts, totals = sums[:, :, 0], sums[:, :, 1]
+    item_means = totals.sum(axis=0) / np.maximum(counts.sum(axis=0), 1)
+
+    own_sums = tokens.recording_sums[[own[item] for item in items]]
+    own_sums = own_sums * counts.any(axis=0)[:, np.newaxis]
+    case, references = Moments.from_sums(*own_sums.sum(axis=0)), _moments(sums.sum(axis=1))
+    expected = (own_sums[:, 0] * item_means).sum(axis=0) / np.where(
+        case.counts, case.counts, np.nan
+    )
+    # The fewer controls read a text, the closer they lie to their own mean on it.
+    n = (rows >= 0).sum(axis=0)[:, np.newaxis]
+    correction = np.sqrt(n / np.maximum(n - 1, 1) * (1 - 1 / len(controls)))
+    residuals = ((totals - counts * item_means) * correction).sum(axis=1)
+    residuals /= np.where(references.counts, references.counts, np.nan)
+    return case, references._replace(means=expected + residuals - _mean(residuals))
+
+
+def _in_other_texts(tokens: Tokens, selection: Selection) -> tuple[Moments, Moments]:
+    """With no more recordings of a control than the speaker has, as more would vary less."""
+    own = list(selection.own.values())
+    theirs = [list(control.values())[: len(own)] for control in selection.controls]
+    sums = np.array([tokens.recording_sums[rows].sum(axis=0) for rows in [own, *theirs]])
+    return Moments.from_sums(*sums[0]), _moments(sums[1:])
+
+
+def _of_same_sex(tokens: Tokens, own: Readings, others: Sequence[Readings]) -> list[Readings]:
+    """A sex that is unknown differs from none."""
+    sexes = tokens.recordings["sex"].to_numpy()
+    if pd.isna(sex := sexes[_first_row(own)]):
+        return list(others)
+    theirs = [sexes[_first_row(other)] for other in others]
+    pairs = zip(others, theirs, strict=True)
+    return [other for other, found in pairs if pd.isna(found) or found == sex]
+
+
+def _readers_of(own: Readings, others: Sequence[Readings]) -> list[Readings]:
+    """Those who share at least half as many readings with the speaker as any of them does."""
+    shared = [len(own.keys() & other.keys()) for other in others]
+    fewest = max([2, *shared]) / 2
+    return [other for other, number in zip(others, shared, strict=True) if number >= fewest]
+
+
+def _read_different_texts(others: Sequence[Readings]) -> bool:
+    """Whether it is rare for two of them to have read the same."""
+    readers = Counter(name for other in others for name in {name for name, _ in other})
+    pairs = sum(n * (n - 1) for n in readers.values())
+    return pairs <= MAX_COMMON_SHARE * readers.total() * (len(others) - 1)
+
+
+def _first_row(readings: Readings) -> int:
+    return next(iter(readings.values()))
+
+
+def _moments(sums: Array) -> Moments:
+    return Moments.from_sums(*sums.swapaxes(0, 1))
+
+
+def _mean(values: Array) -> Array:
+    """Over the first axis, without NaN, and without numpy's warning where all are."""
+    known = np.isfinite(values).sum(axis=0)
+    return np.asarray(np.nansum(values, axis=0) / np.where(known, known, np.nan))

@@ -1,0 +1,78 @@
+"""A dataset's profiles by speech sound."""
+
+from collections.abc import Sequence
+
+import ocdata
+from ocmodels.measures.phones.results import LeftOut, PhoneProfiles
+from ocmodels.measures.phones.visits import profile_visits
+from ocmodels.notices import RESEARCH_ONLY, SYNTHETIC
+
+SCORES = {
+    "recogniser": "A score is how sure a speech recogniser is of the sound.",
+    "controls": "A score is how close the sound is to the controls' own.",
+    "synthetic": (
+        "Without controls, a score is how close the sound is to a synthetic voice. That shows a "
+        "change between visits, but a low score alone does not mean a weak sound."
+    ),
+}
+
+
+def profile_phones(
+    dataset: ocdata.Dataset,
+    *,
+    speaker: str | None = None,
+    baseline: str | Sequence[str] = (),
+    model: str | None = None,
+    jobs: int | None = None,
+    progress: ocdata.ProgressCallback | None = None,
+) -> PhoneProfiles:
+    """Score each visit by phone and by class, against the controls and against earlier visits.
+
+    Args:
+        dataset: A version, or `ocdata.draft_dataset(study)` for the manifest as it stands.
+        speaker: One speaker's code. By default all speakers.
+        baseline: Visits between which a speaker did not change, as test-retest data. By default
+            those with names such as "baseline 2" or "pre2".
+        model: A speech model's hub name, or its folder in the study. By default that of
+            `ocdata.align`.
+        jobs: The number of worker processes. By default all cores.
+        progress: Called with each `ocdata.Progress`.
+
+    Returns:
+        The profiles. At most 5 % of healthy speakers have any flag or marked change in them.
+
+    Raises:
+        UsageError: If there is no such speaker or visit, or no text, language or extra.
+        ModelUnavailable: If the model cannot be found or downloaded.
+    """
+    recordings, speakers = dataset.recordings, []
+    if speaker is not None:
+        if speaker not in (known := list(recordings["speaker"].unique())):
+            raise ocdata.unknown_name("speaker", speaker, known)
+        speakers, is_own = [speaker], recordings["speaker"] == speaker
+        dataset = dataset.only(
+            recordings["recording"][is_own | recordings["control"].fillna(False)]
+        )
+        recordings = recordings[is_own]
+    baseline, visits = ocdata.names_in(baseline), list(recordings["visit"].unique())
+    if unknown := [name for name in baseline if name not in visits]:
+        raise ocdata.unknown_name("visit", unknown[0], visits)
+
+    with ocdata.reporting_progress(progress):
+        table = ocdata.phone_table(dataset, model=model, jobs=jobs)
+        own = table[table["recording"].isin(recordings["recording"])]
+        if own.empty:
+            raise ocdata.UsageError(
+                f"No recording of {speaker or dataset.name} has a text with words.\n"
+                "Give each stimulus its text, in a text column at ingest."
+            )
+        with_quality = ocdata.recordings_with_quality(dataset)
+        profiles = profile_visits(table, with_quality, dataset.settings, speakers, baseline)
+    unmatched = own[~own["matches_text"].astype(bool)].drop_duplicates("recording")
+    columns = ["recording", "speaker", "visit", "stimulus"]
+    left_out = [LeftOut(*row) for row in unmatched[columns].to_numpy()]
+    kinds = {profile.scored_by for profile in profiles}
+    notes = [note for kind, note in SCORES.items() if kind in kinds]
+    if dataset.is_synthetic:
+        notes.append(SYNTHETIC)
+    return PhoneProfiles(profiles, left_out, [*notes, RESEARCH_ONLY])

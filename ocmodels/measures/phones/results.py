@@ -1,0 +1,215 @@
+"""What `profile_phones` returns. A number that cannot be had is NaN."""
+
+from dataclasses import dataclass, field
+from math import nan
+from typing import Literal
+
+Kind = Literal["phone", "place", "manner"]
+Cause = Literal[
+    "no-usable-recording",
+    "too-few-controls",
+    "recorded-differently",
+    "other-sex",
+    "other-texts",
+    "too-few-tokens",
+    "first-visit",
+    "unknown-order",
+    "baseline",
+    "no-retest-data",
+]
+
+
+@dataclass(frozen=True)
+class NotTested:
+    """Why a visit is not tested against the controls, or against an earlier visit.
+
+    Attributes:
+        cause: Against the controls: "too-few-controls", or too few that are left because of
+            "recorded-differently", "other-sex" or "other-texts". Against an earlier visit:
+            "first-visit", "unknown-order", "recorded-differently" or "other-texts", and where
+            the change is described but not tested, "no-retest-data" or "baseline". For both:
+            "no-usable-recording" and "too-few-tokens".
+        available: The controls that could be used. With "no-retest-data", the pairs of days.
+        needed: How many the test takes.
+        detail: For "recorded-differently", what differs.
+    """
+
+    cause: Cause
+    available: int = 0
+    needed: int = 0
+    detail: str | None = None
+
+
+@dataclass(frozen=True)
+class ExampleWord:
+    """A word in which the speaker said a sound: its times in the recording, the sound's score."""
+
+    word: str
+    recording: str
+    stimulus: str
+    start: float
+    end: float
+    score: float
+
+
+@dataclass
+class SoundChange:
+    """A sound's change since an earlier visit, in the words that were read at both.
+
+    Attributes:
+        since: That visit.
+        tokens: How often the sound occurs in those words.
+        change: The score less that visit's. A fall is negative.
+        threshold: The smallest change that is marked. NaN without test-retest data.
+        marked: Whether the change reaches the threshold.
+    """
+
+    since: str
+    tokens: int
+    change: float
+    threshold: float = nan
+    marked: bool = False
+
+
+@dataclass
+class Sound:
+    """A phone, or a class of phones, in one visit.
+
+    Attributes:
+        sound: The phone in IPA, or the class, such as "alveolar" or "fricative".
+        kind: "phone", "place" or "manner".
+        tokens: How often it was read.
+        score: Its mean score. Higher is better.
+        examples: Up to three of the speaker's words that hold it, the worst first.
+        expected: The controls' mean score, in the same texts if they read those.
+        difference: The speaker's score in those texts, less `expected`.
+        limit: The difference below which it is flagged. NaN if it is not tested.
+        flagged: Whether it is weaker than in healthy speakers.
+        since_first: The change since the earliest visit that can be compared with this one.
+        since_previous: The change since the latest such visit.
+    """
+
+    sound: str
+    kind: Kind
+    tokens: int
+    score: float
+    examples: list[ExampleWord]
+    expected: float = nan
+    difference: float = nan
+    limit: float = nan
+    flagged: bool = False
+    since_first: SoundChange | None = None
+    since_previous: SoundChange | None = None
+
+
+@dataclass(frozen=True)
+class Vowel:
+    """A vowel's median formants in Hz, and the mean of the controls of the speaker's sex."""
+
+    phone: str
+    tokens: int
+    f1: float
+    f2: float
+    controls_f1: float = nan
+    controls_f2: float = nan
+
+
+@dataclass(frozen=True)
+class Sibilant:
+    """A sibilant's median centre of gravity in Hz, and the mean of the controls of that sex."""
+
+    phone: str
+    tokens: int
+    centre_of_gravity: float
+    controls: float = nan
+
+
+@dataclass(frozen=True)
+class Acoustics:
+    """The vowel space and the sibilants. They are described, and never flagged.
+
+    Attributes:
+        vowels: Each monophthong that was read at least three times.
+        sibilants: Each such sibilant.
+        corners: The vowels that stand for /i/, /a/ and /u/. Empty if one of them is missing.
+        vowel_space_area: The area of their triangle, in Hz squared.
+        controls_vowel_space_area: The same for the controls' mean formants.
+        controls: The controls of the speaker's sex who were recorded alike.
+    """
+
+    vowels: list[Vowel] = field(default_factory=list)
+    sibilants: list[Sibilant] = field(default_factory=list)
+    corners: list[str] = field(default_factory=list)
+    vowel_space_area: float = nan
+    controls_vowel_space_area: float = nan
+    controls: int = 0
+
+
+@dataclass
+class VisitProfile:
+    """One visit's sounds.
+
+    Attributes:
+        speaker: The speaker's code.
+        visit: The visit's name.
+        group: The speaker's group at that visit.
+        recordings: How many recordings the profile rests on.
+        scored_by: "recogniser", "controls" or "synthetic" (the distance to a synthetic voice).
+            Scores of different kinds are never compared.
+        sounds: The phones, then the places, then the manners.
+        controls: How many controls the sounds are compared with.
+        same_texts: Whether those controls read the same texts.
+        no_flags: Why nothing can be flagged. None if the sounds were tested.
+        first: The visit of the sounds' `since_first`, if there is one.
+        previous: The visit of their `since_previous`.
+        no_marks: Why no change can be marked. None if the changes were tested.
+        acoustics: The vowel space and the sibilants' centre of gravity.
+    """
+
+    speaker: str
+    visit: str
+    group: str | None
+    recordings: int = 0
+    scored_by: str | None = None
+    sounds: list[Sound] = field(default_factory=list)
+    controls: int = 0
+    same_texts: bool = False
+    no_flags: NotTested | None = None
+    first: str | None = None
+    previous: str | None = None
+    no_marks: NotTested | None = None
+    acoustics: Acoustics = field(default_factory=Acoustics)
+
+    @property
+    def phones(self) -> list[Sound]:
+        """The phones, without the classes."""
+        return [sound for sound in self.sounds if sound.kind == "phone"]
+
+    @property
+    def classes(self) -> list[Sound]:
+        """The places and the manners."""
+        return [sound for sound in self.sounds if sound.kind != "phone"]
+
+    @property
+    def flagged(self) -> list[Sound]:
+        """The flagged phones and classes, the furthest below the controls first."""
+        return sorted((s for s in self.sounds if s.flagged), key=lambda sound: sound.difference)
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    """A recording that is in no profile, because it is not a reading of its stimulus's text."""
+
+    recording: str
+    speaker: str
+    visit: str
+    stimulus: str
+
+
+@dataclass(frozen=True)
+class PhoneProfiles:
+    """The profiles, each speaker's in the order of time; what was left out; and remarks."""
+
+    visits: list[VisitProfile]
+    left_out: list[LeftOut]
+    notes: list[str]

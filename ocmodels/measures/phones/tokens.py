@@ -1,0 +1,110 @@
+"""The scored phones of each recording, and their sums by sound."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ocdata import Array
+from ocmodels.measures.phones.results import ExampleWord, Kind, Sound
+
+KINDS: tuple[Kind, ...] = ("phone", "place", "manner")
+MIN_TOKENS = 3  # fewer say nothing of a sound
+MAX_EXAMPLES = 3
+UNCLASSIFIED = "other"
+
+
+class Moments(NamedTuple):
+    """Of each sound's values, on the last axis. A sound without tokens has a mean of NaN."""
+
+    counts: Array
+    means: Array
+    squares: Array  # about the mean
+
+    @classmethod
+    def from_sums(cls, counts: Array, sums: Array, squares: Array) -> "Moments":
+        means = sums / np.where(counts > 0, counts, np.nan)
+        return cls(counts, means, np.maximum(squares - np.nan_to_num(sums * means), 0))
+
+    def take(self, rows: int | Array) -> "Moments":
+        return Moments(self.counts[rows], self.means[rows], self.squares[rows])
+
+
+class Tokens:
+    """A table of phones, with a row number for each recording that has any.
+
+    An item is one phone of one word of a stimulus: the same for everyone who reads it.
+    """
+
+    def __init__(self, table: pd.DataFrame, recordings: pd.DataFrame) -> None:
+        is_used = table["matches_text"].astype(bool) & table["recording"].isin(
+            recordings["recording"]
+        )
+        table = table[is_used]
+        word = table.groupby(["recording", "word_number"], sort=False)
+        table = table.assign(
+            position=word.cumcount(),
+            word_start=word["start"].transform("min"),
+            word_end=word["end"].transform("max"),
+        )
+        self.table = table[table["score"].notna() & ~table["omitted"].astype(bool)].reset_index(
+            drop=True
+        )
+        has_tokens = recordings["recording"].isin(self.table["recording"])
+        self.recordings = recordings[has_tokens].reset_index(drop=True)
+
+        item_columns = ["stimulus", "word_number", "position", "phone"]
+        self.items: Array = self.table.groupby(item_columns, sort=False).ngroup().to_numpy()
+        self.scores: Array = self.table["score"].to_numpy(float)
+        self.phones, names = pd.factorize(self.table["phone"], sort=True)
+        classes = self.table.drop_duplicates("phone").set_index("phone", drop=False).loc[names]
+        self.sounds: list[tuple[Kind, str]] = [
+            (kind, name) for kind in KINDS for name in sorted(set(classes[kind]) - {UNCLASSIFIED})
+        ]
+        self.is_phone = np.array([kind == "phone" for kind, _ in self.sounds], bool)
+        self._membership = np.zeros((len(names), len(self.sounds)))
+        for column, (kind, name) in enumerate(self.sounds):
+            self._membership[:, column] = classes[kind].isin([name])
+
+        by_recording = self.table.groupby("recording", sort=False).indices
+        self._of_recording = [by_recording[name] for name in self.recordings["recording"]]
+        self.scored_by = self.table["scored_by"].to_numpy()[[t[0] for t in self._of_recording]]
+        sums = [self.sums(self.phones[t], self.scores[t]) for t in self._of_recording]
+        self.recording_sums = np.reshape(sums, (len(sums), 3, len(self.sounds)))
+        shown = ["word", "recording", "stimulus", "word_start", "word_end"]
+        self._words = self.table[shown].to_numpy()
+
+    def of(self, rows: Sequence[int]) -> Array:
+        """The row numbers in `table` of some recordings' phones."""
+        return np.concatenate([self._of_recording[row] for row in rows])
+
+    def sums(self, phones: Array, values: Array) -> Array:
+        """(3, sound): how many of these values each sound has, their sum, and that of squares."""
+        size = len(self._membership)
+        by_phone = [np.bincount(phones, values**power, size) for power in range(3)]
+        return np.asarray(np.array(by_phone) @ self._membership)
+
+    def profile(self, rows: Sequence[int]) -> dict[int, Sound]:
+        """The sounds that some recordings hold, by their place in `sounds`."""
+        moments = Moments.from_sums(*self.recording_sums[list(rows)].sum(axis=0))
+        tokens = self.of(rows)
+        worst_first = tokens[np.argsort(self.scores[tokens], kind="stable")]
+        found = {}
+        for column in np.flatnonzero(moments.counts):
+            kind, name = self.sounds[column]
+            own = worst_first[self._membership[self.phones[worst_first], column] > 0]
+            found[int(column)] = Sound(
+                name, kind, len(own), float(moments.means[column]), self._examples(own)
+            )
+        return found
+
+    def _examples(self, tokens: Array) -> list[ExampleWord]:
+        examples: dict[str, ExampleWord] = {}
+        for token in tokens:
+            word, recording, stimulus, start, end = self._words[token]
+            example = ExampleWord(word, recording, stimulus, start, end, float(self.scores[token]))
+            examples.setdefault(word.casefold(), example)
+            if len(examples) == MAX_EXAMPLES:
+                break
+        return list(examples.values())
