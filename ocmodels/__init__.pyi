@@ -2,6 +2,18 @@ from .evaluation.intervals import Estimate
 from .evaluation.task import Target
 from .measures.changes import Change, Series
 from .measures.phones.profiling import profile_phones
+from .measures.phones.results import (
+    Acoustics,
+    ExampleWord,
+    LeftOut,
+    NotTested,
+    PhoneProfiles,
+    Sibilant,
+    Sound,
+    SoundChange,
+    VisitProfile,
+    Vowel,
+)
 from .measures.scoring import Scores, VisitScore, score_clarity
 from .measures.tracking import Track, track_speaker
 from .papers.reproducing import Reproduction, reproduce_paper
@@ -20,11 +32,16 @@ from .runs.spec import RunSpec
 from .runs.training import train
 
 __all__ = [
+    "Acoustics",
     "Audit",
     "Change",
     "Comparison",
     "Estimate",
+    "ExampleWord",
     "Explanation",
+    "LeftOut",
+    "NotTested",
+    "PhoneProfiles",
     "Prediction",
     "Reproduction",
     "Run",
@@ -32,9 +49,14 @@ __all__ = [
     "RunSpec",
     "Scores",
     "Series",
+    "Sibilant",
+    "Sound",
+    "SoundChange",
     "Target",
     "Track",
+    "VisitProfile",
     "VisitScore",
+    "Vowel",
     "audit",
     "compare",
     "explain_run",
