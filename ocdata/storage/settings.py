@@ -12,6 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 from ocdata.core.arguments import listed
 from ocdata.core.errors import OcError, Problem, Refusal
 from ocdata.questionnaires.definition import Questionnaire, find_questionnaire
+from ocdata.questionnaires.scales import Scale
 from ocdata.storage.control_groups import is_usual_control
 from ocdata.storage.lexicon import lexicon_entries
 from ocdata.tables.grids import read_text
@@ -58,6 +59,7 @@ class Settings(BaseModel):
     imputation: Literal["subscale-mean", "prorate", "none"] = "subscale-mean"
     severity_cutoffs: tuple[float, ...] | None = None
     questionnaires: dict[str, Questionnaire] = {}
+    scales: dict[str, Scale] = {}
     features: dict[str, dict[str, Any]] = {}
     detectable_change: dict[str, DetectableChange] = {}
 
