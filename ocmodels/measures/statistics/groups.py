@@ -1,0 +1,220 @@
+"""Differences between groups of speakers."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+import ocdata
+from ocdata import Array, OcError, UsageError, count, listing
+from ocmodels.evaluation.positive_class import ordered_classes
+from ocmodels.measures.statistics import inference
+from ocmodels.measures.statistics.covariates import (
+    Covariate,
+    between_groups,
+    checked_covariates,
+    known_rows,
+    speaker_design,
+)
+from ocmodels.measures.statistics.observations import Measure, Recordings
+from ocmodels.measures.statistics.results import NotTestable, Statistic, Statistics
+from ocmodels.measures.statistics.stimuli import (
+    StimulusPlan,
+    plan_stimuli,
+    speaker_means,
+    stimuli_go_with,
+)
+
+CONTROLS, PATIENTS = "controls", "patients"
+MAX_GROUPS = 10
+MIN_SPEAKERS = 3
+MAX_SIZE_RATIO = 1.5  # up to here skew makes Welch's test cautious, and beyond it too bold
+OTHER_STIMULI = "the groups read different stimuli"
+
+
+@dataclass(frozen=True)
+class Group:
+    name: str
+    speakers: Array  # for each speaker, whether they belong to it
+
+
+def compare_groups(
+    recordings: Recordings,
+    measures: Sequence[Measure],
+    column: str,
+    covariates: Sequence[Covariate],
+) -> Statistics:
+    found = Statistics(kind="groups", column=column, title=column)
+    rows, groups = _groups(recordings, column, found.notes)
+    rows = known_rows(recordings, rows, covariates, found.notes)
+    pairs = _pairs(groups, column)
+    for measure in measures:
+        own = [_row(recordings, measure, rows, pair, covariates, found) for pair in pairs]
+        found.rows += own
+        samples = {sample.name: sample for row in reversed(own) for sample in row.samples}
+        found.samples[measure.name] = [samples[group.name] for group in groups]
+
+    for each in checked_covariates(recordings.table, covariates, column):
+        if each.name == "group" and CONTROLS in (group.name for group in groups):
+            continue
+        means = recordings.means(each.values, rows)
+        for first, second in pairs:
+            names = first.name, second.name
+            uneven = between_groups(each, means[first.speakers], means[second.speakers], names)
+            if uneven:
+                found.imbalances.append(uneven)
+    return found
+
+
+def _labels(recordings: Recordings, column: str) -> pd.Series:
+    """Each recording's group, under the name that the table gives it."""
+    cells = recordings.table[column]
+    names = {cell: ocdata.cell_text(cell) for cell in cells.dropna().unique().tolist()}
+    spellings = {name.casefold(): name for name in sorted(names.values(), reverse=True)}
+    labels = cells.map({cell: spellings[name.casefold()] for cell, name in names.items()})
+    labels = labels.astype(object)
+    is_control = recordings.flags("control", True)
+    if column in ("group", "surgery"):
+        labels[is_control & labels.notna()] = CONTROLS
+    if column == "group" and is_control.any() and labels[~is_control].nunique() == 1:
+        labels[~is_control & labels.notna()] = PATIENTS
+    return labels
+
+
+def _groups(recordings: Recordings, column: str, notes: list[str]) -> tuple[Array, list[Group]]:
+    """The recordings to use, and the groups, with the one to compare the others with first."""
+    label, names = pd.factorize(_labels(recordings, column))
+    if len(names) > MAX_GROUPS:
+        raise UsageError(
+            f"{column} has {len(names)} different values, and up to {MAX_GROUPS} groups can be "
+            f"compared. For a number, use `against={column!r}`."
+        )
+    rows = label >= 0
+    if unknown := int((~recordings.has_any(rows)).sum()):
+        notes.append(f"Left out for lack of {column}: {count(unknown, 'speaker')}.")
+    if column == "surgery":
+        is_unoperated = recordings.flags(column, "none")
+        was_operated = recordings.has_any(rows & ~is_unoperated)
+        before = is_unoperated & was_operated[recordings.speaker]
+        if before.any():
+            speakers = count(int(recordings.has_any(before).sum()), "speaker")
+            notes.append(f"Left out: the visits before the operation of {speakers}.")
+        rows &= ~before
+
+    members = {name: recordings.has_any(rows & (label == n)) for n, name in enumerate(names)}
+    in_several = sum(members.values(), np.zeros(len(recordings.codes), int)) > 1
+    if in_several.any():
+        notes.append(
+            f"Left out for being in more than one {column}: "
+            f"{count(int(in_several.sum()), 'speaker')}."
+        )
+    ordered = ordered_classes(list(members), {CONTROLS})[0]
+    groups = [Group(name, members[name] & ~in_several) for name in ordered]
+    groups = [group for group in groups if group.speakers.any()]
+    if len(groups) < 2:
+        raise OcError(_too_few_groups(column, groups, has_changers=bool(in_several.any())))
+    return rows & ~in_several[recordings.speaker], groups
+
+
+def _too_few_groups(column: str, groups: Sequence[Group], *, has_changers: bool) -> str:
+    if has_changers:
+        return (
+            f"Too few speakers keep one {column} to make two groups. For the change within "
+            'speakers, use `by="visit"`.'
+        )
+    has = f"only {listing(group.name for group in groups)}" if groups else "no known value"
+    return (
+        f"A comparison needs two groups, and {column} has {has}. Choose another column for `by`, "
+        "or fill this one in and create a new version."
+    )
+
+
+def _pairs(groups: Sequence[Group], column: str) -> list[tuple[Group, Group]]:
+    """Every two groups, after all patients together against the controls."""
+    pairs = [(second, first) for first, second in combinations(groups, 2)]
+    if column == "group" and len(groups) > 2 and groups[0].name == CONTROLS:
+        patients = np.any([group.speakers for group in groups[1:]], axis=0)
+        pairs.insert(0, (Group(f"all {PATIENTS}", patients), groups[0]))
+    return pairs
+
+
+def _row(
+    recordings: Recordings,
+    measure: Measure,
+    rows: Array,
+    pair: tuple[Group, Group],
+    covariates: Sequence[Covariate],
+    found: Statistics,
+) -> Statistic:
+    first, second = pair
+    rows = rows & np.isfinite(measure.values)
+    rows &= (first.speakers | second.speakers)[recordings.speaker]
+    plan = StimulusPlan(rows)
+    if measure.depends_on_stimulus and rows.any():
+        plan = plan_stimuli(recordings, rows, first.speakers)
+    means = speaker_means(recordings, measure, plan)
+    is_known = np.isfinite(means)
+    row = Statistic(
+        measure=measure.name,
+        samples=(
+            recordings.sample(first.name, means, first.speakers & is_known),
+            recordings.sample(second.name, means, second.speakers & is_known),
+        ),
+        speakers=int(is_known.sum()),
+    )
+    try:
+        if min(len(sample.values) for sample in row.samples) < MIN_SPEAKERS:
+            raise NotTestable(f"a group has fewer than {MIN_SPEAKERS} speakers")
+        is_first = np.where(is_known, first.speakers, np.nan)
+        if stimuli_go_with(is_first, recordings, plan):
+            raise NotTestable(OTHER_STIMULI)
+        design = speaker_design(recordings, covariates, plan.rows, is_known, plan.lists)
+        if design is None:
+            row = _unadjusted(row)
+        else:
+            row = _adjusted(row, means[is_known], is_first[is_known], design)
+    except inference.NoOverlap:
+        reasons = list(_without_overlap(covariates, plan))
+        return replace(row, not_tested=", or ".join(reasons))
+    except NotTestable as reason:
+        return replace(row, not_tested=str(reason))
+    found.stimulus_rules |= plan.rules
+    return row
+
+
+def _without_overlap(covariates: Sequence[Covariate], plan: StimulusPlan) -> Iterator[str]:
+    if plan.lists is not None:
+        yield OTHER_STIMULI
+    if covariates:
+        yield f"the groups hardly overlap in {listing(each.name for each in covariates)}"
+
+
+def _unadjusted(row: Statistic) -> Statistic:
+    x, y = (sample.values for sample in row.samples)
+    difference = inference.welch(x, y)
+    x_ranks, y_ranks = np.split(inference.ranks(np.r_[x, y]), [len(x)])
+    are_alike_in_size = max(len(x), len(y)) <= MAX_SIZE_RATIO * min(len(x), len(y))
+    return replace(
+        row,
+        effect=inference.hedges_g(difference, x, y),
+        difference=difference.estimate,
+        p=difference.p,
+        p_ranks=float(stats.mannwhitneyu(x_ranks, y_ranks).pvalue),
+        is_unanimous=are_alike_in_size and bool(x.min() > y.max() or x.max() < y.min()),
+    )
+
+
+def _adjusted(row: Statistic, values: Array, is_first: Array, design: Array) -> Statistic:
+    x, y = (sample.values for sample in row.samples)
+    inference.welch(x, y)  # refuses values that do not vary
+    difference = inference.adjusted_difference(values, is_first, design)
+    return replace(
+        row,
+        effect=inference.hedges_g(difference, x, y),
+        difference=difference.estimate,
+        p=difference.p,
+        p_ranks=inference.adjusted_p_of_ranks(inference.ranks(values), is_first, design),
+    )

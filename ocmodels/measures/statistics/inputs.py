@@ -1,0 +1,139 @@
+"""From the names of measures to a number for each recording."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+import ocdata
+from ocdata import OcError, UsageError, count, listing
+from ocmodels.measures.statistics.observations import Measure
+
+OF_THE_TABLES = "column"  # column:clarity is a rated scale that has a feature's name
+
+
+class MeasureReader:
+    """Looks measures up in a version. Names are checked before any feature is computed."""
+
+    def __init__(self, dataset: ocdata.Dataset, notes: list[str], jobs: int | None) -> None:
+        self._dataset, self._notes, self._jobs = dataset, notes, jobs
+        self._table = dataset.recordings
+        self._features = ocdata.feature_names(dataset.settings)
+        self._built: dict[str, dict[str, Measure]] = {}
+
+    def check(self, name: str) -> None:
+        feature = self._feature_in(name)
+        if feature is None:
+            self._column(name)
+
+    def read(self, names: Sequence[str]) -> list[Measure]:
+        found = {measure.name: measure for name in names for measure in self._measures(name)}
+        return list(found.values())
+
+    def rating(self, name: str) -> Measure:
+        """One number to set measures against. A column goes before a feature of the same name."""
+        if name in self._table or self._feature_in(name) is None:
+            return self._column(name)
+        first, *others = self.read([name])
+        if others:
+            raise UsageError(
+                f"{name} has {len(others) + 1} columns. Name one, as in `against={first.name!r}`."
+            )
+        return first
+
+    def _feature_in(self, name: str) -> str | None:
+        feature = name.partition(":")[0]
+        return feature if feature in self._features else None
+
+    def _measures(self, name: str) -> Iterator[Measure]:
+        feature = self._feature_in(name)
+        if feature is None:
+            column = self._column(name)
+            is_ambiguous = column.name in self._features
+            yield replace(column, name=f"{OF_THE_TABLES}:{column.name}") if is_ambiguous else column
+            return
+        if feature not in self._built:
+            self._built[feature] = self._build(feature)
+        columns, label = self._built[feature], name.partition(":")[2]
+        if not label:
+            if name in self._table:
+                self._notes.append(
+                    f"{name} is the feature. For the column of that name, use "
+                    f"`measures='{OF_THE_TABLES}:{name}'`."
+                )
+            yield from columns.values()
+        elif label in columns:
+            yield columns[label]
+        else:
+            raise ocdata.unknown_name(f"{feature} measure", label, list(columns))
+
+    def _build(self, feature: str) -> dict[str, Measure]:
+        """A recording that the feature cannot be computed for has missing values."""
+        built = self._dataset.build([feature], jobs=self._jobs)
+        failed = built[feature].failed
+        is_built = ~self._table["recording"].isin(failed).to_numpy()
+        if not is_built.any():
+            self._dataset.refuse_failures(built)
+        if failed:
+            self._notes.append(
+                f"{feature} could not be computed for {count(len(failed), 'recording')}, which "
+                f"count as missing. To see why, run: "
+                f"`features_build(study.dataset({self._dataset.name!r}), features={feature!r})`"
+            )
+        arrays = self._dataset.only(self._table["recording"][is_built]).arrays(feature)
+        labels = arrays.vector_columns["feature"]
+        units = arrays.vector_columns.get("unit", [""] * len(labels))
+        values = np.full((len(is_built), len(labels)), np.nan)
+        values[is_built] = arrays.vectors()
+        return {
+            str(label): Measure(
+                f"{feature}:{label}" if len(labels) > 1 else feature, column, str(unit)
+            )
+            for label, unit, column in zip(labels, units, values.T, strict=True)
+        }
+
+    def _column(self, name: str) -> Measure:
+        name = name.removeprefix(f"{OF_THE_TABLES}:")
+        try:
+            column = ocdata.find_column(name, self._table)
+        except UsageError:
+            numeric = self._table.select_dtypes("number").dropna(axis=1, how="all").columns
+            raise ocdata.unknown_name("measure", name, [*self._features, *numeric]) from None
+        values = numbers_in(self._table, column, self._notes)
+        if values.isna().all():
+            raise OcError(
+                f"Nobody in {self._dataset.name} has a known {column}. Ingest it, and create a "
+                "new version."
+            )
+        if not pd.api.types.is_numeric_dtype(values) or pd.api.types.is_bool_dtype(values):
+            raise UsageError(
+                f"{column} does not hold numbers. To compare its groups, use `by={column!r}`."
+            )
+        numbers = values.to_numpy(float, na_value=np.nan)
+        unit = "years" if column == "age" else ""
+        return Measure(column, numbers, unit, self._is_of_recordings(column))
+
+    def _is_of_recordings(self, column: str) -> bool:
+        if any(column in row for row in self._dataset.manifest.rows("recordings")):
+            return True
+        return bool(self._table.groupby(["speaker", "visit"])[column].nunique().max() > 1)
+
+
+def numbers_in(table: pd.DataFrame, column: str, notes: list[str]) -> pd.Series:
+    """A column, in which a word such as "pending" among numbers has become a missing value."""
+    cells = table[column]
+    if not pd.api.types.is_string_dtype(cells) or column in ("speaker", "visit", "stimulus"):
+        return cells
+    numbers = cells.map(ocdata.parse_number, na_action="ignore").astype(float)
+    words = cells[numbers.isna()].dropna()
+    if words.empty or numbers.count() <= 2 * len(words):
+        return cells
+    if words.str.contains(r"\d").any():
+        quoted = listing(f'"{word}"' for word in words.unique())
+        raise OcError(
+            f"{column} holds numbers, but also {quoted}. Correct that, and create a new version."
+        )
+    if (note := f"Text among the numbers of {column} counts as missing.") not in notes:
+        notes.append(note)
+    return numbers

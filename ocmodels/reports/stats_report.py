@@ -1,0 +1,153 @@
+"""The files of one analysis: a page, its tables, its figures and its methods."""
+
+import re
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+
+import numpy as np
+
+import ocdata
+from ocdata import ProgressCallback, Shareable, UsageError
+from ocmodels.measures.statistics.results import Sample, Statistics
+from ocmodels.notices import SYNTHETIC
+from ocmodels.reports import stats_text
+from ocmodels.reports.page import Reword, as_python, write_page
+from ocmodels.reports.participants import version_commands
+from ocmodels.reports.plotting import picture_files, styled
+from ocmodels.reports.references import Citations
+from ocmodels.reports.stats_methods import statistics_methods
+from ocmodels.reports.stats_plots import statistics_pictures
+
+
+def write_statistics(
+    dataset: ocdata.Dataset,
+    statistics: Statistics,
+    *,
+    with_codes: bool = False,
+    reword: Reword = as_python,
+    progress: ProgressCallback | None = None,
+) -> Path:
+    """Write an analysis as a page, CSV tables, figures and a methods paragraph.
+
+    They go into a folder of their own under reports/, which a withdrawal erases.
+
+    Args:
+        dataset: The version that was analysed.
+        statistics: The result of `compute_statistics`.
+        with_codes: Show IDs that could identify a person as they are, and not by aliases.
+        reword: Turns the Python calls that the page advises into what its reader would type.
+        progress: Called as the work goes on.
+
+    Returns:
+        The page's path. The other files lie beside it.
+
+    Raises:
+        UsageError: If the statistics are of another version.
+        OcError: If the version was revoked meanwhile.
+    """
+    if statistics.dataset != dataset.name:
+        raise UsageError(f"These statistics are of {statistics.dataset}, not of {dataset.name}.")
+    with ocdata.reporting_progress(progress), dataset.job(), styled():
+        shared = ocdata.shareable(dataset, with_codes=with_codes)
+        found = _as_shown(statistics, shared, with_codes)
+        folder = dataset.study.root / "reports" / _folder_name(statistics)
+        _provenance(dataset, found, shared).write(folder)
+
+        cite = Citations()
+        methods = statistics_methods(found, dataset, cite)
+        pictures = list(statistics_pictures(found))
+        page = write_page(
+            "stats.html",
+            None,
+            folder / "stats.html",
+            reword,
+            is_synthetic=dataset.is_synthetic,
+            dataset=dataset.name,
+            heading=stats_text.heading(found),
+            tables=stats_text.result_tables(found),
+            verdict=stats_text.verdict(found),
+            imbalances=stats_text.imbalance_sentences(found),
+            remarks=stats_text.remarks(found),
+            pictures=pictures,
+            methods=methods,
+            references=cite.references,
+            commands=[*version_commands(dataset, shared), _call(statistics)],
+        )
+        label = SYNTHETIC if dataset.is_synthetic else ""
+        paragraphs = [label, methods, "References", *cite.references]
+        tables = {
+            "table.csv": stats_text.statistics_frame(found),
+            "speakers.csv": stats_text.speakers_frame(found),
+        }
+        for name, table in tables.items():
+            labelled = table.assign(origin="synthetic") if dataset.is_synthetic else table
+            ocdata.write_whole(folder / name, ocdata.csv_text(labelled))
+        ocdata.write_whole(folder / "methods.txt", "\n\n".join(filter(None, paragraphs)) + "\n")
+        for name, content in picture_files(pictures, label).items():
+            ocdata.write_whole(folder / name, content)
+        return page
+
+
+def _folder_name(found: Statistics) -> str:
+    """The same question is written to the same folder, and another never is."""
+    word = "against" if found.kind == "correlation" else "by"
+    readable = re.sub(r"[^A-Za-z0-9_]+", "-", f"{found.dataset}-{word}-{found.column}")[:60]
+    return f"stats-{readable}-{ocdata.value_digest(_call(found))[:8]}"
+
+
+def _call(found: Statistics) -> str:
+    question = "against" if found.kind == "correlation" else "by"
+    arguments = [
+        f"study.dataset({found.dataset!r})",
+        f"measures={','.join(found.measures)!r}",
+        f"{question}={found.column!r}",
+    ]
+    if found.adjusted_for:
+        arguments.append(f"adjust={','.join(found.adjusted_for)!r}")
+    # A backtick in a user's value would end the call early.
+    written = ", ".join(arguments).replace("`", r"\x60")
+    return f"`compute_statistics({written})`"
+
+
+def _provenance(dataset: ocdata.Dataset, found: Statistics, shared: Shareable) -> ocdata.Provenance:
+    """The folder may be passed on whole, so this too names the speakers as the page does."""
+    theirs = shared.recordings["speaker"].isin(found.speakers)
+    return ocdata.Provenance(
+        created=datetime.now(UTC).isoformat(timespec="seconds"),
+        datasets=[dataset.name],
+        speakers=sorted(found.speakers, key=ocdata.natural_order),
+        recordings=sorted(shared.recordings.loc[theirs, "recording"]),
+        tables=["speakers.csv"],
+    )
+
+
+def _as_shown(found: Statistics, shared: Shareable, with_codes: bool) -> Statistics:
+    """With aliases, and in their order, since the order of hidden codes would reveal them."""
+    levels = dict.fromkeys(own.name for samples in found.samples.values() for own in samples)
+    names: dict[str, str] = {}
+    if found.kind == "visits":
+        names = {level: shared.text(level) for level in levels}
+    elif found.kind == "groups" and not with_codes and not shared.shows(found.column):
+        names = {level: f"group {number}" for number, level in enumerate(levels, start=1)}
+    aliases = {code: shared.speaker(code) for code in found.speakers}
+    ordered = sorted(aliases, key=lambda code: ocdata.natural_order(aliases[code]))
+    place = {code: number for number, code in enumerate(ordered)}
+
+    def shown(sample: Sample) -> Sample:
+        order = np.argsort([place[code] for code in sample.speakers]).astype(int)
+        speakers = [aliases[sample.speakers[number]] for number in order]
+        return Sample(names.get(sample.name, sample.name), speakers, sample.values[order])
+
+    return replace(
+        found,
+        rows=[
+            replace(row, samples=(shown(row.samples[0]), shown(row.samples[1])))
+            for row in found.rows
+        ],
+        samples={name: list(map(shown, samples)) for name, samples in found.samples.items()},
+        imbalances=[
+            replace(each, between=tuple(names.get(name, name) for name in each.between))
+            for each in found.imbalances
+        ],
+    )

@@ -1,0 +1,290 @@
+"""Statistics as tables and sentences, the same in the terminal and on the page."""
+
+from collections.abc import Iterator, Sequence
+from math import floor, isfinite, log10
+
+import pandas as pd
+
+from ocdata import count, listing
+from ocmodels.evaluation.intervals import ALPHA, Estimate
+from ocmodels.measures.statistics.covariates import TITLES
+from ocmodels.measures.statistics.results import Imbalance, Statistic, Statistics
+from ocmodels.reports.tables import Table, interval, p_value
+from ocmodels.runs.verdict import joined
+
+EFFECT_TITLES = {"groups": "Hedges' g", "visits": "Cohen's dz", "correlation": "Pearson's r"}
+STIMULUS_RULES = {
+    "common": "Only the stimuli that most speakers in each comparison read were used.",
+    "corrected": (
+        "Where speakers lacked some stimuli, each stimulus's own effect, estimated within "
+        "speakers, was taken out first."
+    ),
+    "lists": "Speakers read different lists of stimuli, so the list was adjusted for.",
+    "own": "The stimuli were mostly not shared, so differences between them add to the noise.",
+    "paired": "Two visits were compared on the stimuli that the speaker read at both.",
+}
+
+
+def heading(found: Statistics) -> str:
+    question = f"by {found.title}"
+    if found.kind == "correlation":
+        question = f"against {found.title}"
+    text = f"{listing(found.measures, 5)} {question}: {_people(found, len(found.speakers))}"
+    if found.adjusted_for:
+        text += f", adjusted for {covariate_titles(found.adjusted_for)}"
+    return text
+
+
+def covariate_titles(names: Sequence[str]) -> str:
+    return joined([TITLES.get(name, name) for name in names])
+
+
+def _people(found: Statistics, number: int) -> str:
+    return count(number, found.among.removesuffix("s"))
+
+
+def comparison(row: Statistic) -> str:
+    return " minus ".join(sample.name for sample in row.samples)
+
+
+def strongest(rows: Sequence[Statistic], most: int) -> list[Statistic]:
+    """The rows with the smallest p, in the order in which they stood."""
+    order = sorted(range(len(rows)), key=lambda n: 2 if rows[n].p is None else rows[n].p or 0)
+    return [rows[number] for number in sorted(order[:most])]
+
+
+def result_tables(
+    found: Statistics, rows: Sequence[Statistic] | None = None, *, is_brief: bool = False
+) -> list[Table]:
+    """One table for each comparison. A brief one leaves out what a terminal has no room for."""
+    rows = found.rows if rows is None else rows
+    if found.kind == "correlation":
+        return [_correlations(found, rows)]
+    by_comparison: dict[str, list[Statistic]] = {}
+    for row in rows:
+        by_comparison.setdefault(comparison(row), []).append(row)
+    return [_differences(found, own, is_brief) for own in by_comparison.values()]
+
+
+def measure_title(found: Statistics, measure: str) -> str:
+    return f"{measure} ({found.units[measure]})" if measure in found.units else measure
+
+
+def _correlations(found: Statistics, rows: Sequence[Statistic]) -> Table:
+    partial = "partial " if found.adjusted_for else ""
+    headers = [f"{partial}Pearson's r", f"{partial}Spearman's r", "p", "Holm's p"]
+    cells = [
+        [
+            row.measure,
+            row.speakers,
+            interval(row.effect, "+"),
+            interval(row.spearman, "+"),
+            *_p(row),
+        ]
+        for row in rows
+    ]
+    title = f"Correlations with {found.title}, the strongest first, with 95 % intervals"
+    return Table(title, ["measure", found.among, *headers], cells)
+
+
+def _differences(found: Statistics, rows: Sequence[Statistic], is_brief: bool) -> Table:
+    cells = []
+    for row in rows:
+        decimals = _decimals(row)
+        sizes = " + ".join(str(len(sample.values)) for sample in row.samples)
+        cells.append(
+            [
+                measure_title(found, row.measure),
+                sizes if found.kind == "groups" else row.speakers,
+                *(_mean_and_sd(sample.mean, sample.sd, decimals) for sample in row.samples),
+                _difference(row.difference, decimals),
+                interval(row.effect, "+"),
+                *_p(row),
+            ]
+        )
+    difference = "difference" if found.kind == "groups" else "change"
+    headers = [
+        "measure",
+        "speakers",
+        *(sample.name for sample in rows[0].samples),
+        f"adjusted {difference}" if found.adjusted_for else difference,
+        EFFECT_TITLES[found.kind],
+        "p",
+        "Holm's p",
+    ]
+    title = f"{comparison(rows[0])}: mean (SD), and 95 % intervals"
+    shown = list(range(len(headers)))
+    if is_brief:
+        shown = [0, 2, 3, 5, 7]
+        fullest = max(range(len(rows)), key=lambda number: rows[number].speakers)
+        up_to = "up to " if len({row.speakers for row in rows}) > 1 else ""
+        title = f"{title}; {up_to}{cells[fullest][1]} speakers"
+    return Table(title, [headers[n] for n in shown], [[row[n] for n in shown] for row in cells])
+
+
+def _decimals(row: Statistic) -> int:
+    """Enough to give the smaller SD two digits."""
+    spreads = [sample.sd for sample in row.samples if sample.sd > 1e-12]
+    return max(0, 1 - floor(log10(min(spreads)))) if spreads else 2
+
+
+def _mean_and_sd(mean: float, sd: float, decimals: int) -> str | None:
+    if not isfinite(mean):
+        return None
+    return f"{mean:z.{decimals}f} ({sd:.{decimals}f})" if isfinite(sd) else f"{mean:z.{decimals}f}"
+
+
+def _difference(estimate: Estimate | None, decimals: int) -> str | None:
+    if estimate is None:
+        return None
+    form = f"+z.{decimals}f"
+    return f"{estimate.value:{form}} ({estimate.low:{form}} to {estimate.high:{form}})"
+
+
+def _p(row: Statistic) -> list[str | None]:
+    adjusted = p_value(row.p_adjusted)
+    if row.significant:
+        adjusted = f"{adjusted} *"
+    elif _is_unconfirmed(row):
+        adjusted = f"{adjusted} ?"
+    return [p_value(row.p), adjusted]
+
+
+def _is_unconfirmed(row: Statistic) -> bool:
+    return row.p_adjusted is not None and row.p_adjusted < ALPHA and not row.significant
+
+
+def verdict(found: Statistics) -> list[str]:
+    """What the marks in the table mean, and what was not tested."""
+    tested = [row for row in found.rows if row.p is not None]
+    noun = {"groups": "difference", "visits": "change", "correlation": "correlation"}[found.kind]
+    sentences = []
+    if significant := sum(row.significant for row in tested):
+        sentences.append(
+            f"* Significant after Holm's correction, and also on ranks: {significant} of "
+            f"{count(len(tested), noun)}."
+        )
+    elif tested:
+        sentences.append(
+            f"No {noun} is significant, of {len(tested)} tested. That does not show that there is "
+            "none: the intervals say how large one could be."
+        )
+    if unconfirmed := [row for row in tested if _is_unconfirmed(row)]:
+        doubt = "it does not hold on ranks, so a few extreme speakers may be behind it"
+        if any(row.p_dropout is not None for row in unconfirmed):
+            doubt += ", or it does not hold when missed visits are allowed for"
+        sentences.append(f"? Not counted as significant: {doubt}.")
+    untested: dict[str, list[str]] = {}
+    has_several = len({comparison(row) for row in found.rows}) > 1 and found.kind != "correlation"
+    for row in found.rows:
+        if row.not_tested:
+            where = f" for {comparison(row)}" if has_several else ""
+            untested.setdefault(f"{where}, because {row.not_tested}", []).append(row.measure)
+    for reason, measures in untested.items():
+        sentences.append(f"Not tested{reason}: {listing(measures, 4)}.")
+    return sentences
+
+
+def imbalance_sentences(found: Statistics) -> list[str]:
+    """Each imbalance, and then what to do about those that were not adjusted for."""
+    by_covariate: dict[str, Imbalance] = {}
+    for each in sorted(found.imbalances, key=_size):
+        by_covariate[each.covariate] = each  # of several comparisons, the most uneven
+    order = dict.fromkeys(each.covariate for each in found.imbalances)
+    sentences = [" ".join(_describe(by_covariate[name], found)) for name in order]
+    if missed := [name for name in order if not by_covariate[name].is_adjusted]:
+        sentences.append(
+            f"The results are not adjusted for {covariate_titles(missed)}, which may explain "
+            f"them. To adjust, use `adjust={','.join([*found.adjusted_for, *missed])!r}`."
+        )
+    return sentences
+
+
+def _size(each: Imbalance) -> tuple[bool, float]:
+    return each.hardly_overlaps, abs(each.size.value) if each.size else 0.0
+
+
+def _describe(each: Imbalance, found: Statistics) -> Iterator[str]:
+    what = TITLES.get(each.covariate, each.covariate)
+    details = []
+    if each.means and not each.in_spread:
+        first, second = each.means
+        if each.covariate == "sex":
+            details.append(f"{100 * first:.0f} % against {100 * second:.0f} % women")
+        else:
+            details.append(f"{first:.1f} against {second:.1f} years")
+    if each.size and not each.in_spread:
+        details.append(f"{EFFECT_TITLES[found.kind]} {each.size:+}")
+    detail = f": {', '.join(details)}" if details else ""
+
+    if found.kind == "correlation":
+        curve = ", though not in a straight line" if each.in_spread else ""
+        yield f"Among these {found.among}, {found.title} goes with {what}{curve}{detail}."
+    elif found.kind == "visits":
+        yield f"The {what} changed from {each.between[1]} to {each.between[0]}{detail}."
+    else:
+        spread = "the spread of " if each.in_spread else ""
+        yield f"The groups {' and '.join(each.between)} differ in {spread}{what}{detail}."
+    if each.is_adjusted:
+        yield "This was adjusted for."
+    if each.hardly_overlaps:
+        yield f"They hardly overlap in {what}, so an adjusted result rests on few speakers."
+
+
+def remarks(found: Statistics) -> list[str]:
+    rules = [text for rule, text in STIMULUS_RULES.items() if rule in found.stimulus_rules]
+    return [*found.notes, *rules]
+
+
+def statistics_frame(found: Statistics) -> pd.DataFrame:
+    """The table with every digit, one number a cell."""
+    effect = {"groups": "hedges_g", "visits": "cohens_dz", "correlation": "pearson_r"}[found.kind]
+    records = []
+    for row in found.rows:
+        record: dict[str, object] = {
+            "measure": row.measure,
+            "unit": found.units.get(row.measure),
+            "speakers": row.speakers,
+        }
+        estimates = {effect: row.effect, "spearman_r": row.spearman}
+        if found.kind == "correlation":
+            record["against"] = found.column
+        else:
+            estimates = {"difference": row.difference, effect: row.effect}
+            for place, sample in zip(("first", "second"), row.samples, strict=True):
+                record[place] = sample.name
+                record[f"{place}_speakers"] = len(sample.values)
+                record[f"{place}_mean"] = sample.mean
+                record[f"{place}_sd"] = sample.sd
+        for name, estimate in estimates.items():
+            record[name] = estimate.value if estimate else None
+            record[f"{name}_low"] = estimate.low if estimate else None
+            record[f"{name}_high"] = estimate.high if estimate else None
+        record |= {"p": row.p, "p_adjusted": row.p_adjusted, "p_ranks": row.p_ranks}
+        if found.kind == "visits":
+            record["p_dropout"] = row.p_dropout
+        record["significant"] = row.significant
+        record["adjusted_for"] = " ".join(found.adjusted_for)
+        record["not_tested"] = row.not_tested
+        records.append(record)
+    frame = pd.DataFrame(records, dtype=object)
+    return frame.where(frame.notna(), None)
+
+
+def speakers_frame(found: Statistics) -> pd.DataFrame:
+    """A row for each dot in the plots."""
+    parts = []
+    for measure, samples in found.samples.items():
+        if found.kind == "correlation":
+            own, rating = samples
+            columns = {"value": own.values, "against": rating.values}
+            parts.append(pd.DataFrame({"measure": measure, "speaker": own.speakers, **columns}))
+            continue
+        level = "visit" if found.kind == "visits" else "group"
+        parts += [
+            pd.DataFrame(
+                {"measure": measure, "speaker": own.speakers, level: own.name, "value": own.values}
+            )
+            for own in samples
+        ]
+    return pd.concat(parts, ignore_index=True)
