@@ -15,6 +15,7 @@ from .measures.phones.results import (
     Vowel,
 )
 from .measures.scoring import Scores, VisitScore, score_clarity
+from .measures.statistics.analysis import compute_statistics
 from .measures.tracking import Track, track_speaker
 from .papers.reproducing import Reproduction, reproduce_paper
 from .reports.card import write_card
@@ -59,6 +60,7 @@ __all__ = [
     "Vowel",
     "audit",
     "compare",
+    "compute_statistics",
     "explain_run",
     "list_runs",
     "open_run",
