@@ -16,6 +16,7 @@ from .measures.phones.results import (
 )
 from .measures.scoring import Scores, VisitScore, score_clarity
 from .measures.statistics.analysis import compute_statistics
+from .measures.statistics.results import Imbalance, Sample, Statistic, Statistics
 from .measures.tracking import Track, track_speaker
 from .papers.reproducing import Reproduction, reproduce_paper
 from .reports.card import write_card
@@ -40,6 +41,7 @@ __all__ = [
     "Estimate",
     "ExampleWord",
     "Explanation",
+    "Imbalance",
     "LeftOut",
     "NotTested",
     "PhoneProfiles",
@@ -48,11 +50,14 @@ __all__ = [
     "Run",
     "RunResult",
     "RunSpec",
+    "Sample",
     "Scores",
     "Series",
     "Sibilant",
     "Sound",
     "SoundChange",
+    "Statistic",
+    "Statistics",
     "Target",
     "Track",
     "VisitProfile",
