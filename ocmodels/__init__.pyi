@@ -22,6 +22,7 @@ from .papers.reproducing import Reproduction, reproduce_paper
 from .reports.card import write_card
 from .reports.explanation import Explanation, explain_run, write_explanation
 from .reports.run_report import write_report
+from .reports.stats_report import write_statistics
 from .reports.track_plot import plot_track
 from .runs.auditing import Audit, audit
 from .runs.catalogue import list_runs, open_run
@@ -80,4 +81,5 @@ __all__ = [
     "write_card",
     "write_explanation",
     "write_report",
+    "write_statistics",
 ]
