@@ -16,11 +16,11 @@ from ocdata.alignment.espeak_library import (
     require_language,
     voice_of,
 )
-from ocdata.alignment.espeak_phonemes import clean_phone, phoneme_input
+from ocdata.alignment.espeak_phonemes import clean_phone, held_pronunciation, phoneme_input
 from ocdata.alignment.lexicon import Lexicon, entries_for, is_ipa
 from ocdata.alignment.phonetics import base_letters, describe_phone
 from ocdata.alignment.word_mapping import word_starts
-from ocdata.alignment.words import Phone, Token, Word, tokens_of, words_of
+from ocdata.alignment.words import Phone, Token, Word, is_held_sound, tokens_of, words_of
 from ocdata.core.arrays import Float32
 from ocdata.core.errors import UsageError
 
@@ -104,6 +104,8 @@ def _reading(
         )
     in_capitals = sum(token.word.isupper() for token in tokens) > len(tokens) / 2
     lexicon = MISREAD_SYMBOLS.get(language, {}) | dict(entries)
+    if is_held_sound(text):
+        lexicon.setdefault(tokens[0].word.casefold(), held_pronunciation(tokens[0].word, language))
     spellings = [_spelling(token.word, language, lexicon, in_capitals) for token in tokens]
     spoken = [word + token.punctuation for word, token in zip(spellings, tokens, strict=True)]
     pieces = list(_pieces(tokens))
@@ -124,11 +126,8 @@ def _reading(
         phones, marked = _phones(events, samples, sample_rate)
         starts = word_starts([phone.phone for phone in phones], alone[piece], marked)
         for token, ends in zip(tokens[piece], pairwise([*starts, len(phones)]), strict=True):
-            if own := tuple(phones[slice(*ends)]):
-                words.append(Word(token.word, own[0].start, own[-1].end, own))
-            else:
-                moment = words[-1].end if words else 0.0
-                words.append(Word(token.word, moment, moment, ()))
+            moment = words[-1].end if words else 0.0
+            words.append(Word.of_phones(token.word, tuple(phones[slice(*ends)]), moment))
     return Reading(samples, sample_rate, tuple(words))
 
 

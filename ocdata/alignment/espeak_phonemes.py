@@ -18,6 +18,8 @@ STRESS_MARKS = {"ˈ": "'", "'": "'", "ˌ": ","}
 TYPED_FORMS = str.maketrans({"g": "ɡ", ":": "ː", "\u0361": "", "\u035c": ""})
 # Symbols that dictionaries use for one and the same sound of a language.
 ALTERNATIVES = ("rɹɾʀʁ", "wʋ", "hɦ", "ʏɵ", "xχ", "lɫ", "aæ", "ɛe", "ɜɝɚ", "ɪᵻ", "ɑɒ")
+# Held vowels whose letter does not stand for its IPA value.
+HELD_SPELLINGS = {"en": {"a": "/ɑː/", "e": "/iː/", "o": "/uː/"}, "nl": {"u": "/y/"}}
 
 
 def clean_phone(name: str) -> str:
@@ -51,6 +53,16 @@ def phoneme_input(word: str, ipa: str, language: str) -> str:
                 "or respell the word without slashes."
             )
     return f"[[{''.join(phonemes).removesuffix('|')}]]"
+
+
+def held_pronunciation(word: str, language: str) -> str:
+    """As a lexicon would give it. A held "a" is the open vowel, never the name of the letter."""
+    letters = re.sub(r"(.)\1+", r"\1", word.casefold()).removesuffix("ː")
+    letters = letters.removesuffix("h") or letters
+    if spelled := HELD_SPELLINGS.get(language.partition("-")[0], {}).get(letters):
+        return spelled
+    is_phoneme = len(letters) == 1 and letters in _names(require_espeak(), voice_of(language))
+    return f"/{letters}ː/" if is_phoneme else letters
 
 
 @cache

@@ -3,13 +3,19 @@
 import math
 import re
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass
+from statistics import fmean
 
 SPOKEN_SYMBOLS = "&%+=@€$£§°"
 CLAUSE_MARKS = ".,;:!?…،؟।、。"
 APOSTROPHES = "\u2018\u2019\u02bc`"
 # Where two words meet without a space: a dash, a slash, an ellipsis, or a comma between letters.
 JOINTS = re.compile(r"(?<=[—…、。])|(?<=\.\.\.)(?!\.)|(?<=[,;!?])(?=[^\W\d])|(?<!\d)/|/(?!\d)|--+")
+# One vowel letter, any letter three times over, or a digraph such as "oe" that is drawn out.
+HELD_SOUND = re.compile(
+    r"(?:([aeiouyäöüæø\u0251\u0254\u0259\u025b])\1*|[aeiou]*([^\W\d])\2{2,}e*)h*\u02d0*"
+)
 
 
 @dataclass(frozen=True)
@@ -47,6 +53,22 @@ class Word:
     phones: tuple[Phone, ...]
     score: float = math.nan
 
+    @classmethod
+    def of_phones(cls, word: str, phones: tuple[Phone, ...], moment: float) -> "Word":
+        """Make a word that spans its phones, and has the mean of their scores.
+
+        Args:
+            word: Its spelling.
+            phones: Its phones, placed in a recording.
+            moment: Where the word lies if it has no phones.
+
+        Returns:
+            The word.
+        """
+        if not phones:
+            return cls(word, moment, moment, ())
+        return cls(word, phones[0].start, phones[-1].end, phones, mean_score(phones))
+
     @property
     def is_omitted(self) -> bool:
         """Whether the speaker left the word out."""
@@ -57,6 +79,21 @@ class Word:
 class Token:
     word: str
     punctuation: str = ""  # the mark that ends a clause after it, if any
+
+
+def mean_score(phones: Iterable[Phone]) -> float:
+    scores = [phone.score for phone in phones if not math.isnan(phone.score)]
+    return fmean(scores) if scores else math.nan
+
+
+def is_held_sound(text: str) -> bool:
+    """Whether a text asks for one sustained sound.
+
+    >>> [is_held_sound(text) for text in ("a", "/i/", "Aaaah...", "oeee", "sss", "ei", "a b")]
+    [True, True, True, True, True, False, False]
+    """
+    words = words_of(text)
+    return len(words) == 1 and HELD_SOUND.fullmatch(words[0].casefold()) is not None
 
 
 def words_of(text: str) -> list[str]:

@@ -35,6 +35,7 @@ BUILT_IN = {
     "posteriors": "posteriors:POSTERIORS",
     "wer": "wer:WER",
     "clarity": "clarity:CLARITY",
+    "phones": "phones:PHONES",
 }
 DEFAULT_FEATURES = ("mfcc", "ltas")
 ENTRY_POINT_GROUP = "oc.features"

@@ -1,0 +1,176 @@
+"""A version's recordings, aligned with their texts."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from ocdata.alignment.espeak import require_language, synthesise
+from ocdata.alignment.forced import Placement, matches_text
+from ocdata.alignment.lexicon import entries_for
+from ocdata.alignment.phone_rows import MEASURE_COLUMNS, from_rows
+from ocdata.alignment.phonetics import describe_phone
+from ocdata.alignment.words import Word, mean_score, words_of
+from ocdata.core.arrays import Array
+from ocdata.core.errors import OcError
+from ocdata.core.extras import require_extra
+from ocdata.core.progress import ProgressCallback, reporting_progress
+from ocdata.datasets.dataset import Dataset
+from ocdata.features.feature import Feature
+
+TABLE_COLUMNS = [
+    *("recording", "speaker", "visit", "stimulus", "word_number", "word"),
+    *("phone", "place", "manner", "start", "end", "score"),
+    *("f1", "f2", "centre_of_gravity", "omitted", "matches_text", "scored_by"),
+]
+
+
+@dataclass(frozen=True)
+class Alignment:
+    """One recording, with each word and phone of its text placed in it.
+
+    Attributes:
+        recording: Its ID.
+        speaker: Who speaks.
+        visit: At which visit.
+        stimulus: What they were asked to read.
+        text: The stimulus's text.
+        duration: Of the recording, in seconds.
+        score: The mean score of its phones. Higher is better.
+        scored_by: What the phones were compared with: a "recogniser" that knows the language,
+            the study's "controls", or the "synthetic" reading.
+        match: How well the speech fits the text. NaN if the text is too short to judge by.
+        matches_text: False if something else was said. The times then mean nothing.
+        words: One for each word of the text.
+    """
+
+    recording: str
+    speaker: str
+    visit: str
+    stimulus: str
+    text: str
+    duration: float
+    score: float
+    scored_by: str
+    match: float
+    matches_text: bool
+    words: tuple[Word, ...]
+
+
+def align(
+    dataset: Dataset,
+    *,
+    model: str | None = None,
+    jobs: int | None = None,
+    progress: ProgressCallback | None = None,
+) -> list[Alignment]:
+    """Find when each word and phone of each recording's text is spoken, and score it.
+
+    What is computed is kept in the feature store, so a second call is quick.
+
+    Args:
+        dataset: The version, or a view of some of its recordings.
+        model: A CTC model's hub name, or its folder in the study. By default that of the language.
+        jobs: Worker processes.
+        progress: Called as the work advances.
+
+    Returns:
+        An alignment for each recording whose stimulus has a text, in the version's order.
+
+    Raises:
+        UsageError: If the "pretrained" extra or espeak-ng is missing, or the study's language is
+            not set or not spoken by espeak-ng.
+        OcError: If no recording has a text, or one of them cannot be aligned.
+    """
+    with reporting_progress(progress):
+        return [alignment for alignment, _ in _measured_alignments(dataset, model, jobs)]
+
+
+def phone_table(
+    dataset: Dataset,
+    *,
+    model: str | None = None,
+    jobs: int | None = None,
+    progress: ProgressCallback | None = None,
+) -> pd.DataFrame:
+    """Give every aligned phone of a version as one table.
+
+    Args:
+        dataset: The version, or a view of some of its recordings.
+        model: As for `align`.
+        jobs: Worker processes.
+        progress: Called as the work advances.
+
+    Returns:
+        A row for each phone, in the order of the text: `recording`, `speaker`, `visit`,
+        `stimulus`, `word_number` (from 1), `word`, `phone`, `place`, `manner`, `start`, `end`,
+        `score`, a vowel's `f1` and `f2` and a fricative's `centre_of_gravity` in Hz, whether the
+        word was `omitted`, and the recording's `matches_text` and `scored_by`.
+
+    Raises:
+        OcError: As `align` does.
+    """
+    rows = []
+    with reporting_progress(progress):
+        for found, measures in _measured_alignments(dataset, model, jobs):
+            remaining = iter(measures.tolist())
+            for number, word in enumerate(found.words, start=1):
+                where = found.recording, found.speaker, found.visit, found.stimulus, number
+                status = word.is_omitted, found.matches_text, found.scored_by
+                for phone in word.phones:
+                    sound = describe_phone(phone.phone)
+                    kind = word.word, phone.phone, sound.place, sound.manner
+                    values = phone.start, phone.end, phone.score, *next(remaining)
+                    rows.append((*where, *kind, *values, *status))
+    return pd.DataFrame(rows, columns=TABLE_COLUMNS)
+
+
+def with_texts(dataset: Dataset) -> Dataset:
+    """The recordings that can be aligned. What is missing is named before any work starts."""
+    spoken = [stored for stored in dataset.stored if words_of(stored.text or "")]
+    if not spoken:
+        raise OcError(
+            f"No recording of {dataset.name} has a text, so there is nothing to align it with.\n"
+            "Give the texts in a table with the columns stimulus and text, by "
+            '`ingest(study, stimuli="TABLE")`, and then make a new dataset version.'
+        )
+    require_extra("pretrained", "Aligning speech with its text")
+    language, lexicon = require_language(dataset.settings.language), dataset.settings.lexicon
+    for text in {stored.text or "" for stored in spoken}:
+        if entries_for(text, lexicon):
+            synthesise(text, language, lexicon)
+    return dataset.only(stored.recording for stored in spoken)
+
+
+def alignment_of(row: pd.Series, text: str, placement: Placement, scored_by: str) -> Alignment:
+    """For a row of a table of recordings."""
+    return Alignment(
+        *row[["recording", "speaker", "visit", "stimulus"]],
+        text=text,
+        duration=float(row["duration"]),
+        score=mean_score(placement.phones),
+        scored_by=scored_by,
+        match=placement.match,
+        matches_text=matches_text(placement.match),
+        words=placement.words,
+    )
+
+
+def _measured_alignments(
+    dataset: Dataset, model: str | None, jobs: int | None
+) -> list[tuple[Alignment, Array]]:
+    """Each alignment, with the F1, F2 and centre of gravity of its phones."""
+    dataset = with_texts(dataset)
+    phones = _phones_feature(dataset, model)
+    dataset.require_built([phones], jobs=jobs)
+    arrays, found = dataset.arrays(phones), []
+    for position, (_, row) in enumerate(dataset.recordings.iterrows()):
+        values, text = arrays.values(position), dataset.stored[position].text or ""
+        alignment = alignment_of(row, text, from_rows(values, text), "synthetic")
+        found.append((alignment, np.asarray(values[:, MEASURE_COLUMNS], float)))
+    return found
+
+
+def _phones_feature(dataset: Dataset, model: str | None) -> Feature:
+    feature = dataset.feature("phones")
+    return replace(feature, extractor=replace(feature.extractor, model=model)) if model else feature

@@ -1,0 +1,164 @@
+"""What the extractors that align a recording with its text share."""
+
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from typing import ClassVar, Self
+
+import numpy as np
+import xxhash
+
+from ocdata.alignment.espeak import espeak_version, has_espeak, require_language, synthesise
+from ocdata.alignment.forced import Placement, matches_text, place_held_sound, place_words
+from ocdata.alignment.frames import Frames, Templates
+from ocdata.alignment.lexicon import Lexicon, entries_for
+from ocdata.alignment.silence import quietness
+from ocdata.alignment.words import Word, is_held_sound, words_of
+from ocdata.core.arrays import Array, Float32
+from ocdata.features.extractor import NOT_A_SETTING, UnusableRecording
+from ocdata.features.preprocessing import resample
+from ocdata.features.pretrained.encoders import Encoder
+from ocdata.features.pretrained.forward import Needs, Pass, layer_frames
+from ocdata.features.pretrained.networks import identity
+from ocdata.features.pretrained.speech import ENGLISH_LETTERS, LEVELLED, SpeechExtractor
+from ocdata.features.pretrained.speech_frames import speech_frames
+
+MAX_MINUTES = 15
+# An encoder has never met digital silence, or speech that starts at the first sample.
+PADDING_SECONDS = 0.1
+DITHER = 3e-4
+
+
+@dataclass(frozen=True)
+class Aligned:
+    result: Pass
+    encoder: Encoder
+    placement: Placement
+    frames: list[slice]  # of the pass, for each phone; empty if its word was omitted
+
+    @property
+    def words(self) -> tuple[Word, ...]:
+        return self.placement.words
+
+    @property
+    def distances(self) -> Array:
+        """Each phone's cosine distance to the synthetic reading; NaN if omitted or held."""
+        return 1 - np.array([phone.score for phone in self.placement.phones])
+
+    @property
+    def matches_text(self) -> bool:
+        return matches_text(self.placement.match)
+
+
+_latest: dict[object, Aligned] = {}
+
+
+@dataclass(frozen=True)
+class AlignedExtractor(SpeechExtractor):
+    # Any encoder will do, as it compares two readings and recognises nothing.
+    multilingual_model: ClassVar[str] = ENGLISH_LETTERS
+    uses_text: ClassVar[bool] = True
+    may_be_missing: ClassVar[bool] = True
+    needs_whole_recording: ClassVar[bool] = True
+
+    language: str = ""  # in which espeak-ng speaks, such as "en-gb"; empty for the study's
+    # These two enter the key of each recording that they bear on, through `text_key`.
+    lexicon: Lexicon = field(default=(), metadata=NOT_A_SETTING)
+    text: str = field(default="", metadata=NOT_A_SETTING)
+
+    def for_language(self, language: str | None) -> Self:
+        return replace(super().for_language(language), language=self.language or language or "")
+
+    def for_lexicon(self, lexicon: Lexicon) -> Self:
+        return replace(self, lexicon=lexicon)
+
+    def for_text(self, text: str | None) -> Self:
+        return replace(self, text=text or "")
+
+    def text_key(self, text: str | None) -> object:
+        return text_key(text, self.lexicon)
+
+    def weights(self) -> str:
+        if not has_espeak():
+            return super().weights()
+        return f"{super().weights()} espeak-ng {espeak_version()}"
+
+    def needs(self, encoder: Encoder) -> Needs:
+        return Needs(layers=frozenset(alignment_layers(encoder)))
+
+    def align(self, samples: Float32, sample_rate: int) -> Aligned:
+        """Place the text's words and phones. Features that share a pass share this too."""
+        language = require_language(self.language)
+        if not words_of(self.text):
+            raise UnusableRecording("its stimulus has no text. Give it one, or leave it out.")
+        if len(samples) > MAX_MINUTES * 60 * sample_rate:
+            raise UnusableRecording(
+                f"it lasts over {MAX_MINUTES} minutes, which is too long to align. Cut it with "
+                "oc segment."
+            )
+        encoder = self.encoder()
+        result = self.run(encoder, samples, sample_rate)
+        if result is None or not samples.any():
+            raise UnusableRecording("it holds no speech to align. Exclude it.")
+        spoken = self.text, language, entries_for(self.text, self.lexicon)
+        digest = xxhash.xxh3_128_digest(np.ascontiguousarray(samples).data)
+        windows = self.window_seconds, self.context_seconds
+        asked = encoder, identity(encoder.folder), windows, spoken, digest, sample_rate
+        if (aligned := _latest.get(asked)) is None:
+            samples = resample(samples, sample_rate, encoder.sample_rate)
+            aligned = _aligned(result, encoder, samples, *spoken)
+            _latest.clear()
+            _latest[asked] = aligned
+        return replace(aligned, result=result)
+
+
+def text_key(text: str | None, lexicon: Lexicon) -> object:
+    entries = entries_for(text or "", lexicon)
+    return [text, entries] if entries else text
+
+
+def alignment_layers(encoder: Encoder) -> tuple[int, int]:
+    """The lower one places boundaries best, and the middle one knows phones best."""
+    return encoder.top_layer // 4, encoder.top_layer // 2
+
+
+def synthetic_templates(encoder: Encoder, text: str, language: str, lexicon: Lexicon) -> Templates:
+    """A text's reading goes through the model once, however many speakers read it."""
+    entries = entries_for(text, lexicon)
+    return _templates(encoder, identity(encoder.folder), text, language, entries)
+
+
+def _aligned(
+    result: Pass, encoder: Encoder, samples: Float32, text: str, language: str, lexicon: Lexicon
+) -> Aligned:
+    layers = [result.layers[layer] for layer in alignment_layers(encoder)]
+    is_speech = speech_frames(samples, encoder.sample_rate, encoder.hop, len(layers[0]))
+    frames = Frames.of_layers(layers, is_speech, encoder.timing())
+    quiet = quietness(samples, encoder.sample_rate)
+    if is_held_sound(text):
+        placement = place_held_sound(quiet, synthesise(text, language, lexicon).words)
+    else:
+        templates = synthetic_templates(encoder, text, language, lexicon)
+        placement = place_words(frames, quiet, templates)
+    spans = [frames.between(phone.start, phone.end) for phone in placement.phones]
+    return Aligned(result, encoder, placement, spans)
+
+
+@lru_cache(maxsize=512)
+def _templates(
+    encoder: Encoder, _weights: object, text: str, language: str, lexicon: Lexicon
+) -> Templates:
+    reading = synthesise(text, language, lexicon)
+    if not reading.phones:
+        raise UnusableRecording(
+            f"espeak-ng cannot pronounce its text. Check that the text is in {language}."
+        )
+    padding = round(PADDING_SECONDS * encoder.sample_rate)
+    samples = resample(reading.samples, reading.sample_rate, encoder.sample_rate)
+    samples = LEVELLED.normalised(np.pad(samples, padding))
+    samples += np.float32(DITHER * np.random.RandomState(0).randn(len(samples)))
+    layers = [layer_frames(encoder, samples, layer) for layer in alignment_layers(encoder)]
+    first, step = encoder.timing()
+    moments = first - PADDING_SECONDS + step * np.arange(len(layers[0]))
+    is_speech = (moments >= 0) & (moments <= max(reading.seconds, step))
+    frames = Frames.of_layers(layers, is_speech, (first - PADDING_SECONDS, step))
+    return Templates.of_reading(reading, frames)
