@@ -27,6 +27,7 @@ from .core.progress import (
     with_progress,
     with_time_estimate,
 )
+from .datasets.alignments import Alignment, align, phone_table
 from .datasets.conditions import find_column
 from .datasets.copies import find_copies
 from .datasets.creation import create_dataset, draft_dataset
@@ -78,6 +79,7 @@ from .tables.writer import cell_text, csv_text, read_own_csv
 
 __all__ = [
     "DEFAULT_FEATURES",
+    "Alignment",
     "AnalysedFile",
     "Array",
     "Built",
@@ -117,6 +119,7 @@ __all__ = [
     "Verification",
     "VoicePage",
     "Withdrawal",
+    "align",
     "analyse_file",
     "balance",
     "can_match",
@@ -161,6 +164,7 @@ __all__ = [
     "open_study",
     "order_visits",
     "parse_number",
+    "phone_table",
     "plan_removal",
     "plan_rename",
     "plan_withdrawal",
