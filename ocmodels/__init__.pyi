@@ -21,6 +21,7 @@ from .measures.tracking import Track, track_speaker
 from .papers.reproducing import Reproduction, reproduce_paper
 from .reports.card import write_card
 from .reports.explanation import Explanation, explain_run, write_explanation
+from .reports.phones_plot import plot_phones
 from .reports.run_report import write_report
 from .reports.stats_report import write_statistics
 from .reports.track_plot import plot_track
@@ -70,6 +71,7 @@ __all__ = [
     "explain_run",
     "list_runs",
     "open_run",
+    "plot_phones",
     "plot_track",
     "predict",
     "profile_phones",
