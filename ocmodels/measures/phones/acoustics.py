@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from ocdata import Array, describe_phone
-from ocmodels.measures.phones.results import Acoustics, Sibilant, Vowel
-from ocmodels.measures.phones.tokens import MIN_TOKENS, Tokens
+from ocmodels.measures.phones.results import MIN_TOKENS, Acoustics, Sibilant, Vowel
+from ocmodels.measures.phones.tokens import Tokens
 
 MEASURES = ["f1", "f2", "centre_of_gravity"]
 # For each corner of the vowel triangle, the phones that can stand for it, the best first.

@@ -11,8 +11,8 @@ import pandas as pd
 from ocdata import Array
 from ocmodels.measures.controls import Controls, Item
 from ocmodels.measures.phones.limits import Standardised, critical_value, standard_errors
-from ocmodels.measures.phones.results import Cause, NotTested, Sound, VisitProfile
-from ocmodels.measures.phones.tokens import MIN_TOKENS, Moments, Tokens
+from ocmodels.measures.phones.results import MIN_TOKENS, Cause, NotTested, Sound, VisitProfile
+from ocmodels.measures.phones.tokens import Moments, Tokens
 from ocmodels.measures.student_t import MIN_SAMPLE
 
 MIN_CONTROLS = MIN_SAMPLE

@@ -12,7 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ocdata import Array
-from ocmodels.measures.phones.tokens import MIN_TOKENS, Moments
+from ocmodels.measures.phones.results import MIN_TOKENS
+from ocmodels.measures.phones.tokens import Moments
 from ocmodels.measures.student_t import ALPHA, EPSILON, MAX_DF, Variability
 
 LEVEL = ALPHA / 2  # for flags, and as much again for changes

@@ -3,18 +3,10 @@
 from collections.abc import Sequence
 
 import ocdata
+from ocmodels.measures.phones.explanations import profile_notes
 from ocmodels.measures.phones.results import LeftOut, PhoneProfiles
 from ocmodels.measures.phones.visits import profile_visits
 from ocmodels.notices import RESEARCH_ONLY, SYNTHETIC
-
-SCORES = {
-    "recogniser": "A score is how sure a speech recogniser is of the sound.",
-    "controls": "A score is how close the sound is to the controls' own.",
-    "synthetic": (
-        "Without controls, a score is how close the sound is to a synthetic voice. That shows a "
-        "change between visits, but a low score alone does not mean a weak sound."
-    ),
-}
 
 
 def profile_phones(
@@ -71,8 +63,7 @@ def profile_phones(
     unmatched = own[~own["matches_text"].astype(bool)].drop_duplicates("recording")
     columns = ["recording", "speaker", "visit", "stimulus"]
     left_out = [LeftOut(*row) for row in unmatched[columns].to_numpy()]
-    kinds = {profile.scored_by for profile in profiles}
-    notes = [note for kind, note in SCORES.items() if kind in kinds]
+    notes = list(profile_notes(profiles, left_out))
     if dataset.is_synthetic:
         notes.append(SYNTHETIC)
     return PhoneProfiles(profiles, left_out, [*notes, RESEARCH_ONLY])

@@ -2,7 +2,11 @@
 
 from dataclasses import dataclass, field
 from math import nan
+from statistics import median
 from typing import Literal
+
+MIN_TOKENS = 3  # fewer say nothing of a sound
+RANKED_TOKENS = 10
 
 Kind = Literal["phone", "place", "manner"]
 Cause = Literal[
@@ -153,6 +157,7 @@ class VisitProfile:
         speaker: The speaker's code.
         visit: The visit's name.
         group: The speaker's group at that visit.
+        sex: The speaker's sex.
         recordings: How many recordings the profile rests on.
         scored_by: "recogniser", "controls" or "synthetic" (the distance to a synthetic voice).
             Scores of different kinds are never compared.
@@ -169,6 +174,7 @@ class VisitProfile:
     speaker: str
     visit: str
     group: str | None
+    sex: str | None
     recordings: int = 0
     scored_by: str | None = None
     sounds: list[Sound] = field(default_factory=list)
@@ -194,6 +200,33 @@ class VisitProfile:
     def flagged(self) -> list[Sound]:
         """The flagged phones and classes, the furthest below the controls first."""
         return sorted((s for s in self.sounds if s.flagged), key=lambda sound: sound.difference)
+
+    def lowest(self) -> list[Sound]:
+        """The phones under the controls' mean, the furthest first, whether flagged or not.
+
+        Rare phones are left out, as chance alone puts them at both ends of any order.
+        """
+        return _negative_first([(s.difference, s.tokens, s) for s in self.phones])
+
+    def largest_falls(self, since: Literal["first", "previous"] = "first") -> list[Sound]:
+        """The phones whose score fell, the furthest first, without the rare ones.
+
+        Args:
+            since: The earlier visit.
+        """
+        changes = [
+            (s.since_first if since == "first" else s.since_previous, s) for s in self.phones
+        ]
+        return _negative_first([(c.change, c.tokens, sound) for c, sound in changes if c])
+
+
+def _negative_first(rows: list[tuple[float, int, Sound]]) -> list[Sound]:
+    """Of values with their tokens. A short reading has no ten of anything, so its median counts."""
+    if not rows:
+        return []
+    fewest = max(MIN_TOKENS, min(RANKED_TOKENS, median(tokens for _, tokens, _ in rows)))
+    kept = [(value, sound) for value, tokens, sound in rows if value < 0 and tokens >= fewest]
+    return [sound for _, sound in sorted(kept, key=lambda row: row[0])]
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,6 @@ from ocdata import Array
 from ocmodels.measures.phones.results import ExampleWord, Kind, Sound
 
 KINDS: tuple[Kind, ...] = ("phone", "place", "manner")
-MIN_TOKENS = 3  # fewer say nothing of a sound
 MAX_EXAMPLES = 3
 UNCLASSIFIED = "other"
 
@@ -57,15 +56,16 @@ class Tokens:
         item_columns = ["stimulus", "word_number", "position", "phone"]
         self.items: Array = self.table.groupby(item_columns, sort=False).ngroup().to_numpy()
         self.scores: Array = self.table["score"].to_numpy(float)
-        self.phones, names = pd.factorize(self.table["phone"], sort=True)
-        classes = self.table.drop_duplicates("phone").set_index("phone", drop=False).loc[names]
+        self.phones: Array = pd.factorize(self.table["phone"])[0]
+        _, firsts = np.unique(self.phones, return_index=True)
+        classes = {kind: self.table[kind].to_numpy()[firsts] for kind in KINDS}
         self.sounds: list[tuple[Kind, str]] = [
             (kind, name) for kind in KINDS for name in sorted(set(classes[kind]) - {UNCLASSIFIED})
         ]
         self.is_phone = np.array([kind == "phone" for kind, _ in self.sounds], bool)
-        self._membership = np.zeros((len(names), len(self.sounds)))
+        self._membership = np.zeros((len(firsts), len(self.sounds)))
         for column, (kind, name) in enumerate(self.sounds):
-            self._membership[:, column] = classes[kind].isin([name])
+            self._membership[:, column] = classes[kind] == name
 
         by_recording = self.table.groupby("recording", sort=False).indices
         self._of_recording = [by_recording[name] for name in self.recordings["recording"]]

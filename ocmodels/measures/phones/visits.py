@@ -41,10 +41,8 @@ def profile_visits(
     by_speaker = wanted.drop_duplicates(["speaker", "visit"]).groupby("speaker", sort=False)
     profiles = []
     for _, visits in ocdata.with_progress(by_speaker, "Comparing sounds", by_speaker.ngroups):
-        own = {
-            visit: VisitProfile(speaker, visit, group if pd.notna(group) else None)
-            for speaker, visit, group in visits[["speaker", "visit", "group"]].to_numpy()
-        }
+        described = visits[["speaker", "visit", "group", "sex"]].to_numpy(object, na_value=None)
+        own = {row[1]: VisitProfile(*row) for row in described}
         dates = dict(zip(visits["visit"], visits["date"].fillna(""), strict=True))
         try:
             order, is_ordered = ocdata.order_visits(dates, settings), True

@@ -1,0 +1,93 @@
+"""The vowel space, and the sibilants' centre of gravity."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from math import isfinite
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from ocmodels.measures.phones.results import Acoustics, VisitProfile
+from ocmodels.reports.plotting import COLOURS, GREY, dots, line, short
+
+CONTROLS = "controls of the same sex"
+MAX_HZ = 8000  # recordings are analysed at 16 kHz
+
+
+def draw_acoustics_of_visits(
+    vowel_axes: Axes, sibilant_axes: Axes, visits: Mapping[str, Acoustics]
+) -> None:
+    """One speaker's visits by their labels, with the controls of the last."""
+    *_, last = visits.values()
+    theirs = {v.phone: (v.controls_f2, v.controls_f1) for v in last.vowels}
+    if isfinite(last.controls_vowel_space_area):
+        corners = np.array([theirs[phone] for phone in last.corners])
+        vowel_axes.fill(*corners.T, color="#E4E4E4", label=CONTROLS)
+    names = sorted({s.phone for acoustics in visits.values() for s in acoustics.sibilants})
+    if known := [
+        (names.index(s.phone), s.controls) for s in last.sibilants if isfinite(s.controls)
+    ]:
+        style: dict[str, Any] = {"color": GREY, "markersize": 40, "markeredgewidth": 2}
+        sibilant_axes.plot(*zip(*known, strict=True), "_", label=CONTROLS, **style)
+    for number, (label, acoustics) in enumerate(visits.items()):
+        _draw_triangle(vowel_axes, acoustics, label=label, **line(number))
+        colour = COLOURS[number]
+        for vowel in acoustics.vowels:
+            vowel_axes.plot(vowel.f2, vowel.f1, alpha=0)  # text does not widen the axes
+            vowel_axes.text(vowel.f2, vowel.f1, vowel.phone, color=colour, ha="center", va="center")
+        shift = _shift(number, len(visits))
+        centres = [(names.index(s.phone) + shift, s.centre_of_gravity) for s in acoustics.sibilants]
+        if centres:
+            sibilant_axes.plot(*zip(*centres, strict=True), ls="", label=label, **dots(number))
+    _finish(vowel_axes, sibilant_axes, names)
+
+
+def draw_acoustics_of_groups(
+    vowel_axes: Axes, sibilant_axes: Axes, visits: Sequence[VisitProfile]
+) -> None:
+    """Every visit, coloured by group and sex, since the sexes lie apart."""
+    groups = defaultdict(list)
+    for visit in visits:
+        label = ", ".join(filter(None, [short(visit.group or "no group"), visit.sex]))
+        groups[label].append(visit.acoustics)
+    names = sorted({s.phone for visit in visits for s in visit.acoustics.sibilants})
+    for number, (label, members) in enumerate(sorted(groups.items())):
+        for acoustics in members:
+            _draw_triangle(vowel_axes, acoustics, label=label, alpha=0.7, lw=1, **line(number))
+        shift = _shift(number, len(groups))
+        sibilants = [sibilant for acoustics in members for sibilant in acoustics.sibilants]
+        if centres := [(names.index(s.phone) + shift, s.centre_of_gravity) for s in sibilants]:
+            style = {"linestyle": "", "alpha": 0.7, **dots(number)}
+            sibilant_axes.plot(*zip(*centres, strict=True), label=label, **style)
+    _finish(vowel_axes, sibilant_axes, names)
+
+
+def _draw_triangle(axes: Axes, acoustics: Acoustics, **style: Any) -> None:
+    if acoustics.corners:
+        points = {vowel.phone: (vowel.f2, vowel.f1) for vowel in acoustics.vowels}
+        closed = [points[phone] for phone in [*acoustics.corners, acoustics.corners[0]]]
+        axes.plot(*zip(*closed, strict=True), **style)
+
+
+def _shift(number: int, total: int) -> float:
+    return 0.5 * (number - (total - 1) / 2) / total
+
+
+def _finish(vowel_axes: Axes, sibilant_axes: Axes, sibilants: Sequence[str]) -> None:
+    vowel_axes.set(xlabel="F2 (Hz): front to back", ylabel="F1 (Hz): open to close")
+    vowel_axes.set_title("Vowel space, with the triangle of /i/, /a/ and /u/", loc="left")
+    vowel_axes.margins(0.12)
+    vowel_axes.invert_xaxis()
+    vowel_axes.invert_yaxis()
+    sibilant_axes.set_title("Sibilants", loc="left")
+    sibilant_axes.set(ylabel="Centre of gravity (Hz)", ylim=(0, MAX_HZ))
+    sibilant_axes.set_xticks(range(len(sibilants)), sibilants)
+    sibilant_axes.set_xlim(-0.5, max(len(sibilants), 1) - 0.5)
+    for axes in (vowel_axes, sibilant_axes):
+        handles, labels = axes.get_legend_handles_labels()
+        if once := dict(zip(labels, handles, strict=True)):
+            axes.legend(once.values(), once, fontsize=8, markerscale=0.7)
+        elif not axes.lines:
+            axes.text(0.5, 0.5, "Too few were read", ha="center", transform=axes.transAxes)
+            axes.set(xticks=[], yticks=[])
