@@ -1,12 +1,9 @@
 import csv
-import os
 import shlex
-import shutil
 
 import pandas as pd
 import pytest
 from planted import quick_run
-from playwright.sync_api import sync_playwright
 from support import write_text
 
 import ocdata
@@ -15,19 +12,6 @@ from oc.commands.flags import with_flags
 from ocmodels.diagnostics.explanations import column_groups
 
 MARKUP, FORMULA = "<b>x</b>", "=1+1"
-BROWSER_FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    path = (
-        os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
-    )
-    if not path:
-        assert not os.environ.get("CI"), "CI must have Chromium"
-        pytest.skip("there is no chromium on PATH or in CHROMIUM")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=BROWSER_FLAGS)
 
 
 @pytest.fixture
