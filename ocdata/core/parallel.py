@@ -1,5 +1,6 @@
 """Running independent calls on this machine's cores, or on a Dask cluster."""
 
+import gc
 import logging
 import os
 import threading
@@ -20,6 +21,7 @@ Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 LARGEST_KEPT_BYTES = 30_000_000  # glibc adapts up to 32 MiB
+OBJECTS_BETWEEN_COLLECTIONS = 100_000  # at Python's 700, they are a fifth of importing torch
 CONNECT_SECONDS = 20
 WAIT_FOR_WORKER_SECONDS = 3600  # a batch queue can be slow to start them
 
@@ -126,6 +128,7 @@ def _on_cores(work: Callable[[Job], Result], jobs: Sequence[Job], workers: int) 
 
 def _start_worker(parent: int) -> None:
     keep_freed_memory()
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     _end_with_parent(parent)
 
 

@@ -13,7 +13,13 @@ from ocdata.features.extractor import Columns
 from ocdata.features.feature import Feature
 from ocdata.features.preprocessing import resample
 from ocdata.features.pretrained.encoders import Encoder
-from ocdata.features.pretrained.networks import device, load_network, load_part, quietly
+from ocdata.features.pretrained.networks import (
+    device,
+    load_network,
+    load_part,
+    multiplying_in,
+    quietly,
+)
 from ocdata.features.pretrained.speech import ENGLISH_LETTERS, LEVELLED, WHISPER, SpeechExtractor
 from ocdata.features.pretrained.vocabulary import Vocabulary
 
@@ -76,7 +82,8 @@ class ErrorRates(SpeechExtractor):
         """The decoder needs the 30 s frame that it was trained on, so this pass is its own."""
         if not samples.any():
             return ""  # Whisper makes words up for silence
-        network, seconds = load_network(encoder.folder), len(samples) / encoder.sample_rate
+        network = load_network(encoder.folder, encoder.precision)
+        seconds = len(samples) / encoder.sample_rate
         is_long = seconds > WHISPER_SECONDS
         options: dict[str, object] = {"do_sample": False, "num_beams": 1}
         if not is_long:
@@ -99,12 +106,13 @@ class ErrorRates(SpeechExtractor):
                 return_attention_mask=True,
                 return_tensors="pt",
             )
-            tokens = network.generate(
-                **inputs.to(device()),
-                return_timestamps=is_long,
-                condition_on_prev_tokens=False,
-                **options,
-            )
+            with multiplying_in(encoder.precision):
+                tokens = network.generate(
+                    **inputs.to(device()),
+                    return_timestamps=is_long,
+                    condition_on_prev_tokens=False,
+                    **options,
+                )
             tokenizer = load_part("AutoTokenizer", encoder.folder)
             return str(tokenizer.decode(tokens[0], skip_special_tokens=True))
 

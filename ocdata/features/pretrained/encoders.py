@@ -9,7 +9,14 @@ from ocdata.core.arrays import Float32
 from ocdata.core.errors import OcError
 from ocdata.features.pretrained.files import read_front_end, read_json
 from ocdata.features.pretrained.hooks import recorded_layers
-from ocdata.features.pretrained.networks import device, has_ctc_head, load_network, load_part
+from ocdata.features.pretrained.networks import (
+    device,
+    has_ctc_head,
+    load_network,
+    load_part,
+    multiplying_in,
+)
+from ocdata.features.pretrained.precision import Precision
 
 Tensor = Any
 
@@ -24,6 +31,7 @@ class Encoder:
     span: int  # samples under one frame
     layers: int  # with layer 0, the input of the first transformer block
     width: int
+    precision: Precision = "float32"
 
     @classmethod
     def read(cls, folder: Path) -> "Encoder":
@@ -68,22 +76,24 @@ class Encoder:
 
         The windows are equally long. Any CTC logits come with the top layer.
         """
-        network = load_network(self.folder)
+        network = load_network(self.folder, self.precision)
         if self.is_whisper:
             whole = self.frames(len(windows[0])) * self.hop
             windows = [window[:whole] for window in windows]
         prepared = load_part("AutoFeatureExtractor", self.folder)(
             windows, sampling_rate=self.sample_rate, padding="longest", return_tensors="pt"
         )
-        if self.is_whisper:
-            mels = prepared.input_features.to(device())
-            return _whisper_layers(network.model.encoder, mels, last_layer), None
         logits = None
-        with recorded_layers(last_layer) as layers:
-            output = network(prepared.input_values.to(device()))
-            if self.has_ctc_head:
-                logits = output.logits
-        return layers, logits
+        with multiplying_in(self.precision):
+            if self.is_whisper:
+                mels = prepared.input_features.to(device())
+                layers = _whisper_layers(network.model.encoder, mels, last_layer)
+            else:
+                with recorded_layers(last_layer) as layers:
+                    output = network(prepared.input_values.to(device()))
+                    if self.has_ctc_head:
+                        logits = output.logits.float()
+        return [layer.float() for layer in layers], logits
 
 
 def _whisper_layers(encoder: Any, mels: Tensor, last_layer: int) -> list[Tensor]:

@@ -1,6 +1,6 @@
 """One pass of a recording through a speech encoder, kept for every feature that needs it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -121,8 +121,16 @@ def layer_blocks(
 
 def layer_frames(encoder: Encoder, samples: Float32, layer: int) -> Float32:
     """All of `layer_blocks` in one array, which has no rows for less sound than one frame."""
-    no_frames = np.empty((0, encoder.width), np.float32)
-    return np.concatenate([no_frames, *layer_blocks(encoder, samples, layer)])
+    return layers_frames(encoder, samples, [layer])[0]
+
+
+def layers_frames(encoder: Encoder, samples: Float32, layers: Sequence[int]) -> list[Float32]:
+    """As `layer_frames`, for several layers in one pass."""
+    if not encoder.frames(len(samples)):
+        return [np.empty((0, encoder.width), np.float32) for _ in layers]
+    plan = list(windows(encoder, len(samples), WINDOW_SECONDS, CONTEXT_SECONDS))
+    result = _run(encoder, samples, Needs(layers=frozenset(layers)), plan)
+    return [result.layers[layer] for layer in layers]
 
 
 def windows(

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
@@ -37,8 +37,19 @@ def identity(folder: Path) -> tuple[Path, tuple[int, ...]]:
     return folder, tuple(file.stat().st_ctime_ns for file in weight_files(folder))
 
 
-def load_network(folder: Path) -> Network:
-    return _load(*identity(folder))
+def load_network(folder: Path, precision: str = "float32") -> Network:
+    """To be called within `multiplying_in` the same precision."""
+    return _load(precision, *identity(folder))
+
+
+def multiplying_in(precision: str) -> AbstractContextManager[object]:
+    """Only products take a lower precision. Sums and normalisations stay in float32."""
+    import torch
+
+    if precision == "float32":
+        return nullcontext()
+    casting: AbstractContextManager[object] = torch.autocast(device(), getattr(torch, precision))
+    return casting
 
 
 def load_part(kind: str, folder: Path) -> Any:
@@ -67,7 +78,7 @@ def quietly() -> Iterator[None]:
 
 
 @lru_cache(maxsize=4)
-def _load(folder: Path, _state_of_files: object) -> Network:
+def _load(precision: str, folder: Path, _state_of_files: object) -> Network:
     config = read_json(folder / "config.json")
     if config.get("model_type") == "whisper":
         kind = "AutoModelForSpeechSeq2Seq"
@@ -84,7 +95,7 @@ def _load(folder: Path, _state_of_files: object) -> Network:
             raise OcError(f"The model in {folder} lacks weights: {listing(absent, 3)}.")
         if "conv_stride" in config:
             add_hooks(network.base_model.encoder)
-        return tune(network.eval().requires_grad_(False).to(device()))
+        return tune(network.eval().requires_grad_(False).to(device()), precision)
 
 
 @lru_cache(maxsize=8)
