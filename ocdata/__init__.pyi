@@ -27,7 +27,7 @@ from .core.progress import (
     with_progress,
     with_time_estimate,
 )
-from .datasets.alignments import Alignment, align, phone_table
+from .datasets.alignments import Alignment, align, check_texts, phone_table
 from .datasets.conditions import find_column
 from .datasets.copies import find_copies
 from .datasets.creation import create_dataset, draft_dataset
@@ -124,6 +124,7 @@ __all__ = [
     "balance",
     "can_match",
     "cell_text",
+    "check_texts",
     "collect_garbage",
     "cores",
     "count",
