@@ -112,14 +112,21 @@ def diff(old: VersionName, new: VersionName, as_json: AsJson = False) -> None:
     if as_json:
         return print_json(found)
     print(f"{old} and {new} have {'the same' if found['same'] else 'different'} content.")
-    for way, speakers, recordings in (
-        ("added", found["speakers_added"], found["recordings_added"]),
-        ("removed", found["speakers_removed"], found["recordings_removed"]),
+    for way, speakers, recordings, ratings in (
+        ("added", found["speakers_added"], found["recordings_added"], found["ratings_added"]),
+        (
+            "removed",
+            found["speakers_removed"],
+            found["recordings_removed"],
+            found["ratings_removed"],
+        ),
     ):
         if speakers:
             print(f"{count(len(speakers), 'speaker')} {way}: {listing(speakers, 20)}")
         if recordings:
             print(f"{count(len(recordings), 'recording')} {way}")
+        if ratings:
+            print(f"{count(ratings, 'rating')} {way}")
     if found["changed"]:
         rows = (
             [c["row"], c["column"], c["old"] or None, c["new"] or None] for c in found["changed"]
@@ -142,6 +149,11 @@ def _show(dataset: "ocdata.Dataset", *, as_json: bool) -> None:
     if about["revoked"]:
         print(f"Revoked on {about['revoked']}: a participant withdrew. These rows remain.")
     print_groups(groups)
+    for rated in ocdata.rated_scales(dataset):
+        listeners = count(rated.listeners, "listener")
+        print(f"Rated: {rated.column} ({rated.scale.range_text}), by {rated.level}, {listeners}")
+    if "excluded_listeners" in about:
+        print(f"Left out the ratings of {count(about['excluded_listeners'], 'excluded listener')}")
     for rule in about["left_out"]:
         details = listing(rule.get("reasons") or rule.get("who", ()))
         who = f"; {details}" if details else ""

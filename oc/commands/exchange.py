@@ -38,6 +38,7 @@ HOW_TO_LOAD = {
     "audformat": "audformat.Database.load({path!r})",
     "netcdf": "xarray.open_dataset({path!r})",
     "csv": "open {quoted} in a spreadsheet, R or pandas",
+    "ratings": "open {quoted} in a spreadsheet, R or pandas",
 }
 
 
@@ -109,11 +110,14 @@ def voiced(
 )
 def export(
     format: Annotated[
-        Literal["kaldi", "lhotse", "audformat", "netcdf", "csv"],
-        typer.Argument(metavar="FORMAT", help="kaldi, lhotse, audformat, netcdf or csv."),
+        Literal["kaldi", "lhotse", "audformat", "netcdf", "csv", "ratings"],
+        typer.Argument(metavar="FORMAT", help="kaldi, lhotse, audformat, netcdf, csv or ratings."),
     ],
     out: Annotated[
-        Path, typer.Argument(metavar="OUT", help="A new folder; for netcdf and csv, a new file.")
+        Path,
+        typer.Argument(
+            metavar="OUT", help="A new folder; for netcdf, csv and ratings, a new file."
+        ),
     ],
     dataset: Version,
     features: Annotated[

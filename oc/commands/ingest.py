@@ -43,6 +43,7 @@ def _table(content: str) -> object:
     epilog=example(
         "ingest recordings --pattern '{speaker}/{stimulus}.wav' --speakers patients.xlsx",
         "ingest --recordings recordings.csv --shi shi.xlsx",
+        "ingest --ratings ratings.xlsx",
     )
 )
 def ingest(
@@ -55,6 +56,14 @@ def ingest(
     speakers: Annotated[Path | None, _table("one row a speaker or visit")] = None,
     stimuli: Annotated[Path | None, _table("the stimuli; others are refused from then on")] = None,
     shi: Annotated[Path | None, _table("one row a form, with its items or a total")] = None,
+    ratings: Annotated[
+        list[Path] | None,
+        typer.Option(
+            metavar="TABLE",
+            help="Listeners' ratings: one row a rating, one column a scale, or one column a "
+            "listener. A folder stands for the tables in it.",
+        ),
+    ] = None,
     maps: Annotated[
         list[str] | None,
         typer.Option(
@@ -98,7 +107,7 @@ def ingest(
     replace: Replace = False,
     as_json: AsJson = False,
 ) -> None:
-    """Add recordings, speakers, stimuli and questionnaires. Run it again as the corpus grows."""
+    """Add recordings, speakers, stimuli, forms and ratings. Run it again as the corpus grows."""
     report = ocdata.ingest_files(
         current_study(),
         audio_dir,
@@ -107,6 +116,7 @@ def ingest(
         speakers=speakers,
         stimuli=stimuli,
         shi=shi,
+        ratings=ratings,
         maps=maps or (),
         fixed=assignments(fixed, "--set"),
         channel=channel,
@@ -137,14 +147,18 @@ def print_report(report: "ocdata.IngestReport", *, as_json: bool) -> None:
         count(report.new_speakers, "speaker"),
         count(report.new_forms, "form"),
     ]
+    has_ratings = report.new_ratings or report.unchanged_ratings
+    if has_ratings:
+        added.append(count(report.new_ratings, "rating"))
+    unchanged = report.unchanged + report.unchanged_ratings
     if report.filled_in:
         added.append(f"{count(report.filled_in, 'value')} to existing rows")
     print(
         f"{'Would add' if report.dry_run else 'Added'} {', '.join(added)}. "
-        f"{report.unchanged:,} unchanged, {count(report.duplicates, 'duplicate')}, "
+        f"{unchanged:,} unchanged, {count(report.duplicates, 'duplicate')}, "
         f"{count(len(report.corrections), 'correction')}, {report.rejected:,} rejected."
     )
     if report.dry_run:
         suggest("the same command, without --dry-run")
     else:
-        hint("validate")
+        hint("ratings" if has_ratings else "validate")

@@ -53,7 +53,7 @@ def verify(
 
 @app.command(epilog=example("rename speaker PT33 PT3", "rename visit psot post --speaker PT3"))
 def rename(
-    kind: Literal["speaker", "stimulus", "visit"],
+    kind: Literal["speaker", "stimulus", "visit", "listener", "scale"],
     old: str,
     new: str,
     speaker: Annotated[
@@ -62,15 +62,12 @@ def rename(
     yes: Yes = False,
     as_json: AsJson = False,
 ) -> None:
-    """Rename a speaker, a stimulus or a visit. If NEW exists, the two merge."""
+    """Rename a speaker, a stimulus, a visit, a listener or a scale. If NEW exists, the two merge."""
     study = current_study()
     plan = ocdata.plan_rename(study, kind, old, new, speaker=speaker)
     action = f"Merging {kind} {plan.old} into" if plan.merges else f"Renaming {kind} {plan.old} to"
     whose = f" of {listing(plan.speakers)}" if plan.speakers and kind != "speaker" else ""
-    tell(
-        f"{action} {plan.new} refiles {count(plan.recordings, 'recording')} and "
-        f"{count(plan.answers, 'answer')}{whose}."
-    )
+    tell(f"{action} {plan.new} refiles {_rows_of(plan)}{whose}.")
     if plan.renumbered:
         tell(f"  {count(plan.renumbered, 'recording')} will get the next free take.")
     if plan.datasets:
@@ -90,13 +87,13 @@ def rename(
     )
 )
 def remove(
-    kind: Literal["recording", "visit", "run", "dataset"],
+    kind: Literal["recording", "visit", "run", "dataset", "listener", "scale"],
     name: str,
     speaker: Annotated[str | None, typer.Option(metavar="S", help="Whose visit.")] = None,
     yes: Yes = False,
     as_json: AsJson = False,
 ) -> None:
-    """Delete a recording, a visit, a run or a dataset version."""
+    """Delete a recording, a visit, a run, a version, or a listener's or a scale's ratings."""
     study = current_study()
     plan = ocdata.plan_removal(study, kind, name, speaker=speaker)
     _tell_removal(plan)
@@ -128,33 +125,47 @@ def withdraw(speaker: str, yes: Yes = False, as_json: AsJson = False) -> None:
         hint(f"dataset create NEW --from {done.datasets[-1]}")
 
 
+def _rows_of(plan: "ocdata.Renaming | ocdata.Removal") -> str:
+    recordings, answers = count(plan.recordings, "recording"), count(plan.answers, "answer")
+    if plan.kind in ("listener", "scale"):
+        return count(plan.ratings, "rating")
+    if plan.ratings:
+        return f"{recordings}, {answers} and {count(plan.ratings, 'rating')}"
+    return f"{recordings} and {answers}"
+
+
 def _tell_removal(plan: "ocdata.Removal") -> None:
     if plan.kind == "run":
         tell(f"Removing run {plan.name} deletes its model, predictions and reports.")
     elif plan.kind == "dataset":
         tell(f"Removing version {plan.name} deletes its frozen tables. The name stays reserved.")
+    elif plan.speaker is None:
+        tell(f"Removing {plan.kind} {plan.name} takes {_rows_of(plan)} out of the manifest.")
     else:
         tell(
-            f"Removing {plan.kind} {plan.name} of {plan.speaker} takes "
-            f"{count(plan.recordings, 'recording')} and {count(plan.answers, 'answer')} out of the "
+            f"Removing {plan.kind} {plan.name} of {plan.speaker} takes {_rows_of(plan)} out of the "
             f"manifest, and deletes {count(plan.audio_files, 'stored audio file')}."
         )
     if plan.datasets:
-        tell(f"  Frozen versions keep their recordings: {listing(plan.datasets, MAX_LISTED)}")
+        kept = "ratings" if plan.speaker is None else "recordings"
+        tell(f"  Frozen versions keep their {kept}: {listing(plan.datasets, MAX_LISTED)}")
     if plan.runs:
         tell(f"  Runs that stay, but lose their version: {listing(plan.runs, MAX_LISTED)}")
 
 
 def _tell_withdrawal(plan: "ocdata.Withdrawal") -> None:
+    ratings = f"{count(plan.ratings, 'rating')}, " if plan.ratings else ""
     tell(
         f"Withdrawing {plan.speaker} erases {count(plan.visits, 'visit')}, "
         f"{count(plan.recordings, 'recording')} with their arrays, "
-        f"{count(plan.answers, 'answer')}, and the study's reports."
+        f"{count(plan.answers, 'answer')}, {ratings}and the study's reports."
     )
     if plan.other_codes:
         tell(f"  Other codes that go too: {listing(plan.other_codes, MAX_LISTED)}")
     if plan.shared_files:
         tell(f"  {count(plan.shared_files, 'file')} shared with others will keep only their spans.")
+    if plan.voice_pages:
+        tell(f"  Pages with their voice: {listing(plan.voice_pages, MAX_LISTED)}")
     if plan.unnamed_files:
         files = count(plan.unnamed_files, "stored audio file")
         tell(f"  {files} that no row names could be theirs, and will go too.")
@@ -189,6 +200,13 @@ def _outcome(done: "ocdata.Withdrawal") -> str:
             f"{listing(done.misfiled_copies, MAX_LISTED)}. If the voice is theirs, delete these "
             "with oc remove recording, and the versions and runs that hold them too."
         )
+    if done.voice_pages_left:
+        sentences.append(
+            "These pages held their voice, and were moved or could not be erased: "
+            f"{listing(done.voice_pages_left, MAX_LISTED)}. Erase them where they are now."
+        )
+    if done.voice_pages:
+        sentences.append("Ask everyone who was given a page with their voice to delete it.")
     if done.mentions_left:
         files = listing(done.mentions_left, MAX_LISTED)
         sentences.append(f"Their code still occurs in {files}. See whether it means them there.")

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import groupby
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, cast
 
 import typer
 
@@ -20,6 +20,7 @@ from oc.commands.terminal import (
 from ocdata.core.errors import UsageError, count, listing
 
 SHOWN_OF_A_KIND = 8
+EXCLUDED_KINDS = ["speaker", "stimulus", "recording", "listener"]
 
 app = typer.Typer()
 Undo = Annotated[bool, typer.Option("--undo", help="Take it back.")]
@@ -37,7 +38,11 @@ def status(as_json: AsJson = False) -> None:
     )
     print_groups(found["groups"])
     print(f"Forms: {found['forms']}, of which {found['scored_forms']} have a score")
-    excluded = [f"{name} {number}" for name, number in found["excluded"].items() if number]
+    if found["ratings"]:
+        listeners = count(found["listeners"], "listener")
+        print(f"Ratings: {found['ratings']:,} by {listeners}, of {listing(found['scales'], 20)}")
+    numbers = found["excluded"] | {"listeners": found["excluded_listeners"]}
+    excluded = [f"{name} {number}" for name, number in numbers.items() if number]
     print(f"Excluded: {listing(excluded) or 'nothing'}")
     print(f"Dataset versions: {listing(found['datasets'], 20) or 'none'}")
     return hint("validate" if found["recordings"] else "ingest AUDIO_DIR")
@@ -106,19 +111,33 @@ def _form_row(form: dict[str, Any]) -> list[object]:
     return [form["speaker"], form["visit"], *scores, listing(form["missing"], 5), imputed]
 
 
-@app.command(epilog=example("exclude speaker PT4 --reason 'had a cold'"))
+@app.command(epilog=example("exclude speaker PT4 --reason 'had a cold'", "exclude marks.csv"))
 def exclude(
-    kind: Literal["speaker", "stimulus", "recording"],
-    name: Annotated[str, typer.Argument(metavar="ID")],
+    kind: Annotated[
+        str,
+        typer.Argument(
+            metavar="KIND|TABLE",
+            help="speaker, stimulus, recording or listener. Or a table of recordings and reasons, "
+            "as oc listen saves it.",
+            autocompletion=lambda: EXCLUDED_KINDS,
+        ),
+    ],
+    name: Annotated[str | None, typer.Argument(metavar="[ID]")] = None,
     reason: Annotated[str, typer.Option(help="Why; it is kept and reported.")] = "",
     undo: Undo = False,
 ) -> None:
     """Leave something out of new dataset versions. Nothing is deleted."""
-    if undo:
-        ocdata.undo_exclusion(current_study(), kind, name)
+    subject = f"{name} is"
+    if name is None and kind in EXCLUDED_KINDS:
+        raise UsageError(f"Say which: oc exclude {kind} ID --reason TEXT")
+    if name is None:
+        number = len(ocdata.exclude_table(current_study(), kind, reason, undo=undo))
+        subject = f"{count(number, 'recording')} {'is' if number == 1 else 'are'}"
+    elif undo:
+        ocdata.undo_exclusion(current_study(), cast(Any, kind), name)
     else:
-        ocdata.exclude(current_study(), kind, name, reason)
-    print(f"{name} is {'back in' if undo else 'left out of'} versions made from now on.")
+        ocdata.exclude(current_study(), cast(Any, kind), name, reason)
+    print(f"{subject} {'back in' if undo else 'left out of'} versions made from now on.")
     hint("dataset create NAME")
 
 

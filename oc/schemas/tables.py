@@ -1,4 +1,4 @@
-"""The five manifest tables. A column's description is the remedy shown for a bad value.
+"""The manifest's tables. A column's description is the remedy shown for a bad value.
 
 Every table may have further columns, which hold text or numbers.
 """
@@ -67,6 +67,7 @@ STIMULI = _table(
     source=_text(),
     text=_text(),
     listed=_choice("yes", "no"),  # once any stimulus is listed, ingest adds no others
+    reading_order=_number(1, 999999, "the place in the reading list", whole=True),
     excluded=_text(),
 )
 
@@ -112,9 +113,28 @@ RESPONSES = _table(
     reason=_text(),
 )
 
-TABLES = {str(schema.name): schema for schema in (SPEAKERS, VISITS, STIMULI, RECORDINGS, RESPONSES)}
+# What was rated is a speaker, with a visit, with a stimulus too, or else a speaker's recording.
+RATINGS = _table(
+    "ratings",
+    ["speaker", "visit", "stimulus", "recording", "scale", "listener", "repeat"],
+    speaker=_id(_SPEAKER),
+    visit=_text(),
+    stimulus=_text(),
+    recording=_text("Give a recording's ID, or leave it empty.", r"^r[0-9a-f]{16}$"),
+    scale=_id("Give the scale's name, of at most 200 characters."),
+    listener=_id("Give the listener's code, of at most 200 characters."),
+    repeat=_id("Give 1 for a first rating of this item, 2 for a second.", r"^[1-9]\d{0,5}$"),
+    value=pa.Column(float, description="Give the rating as a number."),
+    excluded=_text(),
+)
+
+_REQUIRED = (SPEAKERS, VISITS, STIMULI, RECORDINGS, RESPONSES)
+TABLES = {str(schema.name): schema for schema in (*_REQUIRED, RATINGS)}
+# These have a file only while they have rows.
+OPTIONAL_TABLES = ("ratings",)
 KEYS = {name: [str(column) for column in schema.unique or ()] for name, schema in TABLES.items()}
-COLUMNS = {name: column for schema in TABLES.values() for name, column in schema.columns.items()}
+# The names with a fixed meaning. Those of ratings, such as `value`, stay free for further columns.
+COLUMNS = {name: column for schema in _REQUIRED for name, column in schema.columns.items()}
 NUMBER_COLUMNS = {
     name: "Int64" if str(column.dtype) == "Int64" else "float64"
     for name, column in COLUMNS.items()

@@ -20,6 +20,7 @@ from ocdata.manifest.folder import StudyFolder
 from ocdata.manifest.groups import undecided_groups
 from ocdata.manifest.labels import joined, visit_labels
 from ocdata.manifest.log import Change, append_to_log, read_log
+from ocdata.manifest.ratings import scales_in
 from ocdata.questionnaires.forms import answer_value
 from ocdata.tables.writer import cell_text
 
@@ -142,6 +143,7 @@ def _require_settled(study: StudyFolder, version: StoredVersion, groups: set[str
 def _select(study: StudyFolder, request: _Request) -> tuple[StoredVersion, set[str]]:
     """The version, and the groups whose labels went into it or into its selection."""
     version = _from_parent(study, request.parent) if request.parent else _from_manifest(study)
+    excluded_listeners = version.header.get("excluded_listeners")
     version.header = {
         "name": request.name,
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
@@ -152,7 +154,10 @@ def _select(study: StudyFolder, request: _Request) -> tuple[StoredVersion, set[s
             "include_sources": list(request.include_sources),
         },
         "scoring": version.header["scoring"],
+        "scales": version.header.get("scales", {}),
     }
+    if excluded_listeners:
+        version.header["excluded_listeners"] = excluded_listeners
     everything = joined(version.manifest, version.labels)
     if everything.empty:
         raise OcError("There are no recordings yet. Add some with oc ingest.")
@@ -185,7 +190,16 @@ def _from_manifest(study: StudyFolder) -> StoredVersion:
         "imputation": settings.imputation,
         "severity_cutoffs": list(form.severity_cutoffs),
     }
-    return StoredVersion({"scoring": scoring}, manifest, visit_labels(manifest, settings))
+    scales = {
+        name: scale.model_dump(mode="json") for name, scale in scales_in(manifest, settings).items()
+    }
+    ratings = manifest["ratings"]
+    manifest.tables["ratings"] = {key: row for key, row in ratings.items() if "excluded" not in row}
+    left_out = {row["listener"] for row in ratings.values() if "excluded" in row}
+    for row in manifest.rows("stimuli"):
+        row.pop("reading_order", None)
+    header = {"scoring": scoring, "scales": scales, "excluded_listeners": len(left_out)}
+    return StoredVersion(header, manifest, visit_labels(manifest, settings))
 
 
 def _from_parent(study: StudyFolder, parent: str) -> StoredVersion:

@@ -1,11 +1,15 @@
 """What changed between two dataset versions."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import TypedDict
 
 from ocdata.datasets.dataset import Dataset
-from ocdata.datasets.version import NOT_CONTENT
+from ocdata.datasets.version import NOT_CONTENT, rating_content
+from ocdata.manifest.labels import scale_column
 from ocdata.manifest.log import changes
+from ocdata.manifest.manifest import Key
+from ocdata.manifest.ratings import ratings_by_scale
 from ocdata.tables.text import natural_order
 
 
@@ -25,6 +29,8 @@ class Difference(TypedDict):
     speakers_removed: list[str]
     recordings_added: list[str]
     recordings_removed: list[str]
+    ratings_added: int
+    ratings_removed: int
     changed: list[ChangedValue]
 
 
@@ -37,7 +43,9 @@ def diff_datasets(old: Dataset, new: Dataset) -> Difference:
 
     Returns:
         Whether they are the same, who and what was added or removed, and each changed value.
+        A rating that was corrected counts as removed and added, and its scale's mean as changed.
     """
+    before, after = (Counter(rating_content(version.manifest)) for version in (old, new))
     return Difference(
         old=old.name,
         new=new.name,
@@ -46,7 +54,9 @@ def diff_datasets(old: Dataset, new: Dataset) -> Difference:
         speakers_removed=_only_in(old, new, "speakers"),
         recordings_added=_only_in(new, old, "recordings"),
         recordings_removed=_only_in(old, new, "recordings"),
-        changed=list(_changed_values(old, new)),
+        ratings_added=(after - before).total(),
+        ratings_removed=(before - after).total(),
+        changed=[*_changed_values(old, new), *_changed_means(old, new)],
     )
 
 
@@ -55,9 +65,33 @@ def _only_in(version: Dataset, other: Dataset, table: str) -> list[str]:
     return sorted((key[0] for key in keys), key=natural_order)
 
 
+def _changed_means(old: Dataset, new: Dataset) -> Iterator[ChangedValue]:
+    """Of what both versions have a mean for. The others are counted as added or removed."""
+    was, now = _means(old), _means(new)
+    for key in sorted(was.keys() & now.keys()):
+        scale, *target = key
+        if was[key] != now[key]:
+            yield ChangedValue(
+                speaker=target[0],
+                row=" / ".join(filter(None, target)),
+                column=scale_column(scale),
+                old=f"{was[key]:.6g}",
+                new=f"{now[key]:.6g}",
+            )
+
+
+def _means(version: Dataset) -> dict[Key, float]:
+    return {
+        (scale, *target): mean
+        for scale, ratings in ratings_by_scale(version.manifest).items()
+        for target, mean in ratings.means().items()
+    }
+
+
 def _changed_values(old: Dataset, new: Dataset) -> Iterator[ChangedValue]:
     for change in changes(old.manifest, new.manifest):
-        if change.action == "changed" and change.column not in NOT_CONTENT:
+        is_content = change.table != "ratings" and change.column not in NOT_CONTENT
+        if change.action == "changed" and is_content:
             yield ChangedValue(
                 speaker=change.speaker or None,
                 row=change.key,

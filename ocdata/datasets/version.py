@@ -8,12 +8,13 @@ from typing import Any
 
 import pandas as pd
 
-from oc.schemas.tables import FORMAT_COLUMNS, QUALITY_COLUMNS, TABLES
+from oc.schemas.tables import FORMAT_COLUMNS, OPTIONAL_TABLES, QUALITY_COLUMNS, TABLES
 from ocdata.core.digests import value_digest
 from ocdata.core.errors import OcError
 from ocdata.manifest.format_1 import own_column_names
 from ocdata.manifest.labels import joined_rows
-from ocdata.manifest.manifest import Manifest, Table, key_of
+from ocdata.manifest.manifest import Key, Manifest, Table, key_of
+from ocdata.manifest.ratings import item_of, ratings_of
 from ocdata.storage.files import files_in
 from ocdata.storage.settings import FORMAT
 from ocdata.storage.transactions import Transaction
@@ -49,7 +50,8 @@ class StoredVersion:
                     raise OcError(f"datasets/{folder.name}/{name} was altered. {remedy}")
         except (FileNotFoundError, ValueError, KeyError, TypeError) as error:
             raise OcError(f"datasets/{folder.name} is damaged ({error}). {remedy}") from None
-        frames = {name: read_own_csv(folder / f"{name}.csv") for name in TABLES}
+        stored = [n for n in TABLES if n not in OPTIONAL_TABLES or f"{n}.csv" in header["files"]]
+        frames = {name: read_own_csv(folder / f"{name}.csv") for name in stored}
         if "format" not in header:
             frames = {
                 n: f.rename(columns=own_column_names([*f.columns])) for n, f in frames.items()
@@ -65,6 +67,8 @@ class StoredVersion:
         files = self.manifest.files() | {LABELS: csv_text(labels)}
         for file, text in files.items():
             transaction.write_text(f"datasets/{name}/{file}", text)
+        for file in set(VERSION_FILES) - {HEADER, *files}:
+            transaction.delete(f"datasets/{name}/{file}")
         self.header["format"] = FORMAT
         self.header["files"] = {file: value_digest(text) for file, text in files.items()}
         self.stage_header(transaction, name)
@@ -84,6 +88,11 @@ class StoredVersion:
             k: r for k, r in tables["responses"].items() if k[:2] in tables["visits"]
         }
         self.labels = {key: row for key, row in self.labels.items() if key in tables["visits"]}
+        ratings = ratings_of(self.manifest.rows("ratings"), kept)
+        tables["ratings"] = {key_of("ratings", row): row for row in ratings}
+        scales, rated = self.header.pop("scales", {}), {row["scale"] for row in ratings}
+        if rated:
+            self.header["scales"] = {name: scales[name] for name in sorted(rated)}
 
 
 def version_folders(root: Path) -> list[Path]:
@@ -97,4 +106,15 @@ def fingerprint(manifest: Manifest, labels: Table, answers: list[list[object]]) 
         {column: value for column, value in row.items() if column not in NOT_CONTENT}
         for row in joined_rows(manifest, labels)
     ]
-    return value_digest([sorted(rows, key=lambda row: row["recording"]), answers])
+    content: list[object] = [sorted(rows, key=lambda row: row["recording"]), answers]
+    if ratings := rating_content(manifest):
+        content.append(ratings)
+    return value_digest(content)
+
+
+def rating_content(manifest: Manifest) -> list[Key]:
+    """Which of a listener's repeats came first is not content."""
+    return sorted(
+        (*item_of(row), row["scale"], row["listener"], row["value"])
+        for row in manifest.rows("ratings")
+    )

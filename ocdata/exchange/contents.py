@@ -25,6 +25,7 @@ class Contents:
     features: dict[str, FeatureArrays]
     destination: Path | None  # where the folder will lie, or None for paths relative to it
     notices: list[str] = field(default_factory=list)
+    ratings: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     def address(self, relative: str) -> str:
         """How the export's lists name one of its files."""

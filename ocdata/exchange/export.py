@@ -14,11 +14,12 @@ from ocdata.core.progress import ProgressCallback, reporting_progress
 from ocdata.datasets.dataset import Dataset
 from ocdata.exchange.audformat import write_audformat
 from ocdata.exchange.contents import Contents
-from ocdata.exchange.csv_table import write_csv
+from ocdata.exchange.csv_table import write_csv, write_ratings
 from ocdata.exchange.kaldi_export import write_kaldi
 from ocdata.exchange.lhotse import write_lhotse
 from ocdata.exchange.netcdf import write_netcdf
 from ocdata.exchange.shareable import shareable
+from ocdata.exchange.shared_ratings import shared_ratings
 from ocdata.manifest.creation import OWN_NAMES
 from ocdata.manifest.folder import StudyFolder
 from ocdata.storage.files import remove
@@ -32,8 +33,9 @@ WRITERS: dict[str, Callable[[Contents, Path], None]] = {
     "audformat": write_audformat,
     "netcdf": write_netcdf,
     "csv": write_csv,
+    "ratings": write_ratings,
 }
-SINGLE_FILES = ("netcdf", "csv")
+SINGLE_FILES = ("netcdf", "csv", "ratings")
 DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
@@ -81,8 +83,9 @@ def export_dataset(
     Args:
         study: The study.
         name: The version's name, such as "v2".
-        format: "kaldi", "lhotse", "audformat", "netcdf" or "csv".
-        out: A new folder, or for "netcdf" and "csv" a new file.
+        format: "kaldi", "lhotse", "audformat", "netcdf", "csv", or "ratings" for each listener's
+            ratings. Every format holds the scales' means, and a folder also holds ratings.csv.
+        out: A new folder, or for "netcdf", "csv" and "ratings" a new file.
         features: The features to include. Missing arrays are built first.
         columns: Columns to include whatever they hold.
         with_codes: Write every ID as it is, and use no aliases.
@@ -103,10 +106,15 @@ def export_dataset(
     target = Path(out).expanduser().resolve()
     if any(target.is_relative_to(study.root / own) for own in OWN_NAMES):
         raise UsageError(f"{out} lies in a folder that the study keeps for itself. Name another.")
-    if format == "csv" and target.suffix.lower() in WORKBOOKS:
+    if format in ("csv", "ratings") and target.suffix.lower() in WORKBOOKS:
         raise UsageError(f"{out} would not be a workbook. Name a .csv file; spreadsheets open it.")
     _require_free(target, format)
     dataset = Dataset.open(study, name)
+    has_ratings = bool(dataset.manifest["ratings"])
+    if format == "ratings" and not has_ratings:
+        raise OcError(f"{name} has no ratings. Ingest them, and create a new version.")
+    if format == "ratings" and features:
+        raise UsageError("A table of ratings holds no `features`. Export those as csv.")
     wanted = [dataset.feature(feature) for feature in names_in(features)]
     if len({slug(feature.name) for feature in wanted}) < len(wanted):
         raise UsageError("Two of these features would get one name. Export them separately.")
@@ -127,8 +135,13 @@ def export_dataset(
             destination=None if relative_paths else target,
             notices=shared.notices,
         )
+        if has_ratings and format not in ("netcdf", "csv"):
+            contents.ratings, notices = shared_ratings(dataset, shared, with_codes=with_codes)
+            contents.notices += notices
         with _landing(target, format) as partial:
             WRITERS[format](contents, partial)
+            if has_ratings and format not in SINGLE_FILES:
+                write_ratings(contents, partial / "ratings.csv")
             Dataset.open(study, name)  # refuses if a withdrawal has revoked it meanwhile
     return ExportReport(
         format=format,

@@ -11,7 +11,7 @@ import pandas as pd
 from oc.schemas.tables import COLUMNS
 from ocdata.audio.decode import DECODED_SUFFIXES
 from ocdata.datasets.dataset import Dataset
-from ocdata.manifest.labels import LABEL_COLUMNS
+from ocdata.manifest.labels import LABEL_COLUMNS, scale_column
 from ocdata.tables.codes import DATE
 from ocdata.tables.dates import possible_dates
 from ocdata.tables.header_words import is_identifying
@@ -47,6 +47,7 @@ def withheld_columns(
 ) -> dict[str, Withheld]:
     """The columns of a whole version's table that may not leave unless they are asked for."""
     labels = {*LABEL_COLUMNS, *(name for row in dataset.frozen.labels.values() for name in row)}
+    labels.update(map(scale_column, dataset.manifest.distinct("ratings", "scale")))
     # What describes a stimulus that is one speaker's own describes that speaker.
     of_stimuli = {"source", *dataset.manifest.further_columns("stimuli")}
     for table in ("speakers", "visits", "recordings"):

@@ -54,6 +54,13 @@ def shared_ids(
     )
 
 
+def listener_aliases(dataset: Dataset) -> dict[str, str]:
+    """The alias of each listener whose ID is not an ordinary code."""
+    listeners = dataset.manifest.distinct("ratings", "listener")
+    hidden = {listener for listener in listeners if not is_ordinary_code(listener, "listener")}
+    return _aliases(dataset, {"listener": hidden})["listener"]
+
+
 def personal_stimuli(recordings: pd.DataFrame) -> set[str]:
     """The stimuli whose IDs could be about their speaker, as a file's name often is."""
     texts = dict(zip(recordings["stimulus"], recordings["text"].fillna(""), strict=True))

@@ -1,5 +1,7 @@
 """Bringing the sheets of an ingest or an import to canonical, checked values."""
 
+from dataclasses import replace
+
 import pandas as pd
 
 from oc.schemas.tables import COLUMNS, TABLES
@@ -31,11 +33,16 @@ from ocdata.tables.text import keyword
 from ocdata.tables.values import DATE_COLUMNS, blank_unknowns, normalise, remove_thousands_marks
 
 ID_COLUMNS = ("speaker", "visit", "stimulus")
+ONLY_OF_RATINGS = ("listener", "scale", "repeat")
 MIN_SHARE_OF_NUMBERS = 0.75  # of a column's cells, for the others to be stray words
 
 
 def check_sheets(sources: Sources, request: Request, form: Questionnaire, before: Manifest) -> None:
     """Choose the columns, apply the options, respell the values, and refuse rows with bad ones."""
+    if "ratings" in sources.sheets:  # they were checked as they were read
+        others = {role: sheet for role, sheet in sources.sheets.items() if role != "ratings"}
+        fixed = {c: value for c, value in request.fixed.items() if c not in ONLY_OF_RATINGS}
+        sources, request = replace(sources, sheets=others), replace(request, fixed=fixed)
     answers = {role: set[str]() for role in sources.sheets}
     if "shi" in sources.sheets:
         answers["shi"] = {*form.items, *form.unsummed, TOTAL}

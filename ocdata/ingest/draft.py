@@ -22,6 +22,7 @@ class Draft:
         self.corrections: list[str] = []
         self.filled_in = 0  # values of rows that the study had, which were unknown
         self.form_dates: list[tuple[Key, Row]] = []
+        self.successors: dict[str, str] = {}  # the recording that took each one's place
         self._replace = replace
         self._claims: dict[tuple[str, Key, str], dict[str, list[Row]]] = defaultdict(dict)
         self._visits: dict[str, set[str]] = defaultdict(set)
@@ -87,7 +88,9 @@ class Draft:
     def correct(self, rows: list[Row], column: str | None, change: str, hint: str = "") -> bool:
         """Whether something that the study already holds may be changed."""
         if self._replace:
-            who = rows[0]["speaker"] or rows[0]["stimulus"]
+            who = (
+                rows[0]["speaker"] or rows[0]["stimulus"] or rows[0]["recording"] or rows[0]["file"]
+            )
             self.corrections.append(f"{rows[0].place}, {column or 'audio'} ({who}): {change}")
             return True
         for row in rows:

@@ -17,15 +17,18 @@ from ocdata.ingest.people import (
     refuse_impossible_ages,
 )
 from ocdata.ingest.probing import Prober
+from ocdata.ingest.rating_ranges import refuse_other_ranges
+from ocdata.ingest.ratings import add_ratings, follow_recordings
 from ocdata.ingest.recordings import add_recordings
 from ocdata.ingest.request import IngestReport, Request
 from ocdata.ingest.responses import add_forms
 from ocdata.ingest.sources import Sources, read_sources
 from ocdata.ingest.spellings import settle_spellings
-from ocdata.ingest.usage import check_usage, fixed_values, table_file
+from ocdata.ingest.usage import check_usage, fixed_values, rating_files, table_file
 from ocdata.manifest.folder import StudyFolder
 from ocdata.manifest.manifest import Manifest
 from ocdata.questionnaires.definition import Questionnaire
+from ocdata.storage.settings import Settings
 from ocdata.storage.transactions import Transaction
 from ocdata.storage.withdrawn import Withdrawn
 from ocdata.tables.dates import DateOrder
@@ -42,6 +45,7 @@ def ingest_files(
     speakers: StrPath | None = None,
     stimuli: StrPath | None = None,
     shi: StrPath | None = None,
+    ratings: StrPath | Sequence[StrPath] | None = None,
     maps: Sequence[str] = (),
     fixed: Mapping[str, str] | None = None,
     channel: int | str | None = None,
@@ -60,7 +64,7 @@ def ingest_files(
     """Add recordings and tables to a study, whole or not at all.
 
     A second call with the same input adds only what is new. Where an argument takes a list, one
-    text will do. TABLE is "recordings", "speakers", "stimuli" or "shi".
+    text will do. TABLE is "recordings", "speakers", "stimuli", "shi" or "ratings".
 
     Args:
         study: The study to add to.
@@ -70,6 +74,8 @@ def ingest_files(
         speakers: A table with one row a speaker or a visit.
         stimuli: A table of stimuli. From then on, others are refused.
         shi: A table with one row a questionnaire, with its items or a total.
+        ratings: Tables of listeners' ratings, or a folder of them. Each has one row a rating, one
+            column a scale, or one column a listener.
         maps: Our name for a header, as "speaker=Code", or for a value, as "sex:F=2".
         fixed: By column, a value for the rows that give none.
         channel: The microphone's channel, from 1, or "mix".
@@ -81,7 +87,8 @@ def ingest_files(
             count from 0, and a table that leaves that ambiguous is refused.
         encoding: The encoding of tables that are not Unicode, as "cp1250" or "TABLE=cp1250".
         keep: Headers of further columns to store, although they could identify a person.
-        ignore_zeros: Columns in which 8 and 008 are one ID: speaker, visit, stimulus or file.
+        ignore_zeros: Columns in which 8 and 008 are one ID: speaker, visit, stimulus, file or
+            listener.
         dry_run: Whether to check only, and change nothing.
         skip_bad: Whether to leave out bad rows and files, and add the rest.
         replace: Whether values and audio that the study holds may be corrected.
@@ -100,6 +107,7 @@ def ingest_files(
         audio_dir=Path(audio_dir).expanduser() if audio_dir else None,
         pattern=pattern,
         tables={role: table_file(role, path) for role, path in tables.items() if path is not None},
+        ratings=rating_files(ratings),
         maps=listed(maps),
         fixed=fixed_values(fixed),
         channel=channel_option(channel),
@@ -118,7 +126,7 @@ def ingest_files(
     form = study.settings.form()
 
     def read(before: Manifest) -> Sources:
-        return read_sources(request, form, before.distinct("speakers", "speaker"))
+        return read_sources(request, study.settings, before)
 
     with reporting_progress(progress):
         return _run(study, "ingest", request, form, read)
@@ -188,13 +196,16 @@ def _ingest(
     gone = prober.withdrawn | {
         row for row in sources.rows() if row["speaker"] in withdrawn.speakers
     }
+    erased = set(filter(withdrawn.holds, {row["recording"] for row in sources.rows("ratings")}))
+    gone.update(row for row in sources.rows("ratings") if row["recording"] in erased)
     for sheet in sources.sheets.values():
         sheet.rows = [row for row in sheet.rows if row not in gone]
+    refuse_other_ranges(sources.rows("ratings"), before, study.settings)
 
     # Leaving a bad row out can change what the others mean, so plan until nothing more is bad.
     while True:
         bad = {row for row in sources.rows() if row.problems} if request.skip_bad else set()
-        draft, report = _plan(before, sources, bad, prober, form, request)
+        draft, report = _plan(before, sources, bad, prober, form, request, study.settings)
         report.problems = [*dict.fromkeys(p for row in sources.rows() for p in row.problems)]
         if report.problems and not request.skip_bad:
             raise Refusal(report.problems)
@@ -223,6 +234,7 @@ def _plan(
     prober: Prober,
     form: Questionnaire,
     request: Request,
+    settings: Settings,
 ) -> tuple[Draft, IngestReport]:
     def rows(*roles: str) -> list[Row]:
         key = "stimulus" if roles == ("stimuli",) else "speaker"
@@ -246,6 +258,8 @@ def _plan(
     ageless = claim_ages(draft, people)
     draft.settle()
     refuse_impossible_ages(draft, people)
+    notices += follow_recordings(draft)
+    rated = add_ratings(draft, [r for r in sources.rows("ratings") if r not in bad], settings)
 
     report = IngestReport(
         added=counts["added"],
@@ -254,10 +268,12 @@ def _plan(
         replaced=counts["replaced"],
         new_speakers=len(draft.manifest["speakers"]) - len(before["speakers"]),
         new_forms=new_forms,
+        new_ratings=rated.new,
+        unchanged_ratings=rated.unchanged,
         filled_in=draft.filled_in,
         dry_run=request.dry_run,
         corrections=draft.corrections,
-        notices=notices,
+        notices=[*notices, *rated.notices],
     )
     if any(row["birth_date"] for row in people):
         notice = "Dates of birth are not stored, only the age at each visit."

@@ -10,6 +10,7 @@ from ocdata.manifest.ages import age_conflicts
 from ocdata.manifest.manifest import Key
 from ocdata.tables.dates import age_on
 from ocdata.tables.sheet import Row
+from ocdata.tables.text import natural_order
 
 VISIT_COLUMNS = set(TABLES["visits"].columns) - {"speaker", "visit"}
 # Further columns that describe a visit even when they stand in a table of recordings.
@@ -27,6 +28,21 @@ def claim_stimuli(draft: Draft, rows: Sequence[Row]) -> None:
         for column in ("source", "text", "excluded", *further_columns(row)):
             if row[column]:
                 draft.claim("stimuli", (row["stimulus"],), column, row[column], row)
+    if rows:
+        _claim_reading_order(draft, rows)
+
+
+def _claim_reading_order(draft: Draft, rows: Sequence[Row]) -> None:
+    """A table of all listed stimuli gives their order. Any other adds its new ones at the end."""
+    table = draft.manifest["stimuli"]
+    given = list(dict.fromkeys(row["stimulus"] for row in rows))
+    listed = [row for row in draft.before.rows("stimuli") if row.get("listed") == "yes"]
+    listed.sort(key=lambda row: (int(row.get("reading_order", 0)), natural_order(row["stimulus"])))
+    order = [row["stimulus"] for row in listed]
+    if set(order) <= set(given):
+        order = []
+    for place, stimulus in enumerate(dict.fromkeys([*order, *given]), start=1):
+        table[stimulus,]["reading_order"] = str(place)
 
 
 def claim_person(

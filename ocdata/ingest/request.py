@@ -14,6 +14,7 @@ class Request:
     pattern: str | None = None
     # By role: stimuli, speakers, recordings or shi.
     tables: Mapping[str, Path] = field(default_factory=dict)
+    ratings: Sequence[Path] = ()
     maps: Sequence[str] = ()
     fixed: Mapping[str, str] = field(default_factory=dict)
     channel: str | None = None
@@ -41,6 +42,8 @@ class IngestReport:
         rejected: Rows and files of every kind that were left out.
         new_speakers: Speakers that the study did not have.
         new_forms: Questionnaires that the study did not have.
+        new_ratings: Listeners' ratings that the study did not have.
+        unchanged_ratings: Ratings that it had.
         filled_in: Values of existing rows that were unknown.
         dry_run: Whether the study was left as it was.
         corrections: Each stored value that `replace` changed, with the old and the new.
@@ -55,6 +58,8 @@ class IngestReport:
     rejected: int = 0
     new_speakers: int = 0
     new_forms: int = 0
+    new_ratings: int = 0
+    unchanged_ratings: int = 0
     filled_in: int = 0
     dry_run: bool = False
     corrections: list[str] = field(default_factory=list)

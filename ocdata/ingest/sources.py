@@ -10,11 +10,15 @@ from oc.schemas.tables import COLUMNS, TABLES
 from ocdata.core.errors import OcError, Problem, Refusal, UsageError, listing
 from ocdata.ingest.locating import locate_files
 from ocdata.ingest.pattern import DEFAULT_PATTERN, Pattern, folder_sheet
+from ocdata.ingest.rating_layout import Known, own_column
+from ocdata.ingest.rating_sheets import long_rows
 from ocdata.ingest.redcap import read_redcap
 from ocdata.ingest.request import Request
 from ocdata.ingest.spans import read_spans
 from ocdata.ingest.tiers import cut_by_tiers, tier_columns
+from ocdata.manifest.manifest import Manifest
 from ocdata.questionnaires.definition import TOTAL, Questionnaire
+from ocdata.storage.settings import Settings
 from ocdata.tables.grids import WrongEncoding
 from ocdata.tables.headers import CHECKBOX, FIRST_UNSURE_TIER, Headers, matching_headers
 from ocdata.tables.reader import read_table
@@ -22,7 +26,7 @@ from ocdata.tables.sheet import Row, Sheet
 from ocdata.tables.text import clean, keyword, slug
 from ocdata.tables.values import VOCABULARY
 
-ROLES = ("stimuli", "speakers", "shi", "recordings")
+ROLES = ("stimuli", "speakers", "shi", "recordings", "ratings")
 PERSON = {*TABLES["speakers"].columns, *TABLES["visits"].columns, "birth_date"}
 STIMULUS = {"stimulus", "source", "text", "excluded"}
 # The columns with a fixed meaning that a sheet in each role may give.
@@ -40,6 +44,7 @@ SHEET_NAMES = {
     r"|proband|people|person|demogra|control|kontroll|visits|bezoeken",
     "shi": r"(^|_)[sv]hi(?![a-z])|questionnaire|vragenlijst|frageb|(^|_)forms?$|formulier",
     "recordings": r"recording|opnames?|aufnahme|audio|(^|_)files$|bestanden|segment",
+    "ratings": r"ratings|listeners|raters|luisteraars|beoordeling|perceptu",
     "none": r"codeboe?o?k|dictionary|legend|read_?me|instructi|toelichting|uitleg|^notes$",
 }
 FULL_NAME = re.compile(r"[^\W\d_]+([ .,'-]+[^\W\d_]+)*[ ,][ ]*[^\W\d_]{3,}")
@@ -64,14 +69,15 @@ class Sources:
         ]
 
 
-def read_sources(request: Request, form: Questionnaire, known_speakers: set[str]) -> Sources:
+def read_sources(request: Request, settings: Settings, before: Manifest) -> Sources:
+    form, known_speakers = settings.form(), before.distinct("speakers", "speaker")
     header_maps, _ = parse_maps(request.maps)
     tiers = tier_columns(request.tiers)
     sources, problems = Sources(), []
     for role in ROLES:
         if role in request.tables:
             try:
-                sources.sheets[role] = _read_role(request, role, form, header_maps)
+                sources.sheets[role] = _read_role(request, role, request.tables[role], form)
             except Refusal as refusal:
                 problems += refusal.problems
     if problems:
@@ -84,12 +90,44 @@ def read_sources(request: Request, form: Questionnaire, known_speakers: set[str]
         _locate_recordings(request, sources)
     elif request.audio_dir:
         _read_folder(request, request.audio_dir, sources, known_speakers)
-    _require_maps_used(header_maps, headers, sources)
+    rated = [_read_role(request, "ratings", path, form) for path in request.ratings]
+    headers += [header for sheet in rated for header in sheet.headers.values()]
+    _require_maps_used(header_maps, headers, [*sources.sheets.values(), *rated])
     if "recordings" in sources.sheets:
         read_spans(sources.sheets["recordings"], sources.paths, request.keep, request.fixed)
     if tiers:
         cut_by_tiers(sources.sheets["recordings"], sources.paths, tiers)
+    if rated:
+        known_speakers.update(row["speaker"] for row in sources.rows())
+        known = Known(
+            request.fixed,
+            settings.scales,
+            known_speakers,
+            before.distinct("ratings", "listener"),
+            {c for table in ("visits", "recordings") for c in before.further_columns(table)},
+        )
+        sources.sheets["ratings"] = _joined_ratings(rated, known, settings, request)
     return sources
+
+
+def _joined_ratings(
+    sheets: Sequence[Sheet], known: Known, settings: Settings, request: Request
+) -> Sheet:
+    """One row a rating. Each row has its sheet's number, since two files may have one name."""
+    joined, problems = Sheet(sheets[0].name, [], []), []
+    for number, sheet in enumerate(sheets):
+        try:
+            rows = long_rows(sheet, known, settings, parse_maps(request.maps)[1])
+        except Refusal as refusal:
+            problems += refusal.problems
+            continue
+        for row in rows:
+            row.values["sheet"] = str(number)
+        joined.rows += rows
+        joined.notices += sheet.notices
+    if problems:
+        raise Refusal(problems)
+    return joined
 
 
 def form_columns(sheet: Sheet, form: Questionnaire) -> dict[str, str]:
@@ -97,16 +135,17 @@ def form_columns(sheet: Sheet, form: Questionnaire) -> dict[str, str]:
     return form.columns_in([c for c in sheet.columns if not CHECKBOX.search(sheet.header(c))])
 
 
-def _read_role(
-    request: Request, role: str, form: Questionnaire, header_maps: dict[str, str]
-) -> Sheet:
+def _read_role(request: Request, role: str, path: Path, form: Questionnaire) -> Sheet:
+    header_maps, _ = parse_maps(request.maps)
     headers = Headers(header_maps)
     if role == "shi":
         headers = Headers(header_maps, own_in_row=form.columns_in)
-    option = f"{role}=NAME" if len(request.tables) > 1 else "NAME"
+    elif role == "ratings":
+        headers = Headers(header_maps, own=own_column)
+    option = f"{role}=NAME" if len(request.tables) + len(request.ratings) > 1 else "NAME"
     try:
         sheet = read_table(
-            request.tables[role],
+            path,
             _needs(role, form, {*request.fixed, *tier_columns(request.tiers)}),
             headers,
             _chosen_for(role, request.sheets),
@@ -211,7 +250,10 @@ def _needs(role: str, form: Questionnaire, given: set[str]) -> list[Sequence[str
         "speakers": [["speaker"]],
         "recordings": [["file"], ["speaker"]],
         "shi": [["speaker"], [TOTAL, *form.items]],
+        "ratings": [["speaker", "recording", "file", "item", "listener"]],
     }
+    if role == "ratings" and "speaker" in given:
+        return [["listener", "visit", "stimulus", "scale", *by_role[role][0]]]
     if role in ("stimuli", "speakers"):
         return by_role[role]
     return [options for options in by_role[role] if options[0] not in given]
@@ -229,8 +271,10 @@ def _chosen_for(role: str, options: Sequence[str]) -> str | None:
     return chosen
 
 
-def _require_maps_used(header_maps: dict[str, str], headers: list[str], sources: Sources) -> None:
-    columns = {slug(column) for sheet in sources.sheets.values() for column in sheet.columns}
+def _require_maps_used(
+    header_maps: dict[str, str], headers: list[str], sheets: list[Sheet]
+) -> None:
+    columns = {slug(column) for sheet in sheets for column in sheet.columns}
     for theirs, ours in header_maps.items():
         if ours not in columns and not matching_headers(theirs, headers):
             given, for_a_value = f"{ours}={theirs}", f"COLUMN:{ours}={theirs}"

@@ -34,6 +34,7 @@ def settle_spellings(
         "speaker": manifest.distinct("speakers", "speaker") | withdrawn,
         "visit": manifest.distinct("visits", "visit"),
         "stimulus": manifest.distinct("stimuli", "stimulus"),
+        "listener": manifest.distinct("ratings", "listener"),
     }
     for column in known.keys() & request.ignore_zeros:
         _unify_zeros(column, sources.rows(), known[column])
@@ -41,7 +42,10 @@ def settle_spellings(
     speakers = _Names("speaker", known["speaker"])
     speakers.admit(sources.rows("speakers"))
     speakers.admit(sources.rows("recordings"))
-    speakers.admit(sources.rows("shi"), closed="Add the speaker first, with `speakers`.")
+    for role in ("shi", "ratings"):
+        speakers.admit(sources.rows(role), closed="Add the speaker first, with `speakers`.")
+    _unify("listener", sources.rows("ratings"), known["listener"])
+    _Names("listener", known["listener"]).admit(sources.rows("ratings"))
 
     notices = _settle_stimuli(sources, manifest)
 
@@ -49,6 +53,7 @@ def settle_spellings(
     _unify("visit", people, known["visit"])
     settle_dated_visits(sources, manifest)
     _refuse_lookalike_visits(people, manifest)
+    _unify("visit", sources.rows("ratings"), known["visit"] | {row["visit"] for row in people})
     for column, table in LABELS.items():
         _unify(column, sources.rows(), manifest.distinct(table, column))
     return notices
@@ -73,6 +78,7 @@ def _settle_stimuli(sources: Sources, manifest: Manifest) -> list[str]:
     stimuli = _Names("stimulus", before)
     stimuli.admit(sources.rows("stimuli"))
     stimuli.admit(sources.rows("recordings"), closed=remedy if is_listed else None)
+    stimuli.admit(sources.rows("ratings"), closed="Ingest its recordings first.")
 
     notices = []
     if stimuli.respelled:

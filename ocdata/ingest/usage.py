@@ -1,24 +1,49 @@
 """Checks of an ingest's arguments, before any file is read."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from ocdata.core.arguments import StrPath
 from ocdata.core.errors import OcError, UsageError, unknown_name
 from ocdata.ingest.request import Request
 from ocdata.ingest.sources import ACCEPTED, FIXED_MEANING
 from ocdata.manifest.labels import is_label_column
+from ocdata.storage.files import files_in
+from ocdata.tables.grids import WORKBOOKS
 from ocdata.tables.header_words import is_identifying
 from ocdata.tables.headers import column_named
 from ocdata.tables.text import clean
 
-ID_COLUMNS = ("speaker", "visit", "stimulus", "file")
+ID_COLUMNS = ("speaker", "visit", "stimulus", "file", "listener")
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".sav", *WORKBOOKS)
 
 
 def table_file(role: str, given: object) -> Path:
     if not isinstance(given, str | os.PathLike):
         raise UsageError(f"{role} takes a file's path. Save a DataFrame first, with to_csv.")
     return Path(given).expanduser()
+
+
+def rating_files(given: StrPath | Sequence[StrPath] | None) -> list[Path]:
+    """A folder stands for the tables in it."""
+    if given is None:
+        return []
+    found = []
+    for one in given if isinstance(given, list | tuple) else [given]:
+        path = table_file("ratings", one)
+        if not path.is_dir():
+            found.append(path)
+            continue
+        tables = [
+            file
+            for file in files_in(path, "*")
+            if file.suffix.lower() in TABLE_SUFFIXES and not file.name.startswith("~$")
+        ]
+        if not tables:
+            raise OcError(f"{path} holds no table. Name a table of ratings, or a folder of them.")
+        found += tables
+    return list(dict.fromkeys(found))
 
 
 def fixed_values(fixed: Mapping[str, str] | None) -> dict[str, str]:
@@ -35,8 +60,10 @@ def _settable(name: str) -> str:
 
 def check_usage(request: Request) -> None:
     has_audio = request.audio_dir or "recordings" in request.tables
-    if not has_audio and not request.tables:
-        raise UsageError("Name an audio folder, or a table with `recordings`, `speakers` or `shi`.")
+    if not has_audio and not request.tables and not request.ratings:
+        raise UsageError(
+            "Name an audio folder, or a table with `recordings`, `speakers`, `shi` or `ratings`."
+        )
     if request.pattern and (not request.audio_dir or "recordings" in request.tables):
         raise UsageError("`pattern` describes an audio folder's files, in place of `recordings`.")
     if request.tiers and not has_audio:

@@ -13,6 +13,7 @@ FILE_COLUMNS = ("audio", "original", "file_hash")
 def stimuli_of_theirs(traces: Traces) -> set[str]:
     """The stimuli that only they read and that nobody listed. Such an ID is often a file's name."""
     rows = [(row, traces.is_theirs(row)) for row in traces.live.rows("recordings")]
+    rows += [(row, traces.is_theirs(row)) for row in traces.live.rows("ratings")]
     for version in traces.versions.values():
         rows += [(r, traces.is_theirs_frozen(r)) for r in version.manifest.rows("recordings")]
     theirs = {row.get("stimulus", "") for row, is_theirs in rows if is_theirs}
@@ -47,6 +48,9 @@ def erase_from_log(
             kept.append(entry)
             continue
         if owner in person.final_codes or change.key in traces.recordings:
+            continue
+        # The ratings of a recording that was once filed under someone else.
+        if change.table == "ratings" and not traces.recordings.isdisjoint(change.key.split(" / ")):
             continue
         if change.table == "stimuli" and not stimuli.isdisjoint([change.key, change.old]):
             continue

@@ -1,7 +1,7 @@
-"""Removing a recording, a visit, a run or a dataset version."""
+"""Removing a recording, a visit, a run, a dataset version, or a listener's or scale's ratings."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, get_args
 
 from ocdata.audio.store import audio_path
 from ocdata.core.errors import OcError, UsageError, listing, suggestion, unknown_name
@@ -10,17 +10,18 @@ from ocdata.maintenance.gc import prune
 from ocdata.maintenance.identity import Identities
 from ocdata.maintenance.runs import run_folders
 from ocdata.manifest.audio_index import AudioIndex
-from ocdata.manifest.corrections import find_row
+from ocdata.manifest.corrections import find_ratings, find_row
 from ocdata.manifest.folder import StudyFolder, stage_manifest
 from ocdata.manifest.log import Change, append_to_log, changes, read_log
-from ocdata.manifest.manifest import Manifest, key_of
+from ocdata.manifest.manifest import Manifest, Values, key_of
+from ocdata.manifest.ratings import item_of, ratings_of
 from ocdata.storage.copy_index import COPY_FOLDER
 from ocdata.storage.provenance import Provenance
 from ocdata.storage.transactions import Transaction
 from ocdata.tables.text import clean, natural_order
 
-RemovedKind = Literal["recording", "visit", "run", "dataset"]
-KINDS = ("recording", "visit", "run", "dataset")
+RemovedKind = Literal["recording", "visit", "run", "dataset", "listener", "scale"]
+KINDS = get_args(RemovedKind)
 
 
 @dataclass(frozen=True)
@@ -28,13 +29,14 @@ class Removal:
     """What a removal deletes, or deleted.
 
     Attributes:
-        kind: "recording", "visit", "run" or "dataset".
+        kind: "recording", "visit", "run", "dataset", "listener" or "scale".
         name: Its full name or ID.
         speaker: Whose recording or visit it is.
         recordings: How many recordings leave the manifest.
         answers: How many answers leave the manifest.
+        ratings: How many ratings leave the manifest.
         audio_files: How many stored files are deleted, since nothing else uses them.
-        datasets: The frozen versions that keep those recordings.
+        datasets: The frozen versions that keep those recordings or ratings.
         runs: The runs that stay, although their version goes.
     """
 
@@ -43,6 +45,7 @@ class Removal:
     speaker: str | None = None
     recordings: int = 0
     answers: int = 0
+    ratings: int = 0
     audio_files: int = 0
     datasets: list[str] = field(default_factory=list)
     runs: list[str] = field(default_factory=list)
@@ -55,7 +58,7 @@ def plan_removal(
 
     Args:
         study: The study.
-        kind: "recording", "visit", "run" or "dataset".
+        kind: "recording", "visit", "run", "dataset", "listener" or "scale".
         name: As for `remove`.
         speaker: For a visit, whose.
 
@@ -71,13 +74,13 @@ def plan_removal(
 def remove(
     study: StudyFolder, kind: RemovedKind, name: str, *, speaker: str | None = None
 ) -> Removal:
-    """Delete a recording, a visit, a run or a dataset version, and log that.
+    """Delete a recording, a visit, a run, a version, or a listener's or a scale's ratings.
 
-    Frozen versions keep their recordings. A removed version's name is not used again.
+    That is logged. Frozen versions keep their rows. A removed version's name is not used again.
 
     Args:
         study: The study.
-        kind: "recording", "visit", "run" or "dataset".
+        kind: "recording", "visit", "run", "dataset", "listener" or "scale".
         name: Its name. A recording answers to its ID or its original file name, and a run to its
             name, a part of it, or "last".
         speaker: For a visit, whose.
@@ -106,6 +109,8 @@ def _remove(
         return _remove_run(study, transaction, _run_name(study, name))
     if kind == "dataset":
         return _remove_dataset(study, transaction, name)
+    if kind in ("listener", "scale"):
+        return _remove_ratings(study, transaction, kind, name)
     return _remove_rows(study, transaction, kind, name, speaker)
 
 
@@ -156,6 +161,23 @@ def _remove_dataset(study: StudyFolder, transaction: Transaction | None, name: s
     )
 
 
+def _remove_ratings(
+    study: StudyFolder, transaction: Transaction | None, kind: str, name: str
+) -> Removal:
+    before = study.manifest()
+    after = before.copy()
+    gone = find_ratings(before, kind, name)
+    for row in gone:
+        del after["ratings"][key_of("ratings", row)]
+    if transaction:
+        stage_manifest(transaction, after, study.settings)
+        append_to_log(study.root, transaction, f"remove {kind}", list(changes(before, after)))
+    name = gone[0][kind]
+    versions = {f.name: StoredVersion.read(f).manifest for f in version_folders(study.root)}
+    keeping = [version for version, m in versions.items() if name in m.distinct("ratings", kind)]
+    return Removal(kind, name, ratings=len(gone), datasets=keeping)
+
+
 def _remove_rows(
     study: StudyFolder, transaction: Transaction | None, kind: str, name: str, speaker: str | None
 ) -> Removal:
@@ -169,8 +191,9 @@ def _remove_rows(
         speaker = find_row(before, "speaker", speaker)["speaker"]
         _drop_visit(after, speaker, name)
     gone = [row for key, row in before["recordings"].items() if key not in after["recordings"]]
+    _drop_ratings_of(after, gone)
     unread = before.distinct("recordings", "stimulus") - after.distinct("recordings", "stimulus")
-    for stimulus in unread:
+    for stimulus in unread - after.distinct("ratings", "stimulus"):
         if after["stimuli"][stimulus,].get("listed") != "yes":
             del after["stimuli"][stimulus,]
 
@@ -194,6 +217,7 @@ def _remove_rows(
         speaker,
         recordings=len(gone),
         answers=len(before["responses"]) - len(after["responses"]),
+        ratings=len(before["ratings"]) - len(after["ratings"]),
         audio_files=len(audio),
         datasets=[n for n, m in versions.items() if ids & m.distinct("recordings", "recording")],
     )
@@ -203,12 +227,21 @@ def _drop_visit(manifest: Manifest, speaker: str, visit: str) -> None:
     if (speaker, visit) not in manifest["visits"]:
         known = [name for owner, name in manifest["visits"] if owner == speaker]
         raise OcError(f'There is no visit "{visit}" for {speaker}.{suggestion(visit, known)}')
-    for table in ("visits", "recordings", "responses"):
+    for table in ("visits", "recordings", "responses", "ratings"):
         manifest.tables[table] = {
             key: row
             for key, row in manifest[table].items()
             if key_of("visits", row) != (speaker, visit)
         }
+
+
+def _drop_ratings_of(manifest: Manifest, recordings: list[Values]) -> None:
+    """Their own, and those of a stimulus that has no take left. A visit keeps its ratings."""
+    of_items = [row for row in manifest.rows("ratings") if "recording" in row or "stimulus" in row]
+    still_recorded = {item_of(row) for row in ratings_of(of_items, manifest.rows("recordings"))}
+    for row in ratings_of(of_items, recordings):
+        if item_of(row) not in still_recorded:
+            del manifest["ratings"][key_of("ratings", row)]
 
 
 def _delete_audio(transaction: Transaction, index: AudioIndex, audio: set[str]) -> None:

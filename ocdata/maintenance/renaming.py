@@ -1,4 +1,4 @@
-"""Giving a speaker, a stimulus or a visit another name, which merges it if that name is taken."""
+"""Giving something in the manifest another name, which merges it if that name is taken."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -13,12 +13,16 @@ from ocdata.manifest.corrections import find_row
 from ocdata.manifest.folder import StudyFolder, stage_manifest
 from ocdata.manifest.log import Change, append_to_log
 from ocdata.manifest.manifest import Key, Manifest, Values, key_of
+from ocdata.manifest.ratings import scales_in
+from ocdata.questionnaires.scales import scale_name
 from ocdata.storage.aliases import AliasKey
+from ocdata.storage.settings import Settings
 from ocdata.storage.withdrawn import ERASED, Withdrawn
 from ocdata.tables.text import clean
 
-RenamedKind = Literal["speaker", "stimulus", "visit"]
+RenamedKind = Literal["speaker", "stimulus", "visit", "listener", "scale"]
 TABLE_OF = {"speaker": "speakers", "stimulus": "stimuli", "visit": "visits"}
+TABLE_OF |= {"listener": "ratings", "scale": "ratings"}
 MAX_NAME_LENGTH = 200
 
 
@@ -27,13 +31,14 @@ class Renaming:
     """What a rename changes, or changed.
 
     Attributes:
-        kind: "speaker", "stimulus" or "visit".
+        kind: "speaker", "stimulus", "visit", "listener" or "scale".
         old: The name that goes.
         new: The name that takes its place.
         merges: Whether that name is in use already, so that two become one.
         speakers: Whose rows change.
         recordings: How many recordings are refiled.
         answers: How many answers are refiled.
+        ratings: How many ratings are refiled.
         renumbered: How many recordings get another take, because theirs is taken.
         datasets: The frozen versions that keep the old name.
     """
@@ -45,6 +50,7 @@ class Renaming:
     speakers: list[str]
     recordings: int
     answers: int
+    ratings: int
     renumbered: int
     datasets: list[str]
 
@@ -56,7 +62,7 @@ def plan_rename(
 
     Args:
         study: The study.
-        kind: "speaker", "stimulus" or "visit".
+        kind: "speaker", "stimulus", "visit", "listener" or "scale".
         old: The name as it is.
         new: The name as it should be.
         speaker: For a visit, whose. By default every speaker who has it.
@@ -74,13 +80,13 @@ def plan_rename(
 def rename(
     study: StudyFolder, kind: RenamedKind, old: str, new: str, *, speaker: str | None = None
 ) -> Renaming:
-    """Rename a speaker, a stimulus or a visit in the manifest. If `new` exists, the two merge.
+    """Rename a speaker, a stimulus, a visit, a listener or a scale. If `new` exists, the two merge.
 
     Frozen versions keep the old name. The change is logged, and a withdrawal follows it.
 
     Args:
         study: The study.
-        kind: "speaker", "stimulus" or "visit".
+        kind: "speaker", "stimulus", "visit", "listener" or "scale".
         old: The name as it is.
         new: The name as it should be.
         speaker: For a visit, whose. By default every speaker who has it.
@@ -97,7 +103,7 @@ def rename(
         done = renamer.summary
         stage_manifest(transaction, renamer.after, study.settings)
         append_to_log(study.root, transaction, f"rename {kind}", renamer.changes)
-        if not done.merges:
+        if not done.merges and kind != "scale":
             key = AliasKey.read(study.root)
             key.rename(kind, done.old, done.new)
             key.stage(transaction)
@@ -122,7 +128,9 @@ class _Renamer:
         self.after = Manifest()
         self.changes: list[Change] = []
         self._problems: list[Problem] = []
-        self._merges = False
+        self._merges = TABLE_OF[kind] == "ratings" and self._new in self._names(before)
+        if kind == "scale":
+            self._require_same_range(before, study.settings)
         moved = {table: self._move(before, table) for table in before.tables}
         if self._merges and not self._problems:
             self._problems = age_problems(self.after, before)
@@ -139,6 +147,7 @@ class _Renamer:
             speakers=sorted({r["speaker"] for t in moved.values() for r in t if "speaker" in r}),
             recordings=len(moved["recordings"]),
             answers=len(moved["responses"]),
+            ratings=len(moved["ratings"]),
             renumbered=len(renumbered),
             datasets=[name for name in study.dataset_names() if self._is_in(study, name)],
         )
@@ -157,6 +166,8 @@ class _Renamer:
             raise OcError(f'There is no {self._kind} "{self._old}" {place}.{hint}')
 
     def _settle_new(self, study: StudyFolder, manifest: Manifest, new: str) -> str:
+        if self._kind == "scale":
+            new = scale_name(new)
         if not new or len(new) > MAX_NAME_LENGTH or new == ERASED:
             raise UsageError(f"Give a new name, of at most {MAX_NAME_LENGTH} characters.")
         if new == self._old:
@@ -168,6 +179,15 @@ class _Renamer:
             return new
         return min((name for name in others if name.casefold() == new.casefold()), default=new)
 
+    def _require_same_range(self, manifest: Manifest, settings: Settings) -> None:
+        scales = scales_in(manifest, settings)
+        old, new = scales[self._old], scales.get(self._new)
+        if new and (old.low, old.high) != (new.low, new.high):
+            raise OcError(
+                f"{old.name} runs from {old.range_text}, and {new.name} from {new.range_text}, so "
+                "they cannot merge. If they have one range, declare it for both in oc.toml."
+            )
+
     def _move(self, before: Manifest, table: str) -> list[Values]:
         """Fill one table of the new manifest. Returns the rows that had the old name."""
         moved = [row for row in before.rows(table) if self._matches(row)]
@@ -178,9 +198,18 @@ class _Renamer:
             renamed = row | {self._kind: self._new}
             if (target := self.after[table].get(key_of(table, renamed))) is None:
                 self.after.add(table, renamed)
+            elif table == "ratings":
+                self._add_as_repeat(renamed)
             else:
                 self._merge(table, renamed, target)
         return moved
+
+    def _add_as_repeat(self, rating: Values) -> None:
+        """The listener has rated this item before. The same value is the same sheet, read twice."""
+        if self.after["ratings"][key_of("ratings", rating)]["value"] != rating["value"]:
+            while key_of("ratings", rating) in self.after["ratings"]:
+                rating["repeat"] = str(int(rating["repeat"]) + 1)
+            self.after.add("ratings", rating)
 
     def _merge(self, table: str, row: Values, target: Values) -> None:
         self._merges = True
@@ -241,4 +270,4 @@ class _Renamer:
 
     def _is_in(self, study: StudyFolder, dataset: str) -> bool:
         manifest = Dataset.open(study, dataset, allow_revoked=True).manifest
-        return any(map(self._matches, manifest.rows("recordings")))
+        return any(map(self._matches, [*manifest.rows("recordings"), *manifest.rows("ratings")]))

@@ -3,11 +3,11 @@
 import json
 import shlex
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from oc.schemas.tables import TABLES
+from oc.schemas.tables import OPTIONAL_TABLES, TABLES
 from ocdata.audio.aac_padding import other_decodings
 from ocdata.audio.decode import DECODED_SUFFIXES, decode
 from ocdata.audio.sound import BadAudio, Sound, Span
@@ -23,7 +23,9 @@ from ocdata.features.shards import feature_folders, open_shard, shard_files
 from ocdata.ingest.pattern import audio_files
 from ocdata.maintenance.runs import RUN_HASHES, run_folders
 from ocdata.manifest.folder import StudyFolder
+from ocdata.manifest.log import read_log
 from ocdata.manifest.manifest import Manifest, stored_recording
+from ocdata.manifest.rating_checks import RATINGS_FILE
 from ocdata.storage.files import files_in, is_litter
 from ocdata.storage.provenance import PROVENANCE, Provenance
 from ocdata.storage.settings import FORMAT
@@ -87,7 +89,10 @@ class _Verifier:
     def check_tables(self) -> list[Manifest]:
         """Returns the manifest and the versions that are sound."""
         manifests = []
-        self.result.checked += len(TABLES)
+        self.result.checked += self._count(self._root / "manifests", [f"{t}.csv" for t in TABLES])
+        if _has_lost_ratings(self._root):
+            remedy = "Restore it from a backup, or ingest the ratings again."
+            self._report(RATINGS_FILE, "It is missing.", remedy)
         try:
             manifests.append(self._study.manifest())
         except Refusal as refusal:
@@ -95,7 +100,7 @@ class _Verifier:
                 self._report(problem.file, problem.describe(), "")
         names = self._study.dataset_names()
         for folder in version_folders(self._root):
-            self.result.checked += len(VERSION_FILES)
+            self.result.checked += self._count(folder, VERSION_FILES)
             try:
                 if folder.name not in names:
                     StoredVersion.read(folder)  # says what is missing
@@ -104,6 +109,10 @@ class _Verifier:
             except OcError as error:
                 self._report(f"datasets/{folder.name}", str(error), "")
         return manifests
+
+    def _count(self, folder: Path, files: Sequence[str]) -> int:
+        expected = (name for name in files if Path(name).stem not in OPTIONAL_TABLES)
+        return len({*expected, *(name for name in files if (folder / name).exists())})
 
     def check_audio(self, manifests: list[Manifest], originals: Path | None) -> None:
         in_use: dict[str, set[StoredRecording]] = defaultdict(set)
@@ -206,6 +215,17 @@ class _Verifier:
     def _report(self, file: str | Path, message: str, remedy: str) -> None:
         name = file.relative_to(self._root).as_posix() if isinstance(file, Path) else file
         self.result.faults.append(Problem(name, message, code="damaged", remedy=remedy))
+
+
+def _has_lost_ratings(root: Path) -> bool:
+    """A study without ratings has no such file, so only the log shows that it was deleted."""
+    if (root / RATINGS_FILE).exists():
+        return False
+    try:
+        actions = [change.action for _, _, change in read_log(root) if change.table == "ratings"]
+    except OcError:  # a damaged log says nothing about ratings
+        return False
+    return bool(actions) and actions[-1] != "removed"
 
 
 def _check_file(root: Path, audio: str, recordings: set[StoredRecording]) -> tuple[str, list[str]]:

@@ -11,6 +11,7 @@ from ocdata.maintenance.audio_erasure import erase_audio, file_hashes, mend_retu
 from ocdata.maintenance.gc import prune
 from ocdata.maintenance.leftovers import find_leftovers
 from ocdata.maintenance.log_erasure import erase_from_log, stimuli_of_theirs
+from ocdata.maintenance.renaming import TABLE_OF
 from ocdata.maintenance.run_erasure import revoke_run
 from ocdata.maintenance.scrubbing import Scrubber
 from ocdata.maintenance.traces import Traces
@@ -19,6 +20,7 @@ from ocdata.manifest.folder import StudyFolder, stage_manifest
 from ocdata.storage.aliases import AliasKey
 from ocdata.storage.copy_index import COPY_FOLDER
 from ocdata.storage.transactions import Transaction
+from ocdata.storage.voice_pages import erase_voice_pages, pages_holding
 from ocdata.storage.withdrawn import WITHDRAWN
 from ocdata.tables.text import natural_order
 
@@ -35,6 +37,7 @@ class Withdrawal:
         visits: How many visits go.
         recordings: How many recordings go, replaced and removed ones included.
         answers: How many answers go.
+        ratings: How many listeners' ratings of them go.
         shared_files: How many files keep only the spans of other speakers.
         datasets: The versions that are revoked.
         runs: The runs that lose their models and results.
@@ -46,12 +49,15 @@ class Withdrawal:
         others_affected: Speakers who may lose audio whose rows are no longer in the manifest.
         copies_left: Afterwards, copies that someone put in oc's folders and that hold their rows.
         mentions_left: Afterwards, other files in which a code of theirs still occurs.
+        voice_pages: The pages that hold their voice, also outside the study.
+        voice_pages_left: Afterwards, those that were moved or could not be erased.
     """
 
     speaker: str
     visits: int
     recordings: int
     answers: int
+    ratings: int
     shared_files: int
     datasets: list[str]
     runs: list[str]
@@ -62,6 +68,8 @@ class Withdrawal:
     others_affected: list[str]
     copies_left: list[str] = field(default_factory=list)
     mentions_left: list[str] = field(default_factory=list)
+    voice_pages: list[str] = field(default_factory=list)
+    voice_pages_left: list[str] = field(default_factory=list)
 
 
 def plan_withdrawal(
@@ -109,8 +117,9 @@ def withdraw(
         traces = Traces(study, speaker)
         summary = _summary(study, traces)
         _erase(study, transaction, traces, summary)
+        pages_left = erase_voice_pages(study.root, transaction, traces.recordings)
     copies, mentions = find_leftovers(study.root, traces.person.codes)
-    return replace(summary, copies_left=copies, mentions_left=mentions)
+    return replace(summary, copies_left=copies, mentions_left=mentions, voice_pages_left=pages_left)
 
 
 def _summary(study: StudyFolder, traces: Traces) -> Withdrawal:
@@ -131,6 +140,7 @@ def _summary(study: StudyFolder, traces: Traces) -> Withdrawal:
         visits=sum(map(traces.is_theirs, live.rows("visits"))),
         recordings=len(traces.recordings),
         answers=sum(map(traces.is_theirs, live.rows("responses"))),
+        ratings=sum(map(traces.is_theirs, live.rows("ratings"))),
         shared_files=len(shared),
         datasets=sorted(traces.datasets(), key=natural_order),
         runs=runs,
@@ -139,6 +149,7 @@ def _summary(study: StudyFolder, traces: Traces) -> Withdrawal:
         misfiled_copies=_misfiled_copies(study, traces),
         unnamed_files=len(traces.unnamed_audio),
         others_affected=sorted(traces.others_affected, key=natural_order),
+        voice_pages=[page.path for page in pages_holding(study.root, traces.recordings)],
     )
 
 
@@ -219,7 +230,7 @@ def _erase_aliases(transaction: Transaction, traces: Traces) -> None:
     """The key keeps only the IDs that some row still has."""
     key = AliasKey.read(traces.root)
     for kind, aliases in key.codes.items():
-        table = "stimuli" if kind == "stimulus" else f"{kind}s"
+        table = TABLE_OF[kind]
         in_use = set().union(*(manifest.distinct(table, kind) for manifest in traces.manifests))
         key.forget(kind, {code for codes in aliases.values() for code in codes} - in_use)
     key.stage(transaction)

@@ -1,1 +1,1 @@
-"""The five validated tables of a study."""
+"""The validated tables of a study."""

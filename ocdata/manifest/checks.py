@@ -20,6 +20,10 @@ REFERENCES = (
     ("recordings", "visits"),
     ("recordings", "stimuli"),
     ("responses", "visits"),
+    ("ratings", "speakers"),
+    ("ratings", "visits"),
+    ("ratings", "stimuli"),
+    ("ratings", "recordings"),
 )
 
 # A command reads the manifest several times, and the schemas are most of what that costs.
@@ -61,9 +65,9 @@ def bad_cells(table: str, text: pd.DataFrame, *, whole: bool) -> Iterator[Proble
     except SchemaErrors as errors:
         for case in errors.failure_cases.dropna(subset="index").to_dict("records"):
             row, column = case["index"], case["column"]
-            value, remedy = str(text.at[row, column]), COLUMNS[column].description
+            value, remedy = str(text.at[row, column]), schema.columns[column].description
             if case["check"] == "multiple_fields_uniqueness":
-                key = " / ".join(str(text.at[row, name]) for name in KEYS[table])
+                key = " / ".join(filter(None, (str(text.at[row, name]) for name in KEYS[table])))
                 message = f'"{key}" has more than one row. Keep one.'
                 yield cell_problem(table, text, row, KEYS[table][-1], message, "repeated-row")
             elif value:
@@ -80,6 +84,8 @@ def contradictions(tables: Tables) -> Iterator[Problem]:
 
 def _dangling_references(tables: Tables) -> Iterator[Problem]:
     for child, parent in REFERENCES:
+        if child not in tables:
+            continue
         key = KEYS[parent]
         known = set(tables[parent][key].itertuples(index=False, name=None))
         for row, *values in tables[child][key].itertuples(name=None):

@@ -13,6 +13,7 @@ from ocdata.manifest.folder import StudyFolder
 from ocdata.manifest.groups import REMEDY, possible_controls
 from ocdata.manifest.labels import scores
 from ocdata.manifest.manifest import Key, Manifest, key_of
+from ocdata.manifest.rating_checks import rating_gaps
 from ocdata.storage.settings import Settings
 from ocdata.tables.text import natural_order
 
@@ -52,6 +53,7 @@ def validate(study: StudyFolder, *, progress: ProgressCallback | None = None) ->
         *_group_gaps(active, study.settings),
         *_form_gaps(active, study.settings),
         *_recording_gaps(active),
+        *rating_gaps(manifest),
     ]
     gaps.sort(key=lambda gap: (gap.code, natural_order(gap.speaker or "")))
     return Validation([*_missing_audio(study, manifest), *age_problems(manifest)], gaps)

@@ -1,14 +1,14 @@
 """Decisions about single rows, each with its reason."""
 
-from typing import Literal
+from typing import Literal, get_args
 
 from ocdata.core.errors import OcError, UsageError, listing, suggestion, unknown_name
 from ocdata.manifest.folder import StudyFolder
 from ocdata.manifest.manifest import Manifest, Values
-from ocdata.tables.text import clean, is_unknown
+from ocdata.tables.text import clean, is_unknown, keyword
 from ocdata.tables.values import exclusion_reason
 
-Kind = Literal["speaker", "stimulus", "recording"]
+Kind = Literal["speaker", "stimulus", "recording", "listener"]
 TABLE_OF = {"speaker": "speakers", "stimulus": "stimuli", "recording": "recordings"}
 
 
@@ -17,7 +17,7 @@ def exclude(study: StudyFolder, kind: Kind, name: str, reason: str) -> None:
 
     Args:
         study: The study.
-        kind: "speaker", "stimulus" or "recording".
+        kind: "speaker", "stimulus", "recording", or "listener" for all of a listener's ratings.
         name: Its ID. A recording also answers to its original file name.
         reason: Why. It is kept and reported.
 
@@ -27,7 +27,8 @@ def exclude(study: StudyFolder, kind: Kind, name: str, reason: str) -> None:
     if not exclusion_reason(clean(reason)):
         raise UsageError('Say why with `reason="TEXT"`.')
     with study.editing("exclude") as edit:
-        find_row(edit.manifest, kind, name)["excluded"] = exclusion_reason(clean(reason))
+        for row in _rows_to_exclude(edit.manifest, kind, name):
+            row["excluded"] = exclusion_reason(clean(reason))
 
 
 def undo_exclusion(study: StudyFolder, kind: Kind, name: str) -> None:
@@ -35,14 +36,21 @@ def undo_exclusion(study: StudyFolder, kind: Kind, name: str) -> None:
 
     Args:
         study: The study.
-        kind: "speaker", "stimulus" or "recording".
+        kind: "speaker", "stimulus", "recording" or "listener".
         name: Its ID. A recording also answers to its original file name.
 
     Raises:
         OcError: If there is no such row.
     """
     with study.editing("undo exclusion") as edit:
-        find_row(edit.manifest, kind, name).pop("excluded", None)
+        for row in _rows_to_exclude(edit.manifest, kind, name):
+            row.pop("excluded", None)
+
+
+def _rows_to_exclude(manifest: Manifest, kind: Kind, name: str) -> list[Values]:
+    if kind == "listener":
+        return find_ratings(manifest, kind, name)
+    return [find_row(manifest, kind, name)]
 
 
 def impute(
@@ -93,10 +101,21 @@ def impute(
             blanks[0].update(manual_value=str(value), reason=clean(reason))
 
 
+def find_ratings(manifest: Manifest, kind: str, name: str) -> list[Values]:
+    """The ratings of a "listener", or on a "scale". Letter case does not matter."""
+    known = manifest.distinct("ratings", kind)
+    name = clean(str(name))
+    if name not in known:
+        name = min((one for one in known if keyword(one) == keyword(name)), default=name)
+    if name not in known:
+        raise OcError(f'There is no {kind} "{name}" in this study.{suggestion(name, known)}')
+    return [row for row in manifest.rows("ratings") if row[kind] == name]
+
+
 def find_row(manifest: Manifest, kind: Kind, name: str) -> Values:
     """A row by its ID. A recording also answers to its original file name."""
     if kind not in TABLE_OF:
-        raise unknown_name("kind", kind, list(TABLE_OF))
+        raise unknown_name("kind", kind, get_args(Kind))
     name, table = clean(str(name)), TABLE_OF[kind]
     if row := manifest[table].get((name,)):
         return row

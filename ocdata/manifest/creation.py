@@ -35,7 +35,10 @@ def template_manifest(name: str, *, published_speakers: bool) -> Manifest:
     for table in tables:
         with as_file(templates()[name] / f"{table}.csv") as path:
             frames[table] = read_own_csv(path)
-    return Manifest.from_frames(frames)
+    manifest = Manifest.from_frames(frames)
+    for place, row in enumerate(manifest.rows("stimuli"), start=1):
+        row["reading_order"] = str(place)
+    return manifest
 
 
 def write_new_study(

@@ -61,7 +61,7 @@ class StudyFolder:
         """Read the manifest as it stands.
 
         Returns:
-            The five tables, validated.
+            The tables, validated.
 
         Raises:
             Refusal: If an edit by hand left them invalid.
@@ -153,8 +153,11 @@ class StudyFolder:
 
 
 def stage_manifest(transaction: Transaction, manifest: Manifest, settings: Settings) -> None:
-    frames = {name: manifest.text(name).rename(lambda row: row + 2) for name in manifest.tables}
+    stored = manifest.stored_tables()
+    frames = {name: manifest.text(name).rename(lambda row: row + 2) for name in stored}
     if problems := find_problems(frames, settings):
         raise Refusal(problems)
     for name, frame in frames.items():
         transaction.write_text(f"manifests/{name}.csv", csv_text(frame))
+    for name in manifest.tables.keys() - frames.keys():
+        transaction.delete(f"manifests/{name}.csv")

@@ -4,12 +4,15 @@ from collections.abc import Mapping
 
 import pandas as pd
 
-from oc.schemas.tables import TABLES
+from oc.schemas.tables import COLUMNS, TABLES
 from ocdata.manifest.manifest import Key, Manifest, Table, Values, key_of, typed
+from ocdata.manifest.ratings import ratings_by_scale, target_of
 from ocdata.questionnaires.forms import form_of
 from ocdata.questionnaires.scoring import Score, score
 from ocdata.storage.settings import Settings
+from ocdata.tables.numbers import number_text
 from ocdata.tables.text import natural_order, slug
+from ocdata.tables.values import TEXT_COLUMNS
 from ocdata.tables.writer import cell_text
 
 LABEL_COLUMNS = (
@@ -23,10 +26,23 @@ LABEL_COLUMNS = (
 )
 FLAG_COLUMNS = ("control", "severity_uncertain")
 FIRST_COLUMNS = ("recording", "speaker", "visit", "stimulus", "take", "group", "sex", "age")
+NOT_JOINED = ("excluded", "listed", "reading_order")
 
 
 def is_label_column(name: str) -> bool:
     return name in LABEL_COLUMNS or name.startswith("shi_")
+
+
+def scale_column(scale: str) -> str:
+    """The column that holds a scale's mean.
+
+    >>> scale_column("intelligibility"), scale_column("severity")
+    ('intelligibility', 'rated_severity')
+    """
+    is_taken = is_label_column(scale) or scale in (*COLUMNS, *TEXT_COLUMNS, "detection")
+    # So that no two scales share a column.
+    is_like_taken = scale.startswith("rated_") and scale_column(scale[6:]) != scale[6:]
+    return f"rated_{scale}" if is_taken or is_like_taken else scale
 
 
 def scores(manifest: Manifest, settings: Settings) -> dict[Key, Score]:
@@ -64,7 +80,7 @@ def visit_labels(manifest: Manifest, settings: Settings) -> Table:
 
 
 def joined_rows(manifest: Manifest, labels: Mapping[Key, Values]) -> list[Values]:
-    """One row a recording, with its stimulus, speaker, visit and labels."""
+    """One row a recording, with its stimulus, speaker, visit, labels and mean ratings."""
     rows = []
     for recording in manifest.rows("recordings"):
         visit = key_of("visits", recording)
@@ -75,10 +91,26 @@ def joined_rows(manifest: Manifest, labels: Mapping[Key, Values]) -> list[Values
             **labels[visit],
             **recording,
         }
-        row.pop("excluded", None)
-        row.pop("listed", None)
+        for column in NOT_JOINED:
+            row.pop(column, None)
         rows.append(row)
+    _add_mean_ratings(manifest, rows)
     return rows
+
+
+def _add_mean_ratings(manifest: Manifest, rows: list[Values]) -> None:
+    """A further column that has a scale's name becomes own_NAME."""
+    by_column = {scale_column(name): rated for name, rated in ratings_by_scale(manifest).items()}
+    for column, ratings in by_column.items():
+        own = f"own_{column}"
+        while own in by_column or any(own in row for row in rows):
+            own = f"own_{own}"
+        means = ratings.means()
+        for row in rows:
+            if column in row:
+                row[own] = row.pop(column)
+            if (target := target_of(row, ratings.level)) in means:
+                row[column] = number_text(means[target])
 
 
 def joined(manifest: Manifest, labels: Mapping[Key, Values]) -> pd.DataFrame:
@@ -93,7 +125,7 @@ def joined(manifest: Manifest, labels: Mapping[Key, Values]) -> pd.DataFrame:
     standard = [c for name in ("visits", "stimuli", "recordings") for c in TABLES[name].columns]
     further = sorted({column for row in rows for column in row})
     columns = dict.fromkeys([*FIRST_COLUMNS, *LABEL_COLUMNS, *standard, *further])
-    names = [name for name in columns if name not in ("excluded", "listed")]
+    names = [name for name in columns if name not in NOT_JOINED]
     text = pd.DataFrame([[row.get(c, "") for c in names] for row in rows], columns=names, dtype=str)
     table = typed(text)
     for name in FLAG_COLUMNS:

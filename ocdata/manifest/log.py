@@ -49,7 +49,7 @@ def changes(before: Manifest, after: Manifest) -> Iterator[Change]:
                 if column not in KEYS[table] and old.get(column) != new.get(column):
                     action = "changed" if new else "removed"
                     yield Change(action, *place, column, old.get(column, ""), new.get(column, ""))
-            if not new and len(old) == len(key):
+            if not new and old.keys() <= {*KEYS[table]}:
                 yield Change("removed", *place)
 
 

@@ -1,11 +1,11 @@
-"""The five tables, as rows of canonical text. An unknown value is simply absent from its row."""
+"""The tables, as rows of canonical text. An unknown value is simply absent from its row."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 import pandas as pd
 
-from oc.schemas.tables import COLUMNS, KEYS, NUMBER_COLUMNS, TABLES
+from oc.schemas.tables import COLUMNS, KEYS, NUMBER_COLUMNS, OPTIONAL_TABLES, TABLES
 from ocdata.audio.sound import Span
 from ocdata.audio.store import StoredRecording
 from ocdata.tables.numbers import is_quantity
@@ -73,10 +73,17 @@ class Manifest:
 
     def table(self, name: str) -> pd.DataFrame:
         """A table with numbers as numbers, and missing values for what is unknown."""
-        return typed(self.text(name))
+        text = self.text(name)
+        if name == "ratings":
+            return text.mask(text == "").astype({"repeat": "int64", "value": "float64"})
+        return typed(text)
+
+    def stored_tables(self) -> list[str]:
+        """The tables that have a file."""
+        return [name for name in TABLES if self[name] or name not in OPTIONAL_TABLES]
 
     def files(self) -> dict[str, str]:
-        return {f"{name}.csv": csv_text(self.text(name)) for name in TABLES}
+        return {f"{name}.csv": csv_text(self.text(name)) for name in self.stored_tables()}
 
 
 def key_of(table: str, values: Mapping[str, str]) -> Key:

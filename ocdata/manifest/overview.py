@@ -27,7 +27,11 @@ class Status(TypedDict):
     minutes: float
     forms: int
     scored_forms: int
+    ratings: int
+    listeners: int
+    scales: list[str]
     excluded: dict[str, int]
+    excluded_listeners: int
     groups: list[GroupSummary]
     datasets: list[str]
 
@@ -39,7 +43,8 @@ def status(study: StudyFolder) -> Status:
         study: The study.
 
     Returns:
-        The numbers of rows, minutes, forms and exclusions, each group's summary, and the versions.
+        The numbers of rows, minutes, forms, listeners and exclusions, the rated scales, each
+        group's summary, and the versions.
 
     Raises:
         Refusal: If an edit by hand left the manifest invalid.
@@ -56,10 +61,16 @@ def status(study: StudyFolder) -> Status:
         "minutes": round(float(recordings["duration"].sum()) / 60, 1),
         "forms": len(scored),
         "scored_forms": sum(result.total is not None for result in scored.values()),
+        "ratings": len(manifest["ratings"]),
+        "listeners": len(manifest.distinct("ratings", "listener")),
+        "scales": sorted(manifest.distinct("ratings", "scale")),
         "excluded": {
             name: sum("excluded" in row for row in manifest.rows(name))
             for name in ("speakers", "stimuli", "recordings")
         },
+        "excluded_listeners": len(
+            {row["listener"] for row in manifest.rows("ratings") if "excluded" in row}
+        ),
         "groups": group_summary(visits, recordings),
         "datasets": study.dataset_names(),
     }

@@ -8,12 +8,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from oc.schemas.tables import COLUMNS, KEYS, TABLES
+from oc.schemas.tables import COLUMNS, KEYS, OPTIONAL_TABLES, TABLES
 from ocdata.core.errors import OcError, Problem, Refusal
 from ocdata.manifest.checks import cell_problem, contradictions, table_problems
 from ocdata.manifest.format_1 import own_column_names, was_saved_as_windows_1252
 from ocdata.manifest.labels import is_label_column
 from ocdata.manifest.manifest import Manifest
+from ocdata.manifest.rating_checks import rating_problems
 from ocdata.manifest.store_checks import edits_set_aside, store_problems
 from ocdata.questionnaires.forms import form_problems
 from ocdata.storage.settings import Settings
@@ -33,6 +34,8 @@ def load_manifest(root: Path, settings: Settings, *, check_store: bool = True) -
     frames, problems = {}, list(edits_set_aside(root))
     for name, schema in TABLES.items():
         file = f"manifests/{name}.csv"
+        if name in OPTIONAL_TABLES and not (root / file).exists():
+            continue
         try:
             sheet = _read_sheet(root / file, settings)
         except WrongEncoding as error:
@@ -42,7 +45,7 @@ def load_manifest(root: Path, settings: Settings, *, check_store: bool = True) -
         except OcError as error:
             problems.append(Problem(file, f"{error} Restore it from a backup.", code="unreadable"))
             continue
-        normalise(sheet)
+        normalise(sheet, leave=("listener", "scale") if name == "ratings" else ())
         problems += [
             replace(problem, file=file, message=ADVICE_FOR_INGEST.sub("", problem.message))
             for row in sheet.rows
@@ -52,7 +55,7 @@ def load_manifest(root: Path, settings: Settings, *, check_store: bool = True) -
         columns = list(dict.fromkeys([*schema.columns, *sheet.columns]))
         cells = [[row[column] for column in columns] for row in sheet.rows]
         frames[name] = pd.DataFrame(cells, [row.number for row in sheet.rows], columns, dtype=str)
-    if len(frames) == len(TABLES):
+    if all(name in frames or name in OPTIONAL_TABLES for name in TABLES):
         problems += find_problems(frames, settings)
     if problems:
         raise Refusal(problems, MEND_FIRST)
@@ -70,6 +73,8 @@ def load_manifest(root: Path, settings: Settings, *, check_store: bool = True) -
 def find_problems(frames: Mapping[str, pd.DataFrame], settings: Settings) -> list[Problem]:
     """Problems of text tables whose index holds the row numbers."""
     problems = [p for name, frame in frames.items() for p in table_problems(name, frame)]
+    if "ratings" in frames:
+        problems += rating_problems(frames["ratings"], frames["recordings"], settings)
     return [*problems, *contradictions(frames), *_response_problems(frames["responses"], settings)]
 
 

@@ -19,6 +19,7 @@ PREFIXES: dict[IdKind, str] = {
     "speaker": "alias-",
     "stimulus": "alias-stimulus-",
     "visit": "alias-visit-",
+    "listener": "alias-listener-",
 }
 # An ID of this form is never shown as it is, so an alias cannot be taken for a real code.
 ALIAS_FORM = re.compile(r"alias\W", re.IGNORECASE)
@@ -43,6 +44,7 @@ class AliasKey:
             return key
         try:
             stored = json.loads((root / ALIASES).read_text(encoding="utf-8-sig"))
+            stored.setdefault("listener", {})  # a key from before the study had ratings
             for kind in PREFIXES:
                 for alias, codes in stored[kind].items():
                     if not re.fullmatch(rf"{PREFIXES[kind]}\d+", alias) or type(codes) is not list:

@@ -9,7 +9,7 @@ from typing import Literal
 
 from ocdata.tables.text import is_unknown
 
-IdKind = Literal["speaker", "stimulus", "visit"]
+IdKind = Literal["speaker", "stimulus", "visit", "listener"]
 
 MAX_DIGITS = 5  # hospital numbers and dates have six or more
 MAX_PREFIX_LETTERS = 3
@@ -53,6 +53,12 @@ STIMULUS_WORDS = word_set(
     sonne and en und the de
     """
 )
+LISTENER_WORDS = word_set(
+    """
+    listener rater judge assessor evaluator annotator luisteraar beoordelaar hörer bewerter expert
+    naive student slp slt logopedist panel
+    """
+)
 # How a trial recording was made. None of these is a name, so each can be a whole code.
 CONDITION_WORDS = word_set(
     """
@@ -64,7 +70,9 @@ KNOWN_WORDS: dict[IdKind, frozenset[str]] = {
     "speaker": SPEAKER_WORDS | VISIT_WORDS,
     "visit": SPEAKER_WORDS | VISIT_WORDS,
     "stimulus": SPEAKER_WORDS | VISIT_WORDS | STIMULUS_WORDS,
+    "listener": SPEAKER_WORDS | LISTENER_WORDS,
 }
+PEOPLE: tuple[IdKind, ...] = ("speaker", "listener")
 
 _DAY, _MONTH, _YEAR = r"(0[1-9]|[12]\d|3[01])", r"(0[1-9]|1[0-2])", r"(19|20)\d\d"
 _NAMED_MONTH = (
@@ -118,10 +126,10 @@ def is_ordinary_code(code: str, kind: IdKind = "speaker") -> bool:
         return False
     if prefixes:
         return _is_prefix(*prefixes[0], kind)
-    if kind == "speaker" and not re.search(r"\d", code):
+    if kind in PEOPLE and not re.search(r"\d", code):
         # Without a number, only a label such as "A" or "patient B". Two letters are initials.
         words = [word.casefold() for word, _ in WORD_AND_NUMBER.findall(code) if len(word) > 1]
-        return len(letters) == 1 and all(word in SPEAKER_WORDS for word in words)
+        return len(letters) == 1 and all(word in SPEAKER_WORDS | LISTENER_WORDS for word in words)
     return True
 
 
@@ -144,4 +152,4 @@ def _is_prefix(word: str, number: str, kind: IdKind) -> bool:
     if not number or not word.isascii() or len(word) > MAX_PREFIX_LETTERS or word.istitle():
         return False
     # Initials with a year of birth are a common home-made code.
-    return not (kind == "speaker" and BIRTH_YEAR.fullmatch(number))
+    return not (kind in PEOPLE and BIRTH_YEAR.fullmatch(number))

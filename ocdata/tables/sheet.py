@@ -40,6 +40,7 @@ class Sheet:
         mapped: The columns that the user named with `maps`.
         second_ids: Columns that also mean the speaker or the date of birth, beside a surer one.
         unlabelled: By column, the SPSS codes that have no label although the others do.
+        codes: By column, the SPSS code behind each label that took its place.
         part: The name of the workbook's sheet that it is.
         guessed_encoding: The encoding in which text that is not Unicode was read.
         date_order: Whether its dates have the day or the month first, once that is known.
@@ -53,6 +54,7 @@ class Sheet:
     mapped: set[str] = field(default_factory=set)
     second_ids: set[str] = field(default_factory=set)
     unlabelled: dict[str, set[str]] = field(default_factory=dict)
+    codes: dict[str, dict[str, str]] = field(default_factory=dict)
     part: str | None = None
     guessed_encoding: str | None = None
     date_order: DateOrder | None = None

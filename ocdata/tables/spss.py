@@ -47,6 +47,8 @@ def apply_value_labels(sheet: Sheet, column: str, labels: Mapping[str, str]) -> 
             sheet.unlabelled[column] = unlabelled
     elif _is_scale(named, unlabelled):
         named = {}
+    if named and len(set(named.values())) == len(named):
+        sheet.codes[column] = {label: code for code, label in named.items()}
     replacements = named | missing
     for row in sheet.rows:
         row.values[column] = replacements.get(row[column], row[column])

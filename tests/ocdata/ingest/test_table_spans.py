@@ -11,7 +11,8 @@ import ocdata
 from ocdata.ingest.request import Request
 from ocdata.ingest.sources import read_sources
 from ocdata.ingest.span_times import read_time
-from ocdata.questionnaires.definition import shipped_questionnaires
+from ocdata.manifest.manifest import Manifest
+from ocdata.storage.settings import Settings
 
 SPAN, WHOLE = [("0.5", "1.5")], [("", "")]
 
@@ -26,7 +27,7 @@ def folder(tmp_path_factory):
 
 def spans(folder, *lines, name="r.csv", **options):
     request = Request(tables={"recordings": write_text(folder / name, *lines)}, **options)
-    rows = read_sources(request, shipped_questionnaires()["shi15-nl"], set()).rows()
+    rows = read_sources(request, Settings(), Manifest()).rows()
     if problems := [problem for row in rows for problem in row.problems]:
         raise ocdata.Refusal(problems)
     return [(row["start"], row["end"]) for row in rows]

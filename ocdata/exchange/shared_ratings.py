@@ -1,0 +1,43 @@
+"""A dataset version's ratings as they may leave the study."""
+
+import pandas as pd
+
+from ocdata.core.errors import count
+from ocdata.datasets.dataset import Dataset
+from ocdata.exchange.shareable import Shareable
+from ocdata.exchange.shared_ids import listener_aliases
+from ocdata.manifest.ratings import ALL_VISITS
+from ocdata.storage.aliases import ALIASES
+from ocdata.tables.text import natural_order
+
+COLUMNS = ["speaker", "visit", "stimulus", "recording", "scale", "listener", "repeat", "value"]
+
+
+def shared_ratings(
+    dataset: Dataset, shared: Shareable, *, with_codes: bool
+) -> tuple[pd.DataFrame, list[str]]:
+    """One row a rating, in the order of the IDs that are shown, and notices for the user."""
+    aliases = {} if with_codes else listener_aliases(dataset)
+    rows = []
+    for rating in dataset.manifest.rows("ratings"):
+        filing = rating
+        if "recording" in rating:
+            filing = dataset.manifest["recordings"][rating["recording"],]
+        shown = rating | {
+            "speaker": shared.speaker(filing["speaker"]),
+            "visit": ALL_VISITS,
+            "listener": aliases.get(rating["listener"], rating["listener"]),
+        }
+        if "visit" in filing:
+            shown["visit"] = shared.visit(filing["speaker"], filing["visit"])
+        if "stimulus" in filing:
+            shown["stimulus"] = shared.stimulus(filing["stimulus"])
+        rows.append([shown.get(column, "") for column in COLUMNS])
+    rows.sort(key=lambda cells: [*map(natural_order, cells)])
+    notices = []
+    if aliases:
+        notices.append(
+            f"The names of {count(len(aliases), 'listener')} were replaced by aliases. The key "
+            f"stays in the study's {ALIASES}. To show them, use `with_codes=True`."
+        )
+    return pd.DataFrame(rows, columns=COLUMNS), notices

@@ -1,0 +1,97 @@
+"""Listeners' ratings: what each is of, and each scale's mean.
+
+A rating's *item* is what the listener rated, as its row names it. A scale's *targets* are its
+items, or, if it was rated at several levels, the coarsest of those.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Literal
+
+from ocdata.manifest.manifest import Key, Manifest, Values
+from ocdata.questionnaires.scales import Scale, scale_for
+from ocdata.storage.settings import Settings
+
+Level = Literal["speaker", "visit", "stimulus", "recording"]
+LEVELS: tuple[Level, ...] = ("speaker", "visit", "stimulus", "recording")  # from coarse to fine
+ALL_VISITS = "all"  # in a sheet, the visit of a rating of the speaker as a whole
+
+
+@dataclass
+class ScaleRatings:
+    """One scale's ratings that are not excluded.
+
+    Attributes:
+        level: What its targets are.
+        values: By target, listener and item, the values of every presentation.
+    """
+
+    level: Level
+    values: dict[Key, dict[str, dict[Key, list[float]]]]
+
+    @property
+    def listeners(self) -> set[str]:
+        return {listener for listeners in self.values.values() for listener in listeners}
+
+    def listener_means(self, target: Key) -> dict[str, float]:
+        """Each listener's rating of a target, in which an item that was repeated counts once."""
+        return {
+            listener: fmean(map(fmean, items.values()))
+            for listener, items in self.values[target].items()
+        }
+
+    def means(self) -> dict[Key, float]:
+        """`fmean` sums exactly, so the order of the rows changes no digit."""
+        return {target: fmean(self.listener_means(target).values()) for target in self.values}
+
+
+def level_of(rating: Mapping[str, str]) -> Level:
+    return next(level for level in reversed(LEVELS) if rating.get(level))
+
+
+def item_of(rating: Mapping[str, str]) -> Key:
+    return tuple(rating.get(level, "") for level in LEVELS)
+
+
+def target_of(row: Mapping[str, str], level: Level) -> Key:
+    """What a recording's row, or a rating's, belongs to at a level. It starts with the speaker."""
+    return item_of(row)[: LEVELS.index(level) + 1]
+
+
+def ratings_by_scale(manifest: Manifest) -> dict[str, ScaleRatings]:
+    rows_of: dict[str, list[Values]] = defaultdict(list)
+    for row in manifest.rows("ratings"):
+        if "excluded" not in row:
+            rows_of[row["scale"]].append(row)
+    return {name: _scale_ratings(manifest, rows_of[name]) for name in sorted(rows_of)}
+
+
+def _scale_ratings(manifest: Manifest, rows: list[Values]) -> ScaleRatings:
+    level = min({level_of(row) for row in rows}, key=LEVELS.index)
+    ratings = ScaleRatings(level, {})
+    for row in rows:
+        filing = manifest["recordings"][row["recording"],] if "recording" in row else row
+        items = ratings.values.setdefault(target_of(filing, level), {}).setdefault(
+            row["listener"], {}
+        )
+        items.setdefault(item_of(row), []).append(float(row["value"]))
+    return ratings
+
+
+def scales_in(manifest: Manifest, settings: Settings) -> dict[str, Scale]:
+    """The definition of each scale that has ratings."""
+    values: dict[str, set[float]] = defaultdict(set)
+    for row in manifest.rows("ratings"):
+        values[row["scale"]].add(float(row["value"]))
+    return {name: scale_for(name, settings.scales, values[name]) for name in sorted(values)}
+
+
+def ratings_of(ratings: Iterable[Values], recordings: Iterable[Values]) -> list[Values]:
+    """The ratings that are of any of these recordings, or of their stimulus, visit or speaker."""
+    covered: set[Key] = set()
+    for row in recordings:
+        covered.update(target_of(row, level) for level in LEVELS[:-1])
+        covered.add((row["speaker"], "", "", row["recording"]))
+    return [row for row in ratings if target_of(row, level_of(row)) in covered]
