@@ -35,6 +35,7 @@ from .datasets.dataset import Dataset
 from .datasets.differences import diff_datasets
 from .datasets.matching import balance, can_match
 from .datasets.quality import recordings_with_quality
+from .datasets.ratings import RatedScale, find_scale, rated_scales
 from .datasets.subset import select_recordings
 from .demo.corpus import write_demo_corpus
 from .exchange.export import ExportReport, export_dataset
@@ -103,6 +104,7 @@ __all__ = [
     "Progress",
     "ProgressCallback",
     "Provenance",
+    "RatedScale",
     "Reading",
     "Refusal",
     "Removal",
@@ -142,6 +144,7 @@ __all__ = [
     "file_digest",
     "find_column",
     "find_copies",
+    "find_scale",
     "format_duration",
     "group_summary",
     "has_extra",
@@ -171,6 +174,7 @@ __all__ = [
     "plan_withdrawal",
     "progress_step",
     "quality_report",
+    "rated_scales",
     "read_own_csv",
     "read_table",
     "recordings_with_quality",
