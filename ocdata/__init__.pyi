@@ -67,6 +67,7 @@ from .manifest.folder import StudyFolder
 from .manifest.overview import group_summary, shi_scores, status
 from .manifest.quality import quality_report
 from .manifest.visit_order import UnknownVisitOrder, order_visits, visit_days
+from .questionnaires.scales import GRBAS, Scale
 from .storage.files import write_whole
 from .storage.provenance import Provenance
 from .storage.settings import Settings
@@ -80,6 +81,7 @@ from .tables.writer import cell_text, csv_text, read_own_csv
 
 __all__ = [
     "DEFAULT_FEATURES",
+    "GRBAS",
     "Alignment",
     "AnalysedFile",
     "Array",
@@ -109,6 +111,7 @@ __all__ = [
     "Refusal",
     "Removal",
     "Renaming",
+    "Scale",
     "Settings",
     "Shareable",
     "StrPath",
