@@ -1,0 +1,139 @@
+// The two ways to answer: a row of points, or a slider. Neither starts with a value.
+
+const MAX_POINTS_IN_A_NARROW_ROW = 4;
+
+class ScaleInput {
+  constructor(scale) {
+    this.scale = scale;
+    this.typed = "";
+    this.node = make("fieldset", { className: "scale" });
+    this.node.append(make("legend", { textContent: scale.question }));
+    this.node.addEventListener("focusout", () => (this.typed = ""));
+  }
+
+  // Keys add up to a number for as long as it stays on the scale: 7 and 3 give 73.
+  type(key) {
+    const typed = this.typed + key.replace(",", ".");
+    this.typed = this.canStart(typed) ? typed : key;
+    const value = Number(this.typed);
+    if (!this.allows(value)) return false;
+    const kept = this.typed;
+    this.choose(value);
+    this.typed = kept;
+    return true;
+  }
+}
+
+class Points extends ScaleInput {
+  constructor(scale, number) {
+    super(scale);
+    const row = make("div", { className: "points" });
+    row.classList.toggle("many", scale.points.length > MAX_POINTS_IN_A_NARROW_ROW);
+    this.buttons = scale.points.map((value) => {
+      const button = make("input", { type: "radio", name: `scale-${number}`, value });
+      const anchor = scale.anchors.find((candidate) => candidate.value === value);
+      const shown = make("span", { className: "value", textContent: value });
+      row.append(make("label", {}, button, shown, make("span", { textContent: anchor?.text ?? "" })));
+      return button;
+    });
+    this.node.append(row);
+  }
+
+  get takesOneKey() {
+    return this.scale.points.every((value) => String(value).length === 1);
+  }
+
+  get value() {
+    const chosen = this.buttons.find((button) => button.checked);
+    return chosen ? Number(chosen.value) : null;
+  }
+
+  canStart(typed) {
+    return this.scale.points.some((value) => String(value).startsWith(typed));
+  }
+
+  allows(value) {
+    return this.scale.points.includes(value);
+  }
+
+  choose(value) {
+    this.buttons[this.scale.points.indexOf(value)].checked = true;
+    this.focus();
+  }
+
+  clear() {
+    for (const button of this.buttons) button.checked = false;
+  }
+
+  focus() {
+    (this.buttons.find((button) => button.checked) ?? this.buttons[0]).focus();
+  }
+}
+
+class Slider extends ScaleInput {
+  takesOneKey = false;
+
+  constructor(scale, number) {
+    super(scale);
+    const { low: min, high: max, step } = scale;
+    this.slider = make("input", { type: "range", min, max, step });
+    this.slider.setAttribute("aria-label", scale.question);
+    this.slider.setAttribute("aria-describedby", `anchors-${number}`);
+    this.slider.addEventListener("input", () => this.choose(this.slider.value));
+    this.slider.addEventListener("click", (event) => this.click(event));
+    const anchors = make("div", { className: "anchors", id: `anchors-${number}` });
+    scale.anchors.forEach(({ value, text }, place) => {
+      const anchor = make("span", { textContent: `${value} ${text}` });
+      const before = scale.anchors[place - 1]?.value ?? value;
+      const after = scale.anchors[place + 1]?.value ?? value;
+      anchor.style.flex = `${(100 * (after - before)) / (max - min)} 1 0`;
+      anchors.append(anchor);
+    });
+    this.shown = make("output");
+    this.shown.setAttribute("aria-hidden", "true");
+    this.node.append(this.slider, anchors, this.shown);
+  }
+
+  get value() {
+    return this.slider.classList.contains("unrated") ? null : Number(this.slider.value);
+  }
+
+  // A browser sends no input for a click on the hidden thumb, nor an iPhone for one on the track.
+  click(event) {
+    if (this.value !== null || event.detail === 0) return;
+    const { low, high } = this.scale;
+    this.choose(low + (event.offsetX / this.slider.clientWidth) * (high - low));
+  }
+
+  canStart(typed) {
+    const limit = Math.max(Math.abs(this.scale.low), Math.abs(this.scale.high));
+    return Math.abs(Number(typed)) <= limit;
+  }
+
+  allows(value) {
+    return value >= this.scale.low && value <= this.scale.high;
+  }
+
+  choose(value) {
+    this.typed = "";
+    this.slider.value = value;
+    this.slider.classList.remove("unrated");
+    this.slider.removeAttribute("aria-valuetext");
+    this.shown.textContent = this.slider.value;
+  }
+
+  clear() {
+    this.slider.value = (this.scale.low + this.scale.high) / 2;
+    this.slider.classList.add("unrated");
+    this.slider.setAttribute("aria-valuetext", words.unrated);
+    this.shown.textContent = words.unrated;
+  }
+
+  focus() {
+    this.slider.focus();
+  }
+}
+
+function scaleInput(scale, number) {
+  return scale.points ? new Points(scale, number) : new Slider(scale, number);
+}
