@@ -21,6 +21,7 @@ from .measures.tracking import Track, track_speaker
 from .papers.reproducing import Reproduction, reproduce_paper
 from .reports.card import write_card
 from .reports.explanation import Explanation, explain_run, write_explanation
+from .reports.listening_test import ListeningTest, write_listening_test
 from .reports.phones_plot import plot_phones
 from .reports.run_report import write_report
 from .reports.stats_report import write_statistics
@@ -45,6 +46,7 @@ __all__ = [
     "Explanation",
     "Imbalance",
     "LeftOut",
+    "ListeningTest",
     "NotTested",
     "PhoneProfiles",
     "Prediction",
@@ -82,6 +84,7 @@ __all__ = [
     "train",
     "write_card",
     "write_explanation",
+    "write_listening_test",
     "write_report",
     "write_statistics",
 ]
