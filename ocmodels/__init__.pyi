@@ -23,6 +23,7 @@ from .reports.card import write_card
 from .reports.explanation import Explanation, explain_run, write_explanation
 from .reports.listening_test import ListeningTest, write_listening_test
 from .reports.phones_plot import plot_phones
+from .reports.review_page import write_review_page
 from .reports.run_report import write_report
 from .reports.stats_report import write_statistics
 from .reports.track_plot import plot_track
@@ -86,5 +87,6 @@ __all__ = [
     "write_explanation",
     "write_listening_test",
     "write_report",
+    "write_review_page",
     "write_statistics",
 ]
