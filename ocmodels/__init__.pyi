@@ -27,6 +27,7 @@ from .reports.review_page import write_review_page
 from .reports.run_report import write_report
 from .reports.stats_report import write_statistics
 from .reports.track_plot import plot_track
+from .reports.voice_page import WrittenPage
 from .runs.auditing import Audit, audit
 from .runs.catalogue import list_runs, open_run
 from .runs.comparison import Comparison, compare
@@ -68,6 +69,7 @@ __all__ = [
     "VisitProfile",
     "VisitScore",
     "Vowel",
+    "WrittenPage",
     "audit",
     "compare",
     "compute_statistics",
