@@ -1,4 +1,5 @@
 from .alignment.espeak import Reading, synthesise
+from .alignment.espeak_library import has_espeak
 from .alignment.phonetics import PhoneClass, describe_phone
 from .audio.speech_type import is_sustained_vowel
 from .core.arguments import StrPath, listed, names_in
@@ -150,6 +151,7 @@ __all__ = [
     "find_scale",
     "format_duration",
     "group_summary",
+    "has_espeak",
     "has_extra",
     "import_kaldi",
     "import_voiced",
