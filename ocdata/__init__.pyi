@@ -1,6 +1,7 @@
 from .alignment.espeak import Reading, synthesise
 from .alignment.espeak_library import has_espeak
 from .alignment.phonetics import PhoneClass, describe_phone
+from .alignment.words import Phone, Word
 from .audio.speech_type import is_sustained_vowel
 from .core.arguments import StrPath, listed, names_in
 from .core.arrays import Array, Float32, run_slices, run_starts
@@ -101,6 +102,7 @@ __all__ = [
     "IngestReport",
     "ModelUnavailable",
     "OcError",
+    "Phone",
     "PhoneClass",
     "Preprocessing",
     "Problem",
@@ -125,6 +127,7 @@ __all__ = [
     "Verification",
     "VoicePage",
     "Withdrawal",
+    "Word",
     "align",
     "analyse_file",
     "balance",
