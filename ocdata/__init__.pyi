@@ -38,6 +38,7 @@ from .datasets.differences import diff_datasets
 from .datasets.matching import balance, can_match
 from .datasets.quality import recordings_with_quality
 from .datasets.ratings import RatedScale, find_scale, rated_scales
+from .datasets.stored_alignments import stored_alignments, with_text_match
 from .datasets.subset import select_recordings
 from .demo.corpus import write_demo_corpus
 from .exchange.export import ExportReport, export_dataset
@@ -196,6 +197,7 @@ __all__ = [
     "shareable",
     "shi_scores",
     "status",
+    "stored_alignments",
     "stored_feature",
     "suggestion",
     "synthesise",
@@ -207,6 +209,7 @@ __all__ = [
     "verify",
     "visit_days",
     "with_progress",
+    "with_text_match",
     "with_time_estimate",
     "withdraw",
     "write_demo_corpus",
