@@ -44,6 +44,7 @@ from .demo.corpus import write_demo_corpus
 from .exchange.export import ExportReport, export_dataset
 from .exchange.kaldi_import import import_kaldi
 from .exchange.shareable import Shareable, shareable
+from .exchange.textgrids import write_textgrids
 from .exchange.voiced import import_voiced
 from .features.arrays import FeatureArrays, Frames, joined_columns
 from .features.external_file import AnalysedFile, analyse_file
@@ -213,5 +214,6 @@ __all__ = [
     "with_time_estimate",
     "withdraw",
     "write_demo_corpus",
+    "write_textgrids",
     "write_whole",
 ]
