@@ -25,6 +25,7 @@ from .reports.listening_test import ListeningTest, write_listening_test
 from .reports.phones_plot import plot_phones
 from .reports.review_page import write_review_page
 from .reports.run_report import write_report
+from .reports.sheet import write_sheet
 from .reports.stats_report import write_statistics
 from .reports.track_plot import plot_track
 from .reports.voice_page import WrittenPage
@@ -90,5 +91,6 @@ __all__ = [
     "write_listening_test",
     "write_report",
     "write_review_page",
+    "write_sheet",
     "write_statistics",
 ]
