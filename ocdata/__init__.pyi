@@ -40,6 +40,7 @@ from .datasets.quality import recordings_with_quality
 from .datasets.ratings import RatedScale, find_scale, rated_scales
 from .datasets.stored_alignments import stored_alignments, with_text_match
 from .datasets.subset import select_recordings
+from .demo.clinic import write_demo_clinic
 from .demo.corpus import write_demo_corpus
 from .exchange.export import ExportReport, export_dataset
 from .exchange.kaldi_import import import_kaldi
@@ -213,6 +214,7 @@ __all__ = [
     "with_text_match",
     "with_time_estimate",
     "withdraw",
+    "write_demo_clinic",
     "write_demo_corpus",
     "write_textgrids",
     "write_whole",
