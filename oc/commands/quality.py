@@ -1,31 +1,51 @@
 """oc qc."""
 
 import math
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 
 import ocdata
 from oc.commands.terminal import (
     AsJson,
+    Jobs,
     ShowAll,
     current_study,
     example,
     hint,
     print_json,
     print_table,
+    tell,
 )
 from ocdata.core.errors import count
 
 app = typer.Typer()
 
 
-@app.command(epilog=example("qc", "dataset create clean --where 'clipping<0.001'"))
-def qc(show_all: ShowAll = False, as_json: AsJson = False) -> None:
+@app.command(
+    epilog=example("qc", "qc --check-text", "dataset create clean --where 'clipping<0.001'")
+)
+def qc(
+    show_all: ShowAll = False,
+    check_text: Annotated[
+        bool,
+        typer.Option(
+            "--check-text",
+            help="First align what was not aligned yet, to check that it is its stimulus's text.",
+        ),
+    ] = False,
+    jobs: Jobs = None,
+    as_json: AsJson = False,
+) -> None:
     """Show the recordings whose quality should be checked by ear."""
-    report = ocdata.quality_report(current_study().recordings())
+    study = current_study()
+    if check_text:
+        ocdata.check_texts(ocdata.draft_dataset(study), jobs=jobs)
+    recordings = ocdata.with_text_match(study, study.recordings())
+    report = ocdata.quality_report(recordings)
     if as_json:
-        return print_json(report)
+        print_json(report)
+        return _mention_unchecked(recordings, check_text)
     report = report.round({"duration": 2, "clipping": 4})
     flagged = report[report["flags"].map(bool)]
     if show_all and len(report):
@@ -36,7 +56,18 @@ def qc(show_all: ShowAll = False, as_json: AsJson = False) -> None:
             map(_flagged_row, flagged.to_dict("records")),
         )
     print(f"{len(flagged):,} of {count(len(report), 'recording')} flagged.")
+    _mention_unchecked(recordings, check_text)
     return hint("exclude recording ID --reason TEXT" if len(flagged) else "dataset create NAME")
+
+
+def _mention_unchecked(recordings: Any, check_text: bool) -> None:
+    if "text" not in recordings or check_text:
+        return
+    if unchecked := int((recordings["text"].notna() & recordings["matches_text"].isna()).sum()):
+        tell(
+            f"Not yet compared with their text: {count(unchecked, 'recording')}. To do that too, "
+            "add --check-text."
+        )
 
 
 def _flagged_row(row: dict[Any, Any]) -> list[object]:

@@ -59,14 +59,18 @@ def require_language(language: str | None) -> str:
             "The study names no language, so oc does not know how its texts are pronounced.\n"
             'Add a line such as language = "nl" to oc.toml.'
         )
-    dialect = DEFAULT_DIALECTS.get(language.lower(), language.lower())
-    voices = _description(require_espeak())["voices"]
-    if dialect not in voices:
+    require_espeak()
+    if not speaks(language):
         raise UsageError(
             f'espeak-ng does not speak the language "{language}".\nIn oc.toml, set language to a '
             'code that "espeak-ng --voices" lists, such as nl, en or de.'
         )
-    return dialect
+    return _dialect(language)
+
+
+def speaks(language: str) -> bool:
+    """Whether espeak-ng is installed, and has a voice for this language."""
+    return has_espeak() and _dialect(language) in _description(require_espeak())["voices"]
 
 
 def voice_of(language: str | None) -> str:
@@ -95,6 +99,10 @@ def ask(library: str, **request: object) -> tuple[dict[str, Any], bytes]:
         )
     header, _, samples = finished.stdout.partition(b"\n")
     return json.loads(header), samples
+
+
+def _dialect(language: str) -> str:
+    return DEFAULT_DIALECTS.get(language.lower(), language.lower())
 
 
 def _library() -> str | None:

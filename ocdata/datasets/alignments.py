@@ -8,7 +8,7 @@ import pandas as pd
 from ocdata.alignment.espeak import require_language, synthesise
 from ocdata.alignment.forced import Placement, matches_text
 from ocdata.alignment.lexicon import entries_for
-from ocdata.alignment.phone_rows import MEASURE_COLUMNS, from_rows
+from ocdata.alignment.phone_rows import MATCH_COLUMN, MEASURE_COLUMNS, from_rows
 from ocdata.alignment.phonetics import describe_phone
 from ocdata.alignment.words import Word, mean_score, words_of
 from ocdata.core.arrays import Array
@@ -125,6 +125,32 @@ def phone_table(
     return pd.DataFrame(rows, columns=TABLE_COLUMNS)
 
 
+def check_texts(
+    dataset: Dataset, *, jobs: int | None = None, progress: ProgressCallback | None = None
+) -> list[str]:
+    """Find the recordings that are not their stimulus's text. It aligns, but scores nothing.
+
+    Args:
+        dataset: The version, or a view of some of its recordings.
+        jobs: Worker processes.
+        progress: Called as the work advances.
+
+    Returns:
+        Their IDs.
+
+    Raises:
+        OcError: As `align` does.
+    """
+    dataset = with_texts(dataset)
+    dataset.require_built("phones", jobs=jobs, progress=progress)
+    arrays = dataset.arrays("phones")
+    return [
+        stored.recording
+        for position, stored in enumerate(dataset.stored)
+        if not matches_text(arrays.values(position)[0, MATCH_COLUMN])
+    ]
+
+
 def with_texts(dataset: Dataset) -> Dataset:
     """The recordings that can be aligned. What is missing is named before any work starts."""
     spoken = [stored for stored in dataset.stored if words_of(stored.text or "")]
@@ -132,7 +158,7 @@ def with_texts(dataset: Dataset) -> Dataset:
         raise OcError(
             f"No recording of {dataset.name} has a text, so there is nothing to align it with.\n"
             "Give the texts in a table with the columns stimulus and text, by "
-            '`ingest(study, stimuli="TABLE")`, and then make a new dataset version.'
+            '`ingest_files(study, stimuli="TABLE")`, and then make a new dataset version.'
         )
     require_extra("pretrained", "Aligning speech with its text")
     language, lexicon = require_language(dataset.settings.language), dataset.settings.lexicon

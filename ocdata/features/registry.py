@@ -36,6 +36,7 @@ BUILT_IN = {
     "wer": "wer:WER",
     "clarity": "clarity:CLARITY",
     "phones": "phones:PHONES",
+    "timing": "timing:TIMING",
 }
 DEFAULT_FEATURES = ("mfcc", "ltas")
 ENTRY_POINT_GROUP = "oc.features"

@@ -27,12 +27,13 @@ FLAG_COLUMNS = {
     "dc-offset": "dc_offset",
     "mostly-silent": "silence",
     "band-limited": "bandwidth",
+    "wrong-text": "text_match",
     **{f"outlier-{name}": name for name in (*OUTLIER_DISTANCE, "duration")},
 }
 REPORT_COLUMNS = [
     *("recording", "speaker", "visit", "stimulus", "rate"),
     *QUALITY_COLUMNS,
-    *("original", "start", "end"),
+    *("original", "start", "end", "text_match", "matches_text"),
 ]
 
 
@@ -40,7 +41,8 @@ def quality_report(recordings: pd.DataFrame) -> pd.DataFrame:
     """Flag the recordings that should be checked by ear.
 
     Args:
-        recordings: A study's or a dataset version's table of recordings.
+        recordings: A study's or a dataset version's table of recordings. Pass it through
+            `with_text_match` first, to flag the recordings that are not their stimulus's text.
 
     Returns:
         A row a recording, with its quality measures, its `original` file, its `start` and `end` in
@@ -61,6 +63,7 @@ def quality_report(recordings: pd.DataFrame) -> pd.DataFrame:
         "dc-offset": (recordings["dc_offset"] > DC_OFFSET) & ~clipped,  # clipping shifts the mean
         "mostly-silent": recordings["silence"] > MOSTLY_SILENT,
         "band-limited": (bandwidth < NARROW_HZ) | (bandwidth < BAND_LIMITED_SHARE * nyquist),
+        "wrong-text": ~recordings["matches_text"].astype("boolean").fillna(True),
     }
     speakers = recordings["speaker"]
     for name, distance in OUTLIER_DISTANCE.items():

@@ -17,7 +17,7 @@ from ocdata.core.arrays import Array, Float32
 from ocdata.features.extractor import NOT_A_SETTING, UnusableRecording
 from ocdata.features.preprocessing import resample
 from ocdata.features.pretrained.encoders import Encoder
-from ocdata.features.pretrained.forward import Needs, Pass, layer_frames
+from ocdata.features.pretrained.forward import Needs, Pass, layers_frames
 from ocdata.features.pretrained.networks import identity
 from ocdata.features.pretrained.speech import ENGLISH_LETTERS, LEVELLED, SpeechExtractor
 from ocdata.features.pretrained.speech_frames import speech_frames
@@ -156,7 +156,7 @@ def _templates(
     samples = resample(reading.samples, reading.sample_rate, encoder.sample_rate)
     samples = LEVELLED.normalised(np.pad(samples, padding))
     samples += np.float32(DITHER * np.random.RandomState(0).randn(len(samples)))
-    layers = [layer_frames(encoder, samples, layer) for layer in alignment_layers(encoder)]
+    layers = layers_frames(encoder, samples, alignment_layers(encoder))
     first, step = encoder.timing()
     moments = first - PADDING_SECONDS + step * np.arange(len(layers[0]))
     is_speech = (moments >= 0) & (moments <= max(reading.seconds, step))

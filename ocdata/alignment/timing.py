@@ -1,0 +1,99 @@
+"""Speech rate and pauses, from an alignment or from the sound alone."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ocdata.alignment.frames import STEP_SECONDS
+from ocdata.alignment.phonetics import count_syllables
+from ocdata.alignment.silence import longest_sound, step_levels
+from ocdata.alignment.words import Word
+from ocdata.core.arrays import Array, Float32, true_runs
+
+VOWEL_BAND_HZ = (300, 2500)
+SMOOTHING_STEPS = 1.5
+MIN_DIP_DB = 2.0  # between two syllables
+NUCLEUS_RANGE_DB = 25.0  # under the loud syllables
+MIN_SYLLABLE_STEPS = 6
+MIN_SOUND_STEPS = 8  # anything shorter that stands alone is a click
+
+
+class Timing(NamedTuple):
+    speech_rate: float = math.nan
+    articulation_rate: float = math.nan
+    pause_count: float = math.nan
+    pause_share: float = math.nan
+    pause_length: float = math.nan
+    phonation_time: float = math.nan
+
+
+def timing_of_words(words: Sequence[Word], quiet: Array, min_pause_seconds: float) -> Timing:
+    """Time between the words counts as a pause whatever fills it, as does silence within one."""
+    spoken = [word for word in words if not word.is_omitted]
+    is_speech = np.zeros(len(quiet), bool)
+    for word in spoken:
+        is_speech[round(word.start / STEP_SECONDS) : round(word.end / STEP_SECONDS)] = True
+    syllables = count_syllables(phone.phone for word in spoken for phone in word.phones)
+    return _timing(is_speech & (quiet < 0.5), syllables, min_pause_seconds)
+
+
+def timing_of_sound(
+    samples: Float32, sample_rate: int, quiet: Array, min_pause_seconds: float
+) -> Timing:
+    """Without a text, a syllable is a peak of the level in the band of the vowels."""
+    is_speech = quiet < 0.5
+    nuclei = _nuclei(samples, sample_rate)
+    min_pause = round(min_pause_seconds / STEP_SECONDS)
+    for first, stop in true_runs(_bridged(is_speech, min_pause)):
+        has_nucleus = np.ptp(np.searchsorted(nuclei, [first, stop])) > 0
+        if stop - first < MIN_SOUND_STEPS or not has_nucleus:  # a click, or a breath
+            is_speech[first:stop] = False
+    return _timing(is_speech, int(is_speech[nuclei].sum()), min_pause_seconds)
+
+
+def timing_of_held_sound(quiet: Array) -> Timing:
+    start, end = longest_sound(quiet)
+    return Timing(phonation_time=end - start)
+
+
+def _timing(is_speech: Array, syllables: int, min_pause_seconds: float) -> Timing:
+    stretches = true_runs(_bridged(is_speech, round(min_pause_seconds / STEP_SECONDS)))
+    if not len(stretches) or not syllables:
+        return Timing()
+    starts, ends = stretches.T * STEP_SECONDS
+    seconds, pauses = ends[-1] - starts[0], starts[1:] - ends[:-1]
+    return Timing(
+        speech_rate=syllables / seconds,
+        articulation_rate=syllables / (seconds - pauses.sum()),
+        pause_count=len(pauses),
+        pause_share=100 * pauses.sum() / seconds,
+        pause_length=pauses.mean() if len(pauses) else math.nan,
+    )
+
+
+def _bridged(is_speech: Array, min_pause_steps: int) -> Array:
+    """With the silences that are too short for a pause, such as closures, counted as speech."""
+    bridged = is_speech.copy()
+    for first, stop in true_runs(~is_speech):
+        if stop - first < min_pause_steps and first > 0 and stop < len(is_speech):
+            bridged[first:stop] = True
+    return bridged
+
+
+def _nuclei(samples: Float32, sample_rate: int) -> Array:
+    from scipy.ndimage import gaussian_filter1d
+    from scipy.signal import butter, find_peaks, sosfilt
+
+    low_hz, high_hz = VOWEL_BAND_HZ
+    band = [low_hz, min(high_hz, 0.45 * sample_rate)]
+    filtered = sosfilt(butter(2, band, "bandpass", fs=sample_rate, output="sos"), samples)
+    levels = gaussian_filter1d(step_levels(filtered, sample_rate), SMOOTHING_STEPS)
+    levels = np.pad(levels, 1, constant_values=levels.min())  # a syllable may touch either end
+    peaks, _ = find_peaks(levels, prominence=MIN_DIP_DB, distance=MIN_SYLLABLE_STEPS, wlen=401)
+    if not len(peaks):
+        return np.empty(0, int)
+    loud = np.percentile(levels[peaks], 90)
+    nuclei: Array = peaks[levels[peaks] > loud - NUCLEUS_RANGE_DB] - 1
+    return nuclei

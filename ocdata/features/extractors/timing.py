@@ -1,0 +1,79 @@
+"""Speech rate, articulation rate and pauses; for a held vowel, the phonation time."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from ocdata.alignment.espeak_library import speaks
+from ocdata.alignment.silence import quietness
+from ocdata.alignment.timing import (
+    Timing,
+    timing_of_held_sound,
+    timing_of_sound,
+    timing_of_words,
+)
+from ocdata.alignment.words import is_held_sound, words_of
+from ocdata.audio.speech_type import is_sustained_vowel
+from ocdata.core.arrays import Float32
+from ocdata.features.extractor import Columns
+from ocdata.features.feature import Feature
+from ocdata.features.pretrained.aligned import AlignedExtractor
+from ocdata.features.pretrained.speech import LEVELLED
+
+UNITS = {
+    "speech-rate": "syllables/s",
+    "articulation-rate": "syllables/s",
+    "pause-count": "",
+    "pause-share": "%",
+    "pause-length": "s",
+    "phonation-time": "s",
+}
+MIN_SECONDS = 0.1
+
+
+@dataclass(frozen=True)
+class SpeechTiming(AlignedExtractor):
+    """Syllables are counted in the text if it is known and was read, and else in the sound."""
+
+    registered_as: ClassVar[str] = "timing"
+
+    min_pause_seconds: float = 0.2  # the closure of a plosive is shorter
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not 0.05 <= self.min_pause_seconds <= 5:
+            raise ValueError(f"min_pause_seconds is {self.min_pause_seconds}. Use 0.05 to 5.")
+
+    def extract(self, samples: Float32, sample_rate: int) -> Float32:
+        is_empty = len(samples) < MIN_SECONDS * sample_rate or not samples.any()
+        return np.array(Timing() if is_empty else self._timing(samples, sample_rate), np.float32)
+
+    def columns(self, sample_rate: int) -> Columns:
+        return {"feature": list(UNITS), "unit": list(UNITS.values())}
+
+    def caveat(self, language: str | None) -> str | None:
+        if speaks(self.language):
+            return None
+        return (
+            "Syllables are counted in the sound, which is less exact than in the text. To use "
+            "the texts, install espeak-ng, and set language in oc.toml to one that it speaks."
+        )
+
+    def _timing(self, samples: Float32, sample_rate: int) -> Timing:
+        quiet = quietness(samples, sample_rate)
+        if is_held_sound(self.text):
+            return timing_of_held_sound(quiet)
+        has_text = bool(words_of(self.text))
+        if has_text and speaks(self.language):
+            aligned = self.align(samples, sample_rate)
+            if aligned.matches_text:
+                return timing_of_words(aligned.words, quiet, self.min_pause_seconds)
+        if is_sustained_vowel(samples, sample_rate):
+            return timing_of_held_sound(quiet)
+        return timing_of_sound(samples, sample_rate, quiet, self.min_pause_seconds)
+
+
+TIMING = Feature(
+    "timing", "Speech rate, articulation rate, pauses and phonation time", SpeechTiming(), LEVELLED
+)
