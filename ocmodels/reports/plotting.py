@@ -81,6 +81,9 @@ def picture_files(pictures: Iterable[Picture], label: str = "") -> dict[str, byt
     files: dict[str, bytes] = {}
     for picture in pictures:
         with styled():
-            picture.figure.suptitle(f"{picture.caption}\n{label}".strip(), fontsize=8, wrap=True)
+            title = f"{picture.caption}\n{label}".strip()
+            # A figure with fixed margins has room for this only at its very top.
+            place = {} if picture.figure.get_layout_engine() else {"y": 0.998}
+            picture.figure.suptitle(title, fontsize=8, wrap=True, **place)
         files |= {f"{picture.name}.{k}": rendered(picture.figure, k) for k in ("png", "pdf")}
     return files

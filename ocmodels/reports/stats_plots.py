@@ -15,7 +15,8 @@ from ocmodels.reports.stats_text import EFFECT_TITLES, comparison, measure_title
 
 MAX_PANELS = 24
 MAX_EFFECTS = 40
-PANEL_INCHES = (2.6, 2.1)
+PANEL_INCHES = (2.0, 1.4)
+CAPTION_INCHES = 0.45
 MAX_LABELLED_SPEAKERS = 12
 
 
@@ -71,14 +72,31 @@ def _effects(found: Statistics, rows: Sequence[Statistic]) -> Figure:
 
 
 def _panels(found: Statistics, measures: Sequence[str]) -> Figure:
+    """The margins are set in inches, since an automatic layout of many panels takes seconds."""
     columns = min(3, len(measures))
     rows = ceil(len(measures) / columns)
-    width, height = PANEL_INCHES if len(measures) > 2 else (4.0, 3.2)
-    figure = Figure((width * columns, height * rows + 0.4), layout="constrained")
-    for number, measure in enumerate(measures, start=1):
-        axes = figure.add_subplot(rows, columns, number)
-        axes.set_title(measure_title(found, measure), loc="left", fontsize=9)
+    width, height = PANEL_INCHES if len(measures) > 2 else (3.6, 2.6)
+    names = [short(sample.name) for sample in found.samples[measures[0]]]
+    longest = max(map(len, names))
+    is_crowded = found.kind != "correlation" and len(names) * max(longest + 1, 6) > 15 * width
+    left, below = 0.65, 0.75 + (0.045 * longest if is_crowded else 0)
+    across, down = columns * (left + width) + 0.1, rows * (height + below) + CAPTION_INCHES
+    figure = Figure((across, down))
+    grid = figure.add_gridspec(
+        rows,
+        columns,
+        left=left / across,
+        right=1 - 0.1 / across,
+        bottom=(below - 0.25) / down,
+        top=1 - (CAPTION_INCHES + 0.25) / down,
+        wspace=left / width,
+        hspace=below / height,
+    )
+    for number, measure in enumerate(measures):
+        axes = figure.add_subplot(grid[number])
+        axes.set_title(measure_title(found, measure), loc="left", fontsize=9, y=1.02)
         axes.tick_params(labelsize=8)
+        axes.locator_params(nbins=5)
         axes.ticklabel_format(axis="y", useOffset=False)
         samples = found.samples[measure]
         if found.kind == "correlation":
@@ -87,14 +105,13 @@ def _panels(found: Statistics, measures: Sequence[str]) -> Figure:
             continue
         draw = _draw_groups if found.kind == "groups" else _draw_visits
         draw(axes, samples)
-        labels = [f"{short(sample.name)}\n({len(sample.values)})" for sample in samples]
-        is_crowded = len(labels) * max(len(short(s.name)) for s in samples) > 11 * width
+        sizes = [f"({len(sample.values)})" for sample in samples]
         if is_crowded:
-            labels = [label.replace("\n", " ") for label in labels]
-            axes.set_xticks(range(len(labels)), labels, rotation=40, ha="right")
+            labels = map(" ".join, zip(names, sizes, strict=True))
+            axes.set_xticks(range(len(names)), list(labels), rotation=40, ha="right")
         else:
-            axes.set_xticks(range(len(labels)), labels)
-        axes.set_xlim(-0.5, len(labels) - 0.5)
+            axes.set_xticks(range(len(names)), list(map("\n".join, zip(names, sizes, strict=True))))
+        axes.set_xlim(-0.5, len(names) - 0.5)
     return figure
 
 

@@ -69,18 +69,18 @@ def compare_groups(
     return found
 
 
-def _labels(recordings: Recordings, column: str) -> pd.Series:
-    """Each recording's group, under the name that the table gives it."""
-    cells = recordings.table[column]
-    names = {cell: ocdata.cell_text(cell) for cell in cells.dropna().unique().tolist()}
-    spellings = {name.casefold(): name for name in sorted(names.values(), reverse=True)}
-    labels = cells.map({cell: spellings[name.casefold()] for cell, name in names.items()})
-    labels = labels.astype(object)
-    is_control = recordings.flags("control", True)
+def _labels(recordings: Recordings, column: str) -> Array:
+    """Each recording's group, under the name that the table gives it, or None."""
+    codes, cells = pd.factorize(recordings.table[column])
+    names = [ocdata.cell_text(cell) for cell in cells.tolist()]
+    spellings = {name.casefold(): name for name in sorted(names, reverse=True)}
+    labels = np.array([*(spellings[name.casefold()] for name in names), None], object)[codes]
+    is_control = recordings.flags("control", True) & (codes >= 0)
+    is_patient = ~is_control & (codes >= 0)
     if column in ("group", "surgery"):
-        labels[is_control & labels.notna()] = CONTROLS
-    if column == "group" and is_control.any() and labels[~is_control].nunique() == 1:
-        labels[~is_control & labels.notna()] = PATIENTS
+        labels[is_control] = CONTROLS
+    if column == "group" and is_control.any() and len(set(labels[is_patient])) == 1:
+        labels[is_patient] = PATIENTS
     return labels
 
 

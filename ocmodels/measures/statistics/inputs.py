@@ -28,8 +28,17 @@ class MeasureReader:
             self._column(name)
 
     def read(self, names: Sequence[str]) -> list[Measure]:
+        """Without the measures that have no value at all, as frication in a held vowel."""
         found = {measure.name: measure for name in names for measure in self._measures(name)}
-        return list(found.values())
+        empty = [name for name, measure in found.items() if not np.isfinite(measure.values).any()]
+        if len(empty) == len(found):
+            raise OcError(
+                f"No recording of {self._dataset.name} has a value for {listing(empty, 4)}. "
+                "Choose other `measures`."
+            )
+        if empty:
+            self._notes.append(f"No recording has a value for {listing(empty, 4)}.")
+        return [measure for name, measure in found.items() if name not in empty]
 
     def rating(self, name: str) -> Measure:
         """One number to set measures against. A column goes before a feature of the same name."""
@@ -82,6 +91,9 @@ class MeasureReader:
                 f"`features_build(study.dataset({self._dataset.name!r}), features={feature!r})`"
             )
         arrays = self._dataset.only(self._table["recording"][is_built]).arrays(feature)
+        caveat = arrays.feature.extractor.caveat(self._dataset.settings.language)
+        if caveat and caveat not in self._notes:
+            self._notes.append(caveat)
         labels = arrays.vector_columns["feature"]
         units = arrays.vector_columns.get("unit", [""] * len(labels))
         values = np.full((len(is_built), len(labels)), np.nan)
