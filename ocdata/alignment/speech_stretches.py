@@ -1,0 +1,89 @@
+"""Where a long recording holds sound, and where it pauses."""
+
+import numpy as np
+
+from ocdata.core.arrays import Array, Float32, true_runs
+
+STEP_SECONDS = 0.01
+WINDOW_STEPS = 2
+BAND_EDGES_HZ = (120, 500, 1500, 3500, 7600)  # a fricative or a murmur shows in one band alone
+BLOCK_STEPS = 3000
+SILENT_DB = -120.0
+FLOOR_STEPS = 9
+FLOOR_SECONDS = 30  # longer than a held vowel, and short enough to follow a fan that starts
+ABOVE_FLOOR_DB = 7.0
+CLEARLY_ABOVE_FLOOR_DB = 12.0
+UNDER_SPEECH_DB = 32.0
+CLEARLY_UNDER_SPEECH_DB = 22.0
+MIN_PAUSE_SECONDS = 0.06
+MIN_SOUND_SECONDS = 0.03
+
+
+def band_levels(samples: Float32, sample_rate: int) -> Array:
+    """(step, band) levels in dBFS. Step n is centred on (n + 0.5) * STEP_SECONDS."""
+    from scipy.fft import rfft
+
+    hop = round(STEP_SECONDS * sample_rate)
+    length = WINDOW_STEPS * hop
+    window = np.hanning(length).astype(np.float32)
+    edges = np.rint(np.array(BAND_EDGES_HZ) * length / sample_rate).astype(int)
+    steps = len(samples) // hop
+    power = np.empty((steps, len(edges) - 1))
+    for first in range(0, steps, BLOCK_STEPS):
+        starts = np.arange(first, min(first + BLOCK_STEPS, steps)) * hop - hop // 2
+        frames = samples.take(starts[:, np.newaxis] + np.arange(length), mode="clip")
+        spectra = np.abs(rfft((frames - frames.mean(axis=1, keepdims=True)) * window)) ** 2
+        power[first : first + BLOCK_STEPS] = np.add.reduceat(spectra, edges, axis=1)[:, :-1]
+    power *= 2 / (length * np.sum(window**2))
+    levels: Array = 10 * np.log10(np.maximum(power, 10 ** (SILENT_DB / 10)))
+    return levels
+
+
+def total_level(levels: Array) -> Array:
+    total: Array = 10 * np.log10(np.sum(10 ** (levels / 10), axis=1))
+    return total
+
+
+def find_stretches(levels: Array) -> Array:
+    """The first step and the stop of each stretch of sound, a row each.
+
+    A stretch stands out clearly somewhere, and runs on as far as any band is above the room.
+    """
+    if not len(levels):
+        return np.empty((0, 2), int)
+    smooth = _smoothed(levels, 3)
+    above_floor = smooth - _noise_floor(levels)
+    is_clear = above_floor.max(axis=1) >= CLEARLY_ABOVE_FLOOR_DB
+    if not is_clear.any():
+        return np.empty((0, 2), int)
+    # Not the loudest frames, which may be a cough or the examiner.
+    under_speech = np.percentile(total_level(smooth)[is_clear], 75) - smooth
+    is_sound = ((above_floor >= ABOVE_FLOOR_DB) & (under_speech <= UNDER_SPEECH_DB)).any(axis=1)
+    is_clear &= under_speech.min(axis=1) <= CLEARLY_UNDER_SPEECH_DB
+    for first, stop in true_runs(is_sound):
+        if (stop - first) * STEP_SECONDS < MIN_SOUND_SECONDS:
+            is_sound[first:stop] = False
+    for first, stop in true_runs(~is_sound):
+        if (stop - first) * STEP_SECONDS < MIN_PAUSE_SECONDS:
+            is_sound[first:stop] = True
+    runs = true_runs(is_sound)
+    return runs[np.array([is_clear[first:stop].any() for first, stop in runs], bool)]
+
+
+def _noise_floor(levels: Array) -> Array:
+    """Each band's level in the quietest moments nearby."""
+    from scipy.ndimage import percentile_filter
+
+    second = round(1 / STEP_SECONDS)
+    smooth = _smoothed(levels, FLOOR_STEPS)
+    quietest = np.minimum.reduceat(smooth, np.arange(0, len(smooth), second))
+    floor = percentile_filter(quietest, 15, size=(FLOOR_SECONDS, 1), mode="reflect")
+    return np.repeat(floor, second, axis=0)[: len(levels)]
+
+
+def _smoothed(levels: Array, steps: int) -> Array:
+    from scipy.ndimage import convolve1d
+
+    power = convolve1d(10 ** (levels / 10), np.full(steps, 1 / steps), axis=0, mode="nearest")
+    smooth: Array = 10 * np.log10(power)
+    return smooth
