@@ -116,6 +116,28 @@ def folder_sheet(
     return sheet, paths
 
 
+def fill_from_pattern(sheet: Sheet, pattern: Pattern, known_speakers: Collection[str]) -> None:
+    """Add what the end of each file's path says to a table's rows, where they do not say it."""
+    for column in pattern.columns:
+        sheet.add(column)
+    for row in sheet.rows:
+        parts = PurePosixPath(row["file"].replace("\\", "/")).parts
+        endings = ("/".join(parts[first:]) for first in reversed(range(len(parts))))
+        readings = next(filter(None, map(pattern.readings, endings)), None)
+        if readings is None:
+            message = (
+                f'"{row["file"]}" does not fit the pattern "{pattern.text}". Change `pattern`, or '
+                "rename the file."
+            )
+            row.refuse("file", message)
+            continue
+        read = _row(row["file"], readings, known_speakers)
+        if not row["speaker"]:
+            for problem in read.problems:
+                row.refuse(problem.column, problem.message)
+        row.values |= {column: read[column] for column in pattern.columns if not row[column]}
+
+
 def _list_folder(folder: Path, pattern: Pattern) -> tuple[dict[str, Path], list[str]]:
     """The audio files by name, and the names of other files that could be recordings."""
     suffixes = set(AUDIO_SUFFIXES)

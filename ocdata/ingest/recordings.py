@@ -18,6 +18,8 @@ from ocdata.ingest.arrivals import (
 from ocdata.ingest.draft import Draft
 from ocdata.ingest.people import USUALLY_OF_VISITS, claim_person, further_columns
 from ocdata.ingest.probing import Prober
+from ocdata.ingest.segment_recuts import find_recuts, remove_deleted, same_visit_notices
+from ocdata.ingest.segment_tables import CutFile
 from ocdata.manifest.copies import file_name, filing_text, interval, overlap
 from ocdata.manifest.manifest import Key, Table, Values
 from ocdata.storage.copy_index import Pair
@@ -44,13 +46,22 @@ class Filed(NamedTuple):
 
 
 def add_recordings(
-    draft: Draft, rows: Sequence[Row], prober: Prober, visit_columns: set[str], *, replace: bool
+    draft: Draft,
+    rows: Sequence[Row],
+    prober: Prober,
+    visit_columns: set[str],
+    cut_files: Sequence[CutFile] = (),
+    *,
+    replace: bool,
 ) -> Filed:
     """Add the probed rows to the draft."""
     of_visits = visit_columns | USUALLY_OF_VISITS
     single_rows = list(_claim_filings(draft, rows, prober.facts, of_visits))
     arrivals = group_arrivals(single_rows, draft.manifest["recordings"], prober.shared_seconds)
-    filer = _Filer(draft, arrivals, replace)
+    recuts = find_recuts(cut_files, prober.facts, draft.before)
+    notices = remove_deleted(draft, recuts, replace=replace)
+    notices += same_visit_notices(cut_files, arrivals)
+    filer = _Filer(draft, arrivals, recuts.predecessors, replace)
     for arrival in arrivals:
         key = (filer.file(arrival),)
         for row in arrival.rows:
@@ -60,7 +71,7 @@ def add_recordings(
     filer.number_takes()
     _refuse_shared_samples(draft, arrivals)
     degraded = _degraded_notices(prober.search.degraded, filer.table)
-    return Filed(filer.counts, [*_duplicate_notices(filer.duplicates), *degraded])
+    return Filed(filer.counts, [*notices, *_duplicate_notices(filer.duplicates), *degraded])
 
 
 def _claim_filings(
@@ -82,7 +93,10 @@ def _claim_filings(
 
 
 class _Filer:
-    def __init__(self, draft: Draft, arrivals: Sequence[Arrival], replace: bool) -> None:
+    def __init__(
+        self, draft: Draft, arrivals: Sequence[Arrival], recut: Mapping[str, Values], replace: bool
+    ) -> None:
+        self._recut = recut  # the stored cut that each of these recordings corrects
         self.counts: Counter[str] = Counter()
         self.duplicates: list[tuple[str, str]] = []  # a file's name, and that of the kept one
         self.table = draft.manifest["recordings"]
@@ -159,6 +173,7 @@ class _Filer:
             if not self._may_replace(arrival, old):
                 return "rejected"
             del self.table[old["recording"],]
+            self._draft.successors[old["recording"]] = values["recording"]
             described = old.keys() - {*FACTS, *FILING, "take", "original"}
             values |= {column: old[column] for column in described}
             self._by_take[_filing(old)].pop(old.get("take", ""), None)
@@ -173,14 +188,18 @@ class _Filer:
             return self._draft.correct(arrival.rows, None, change, IF_MISFILED)
         change = f"was {_summary(old)}, is now {_summary(arrival.values)}"
         is_copy = any(copy.second is old for copy in arrival.stored_copies)
-        hint = "" if is_copy else " To keep both, give the new one another take."
+        hint = " To keep both, give the new one another take."
+        if is_copy or arrival.recording in self._recut:
+            hint = ""
         return self._draft.correct(arrival.rows, None, change, hint)
 
     def _predecessor(self, arrival: Arrival) -> Values | None:
         """The stored recording that this corrects: the same take, or stretch of a file."""
         row = arrival.rows[0]
         candidates: list[Values | None] = []
-        if row["take"]:
+        if arrival.recording in self._recut:
+            candidates.append(self.table.get((self._recut[arrival.recording]["recording"],)))
+        elif row["take"]:
             candidates.append(self._by_take[arrival.filing].get(row["take"]))
         elif row["file"]:
             named = self._by_name.get((*arrival.filing, row["file"]), ())

@@ -58,7 +58,7 @@ def _cut(row: Row, audio: Path, wanted: dict[str, str]) -> list[Row]:
     (cut_column, cut_name), *labelling = wanted.items()
     path = _annotations_beside(audio)
     try:
-        annotations = _read(path, audio)
+        annotations = read_annotations(path, audio)
         cutting = _labelled(annotations, cut_name)
         if cutting.has_points:
             raise BadAnnotations(f'has points on tier "{cut_name}". Cut at an interval tier.')
@@ -97,7 +97,7 @@ def _annotations_beside(audio: Path) -> Path:
     )
 
 
-def _read(path: Path, audio: Path) -> Annotations:
+def read_annotations(path: Path, audio: Path) -> Annotations:
     if path.stat().st_size > MAX_MEGABYTES * 1e6:
         raise BadAnnotations(f"is larger than {MAX_MEGABYTES} MB. Split the recording.")
     try:

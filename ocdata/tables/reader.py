@@ -134,6 +134,11 @@ def _why_no_header(path: Path, grids: list[Grid], needs: Needs, headers: Headers
         message += f' Name the right one with `maps="{wanted[0]}=HEADER"`.'
         if wanted == ["file"]:
             message += ' If all rows are of one file, use `fixed={"file": "NAME"}`.'
+        if wanted == ["speaker"] and "file" in known:
+            message += (
+                ' If all rows are of one speaker, use `fixed={"speaker": "CODE"}`. If the files\' '
+                'names say it, use `pattern="{speaker}_{visit}"`.'
+            )
     return message
 
 
