@@ -16,6 +16,8 @@ Columns = dict[str, Sequence[str] | Sequence[float]]
 
 # The metadata of a field that has no effect on the values, and so stays out of the cache key.
 NOT_A_SETTING = {"setting": False}
+# Of a setting that was added later. At its default it stays out of the key, so older keys hold.
+KEYED_UNLESS_DEFAULT = {"keyed": "unless default"}
 
 
 class UnusableRecording(OcError):
@@ -223,3 +225,12 @@ def settings_of(part: Any) -> dict[str, Any]:
     values = asdict(part)
     names = [field.name for field in fields(part) if field.metadata != NOT_A_SETTING]
     return {name: values[name] for name in names}
+
+
+def keyed_settings_of(part: Any) -> dict[str, Any]:
+    """The settings that enter the cache key."""
+    settings = settings_of(part)
+    for field in fields(part):
+        if field.metadata == KEYED_UNLESS_DEFAULT and settings[field.name] == field.default:
+            del settings[field.name]
+    return settings

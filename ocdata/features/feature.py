@@ -17,6 +17,7 @@ from ocdata.features.extractor import (
     FrameExtractor,
     SourceRows,
     UnusableRecording,
+    keyed_settings_of,
     settings_of,
 )
 from ocdata.features.pooling import pool, pooled_columns, with_delta_columns, with_deltas
@@ -92,7 +93,7 @@ class Feature:
         return {
             "extractor": f"{kind.__module__.partition('.')[0]}.{kind.__qualname__}",
             "version": versions,
-            "settings": settings_of(self.extractor),
+            "settings": keyed_settings_of(self.extractor),
             "preprocessing": settings_of(self.preprocessing),
         }
 

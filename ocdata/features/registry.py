@@ -68,14 +68,10 @@ def find_feature(name: str | Feature, settings: Settings) -> Feature:
     elif name in BUILT_IN or name in _plug_ins():
         feature = _registered(name)
         extractor = feature.extractor.for_language(settings.language)
-        return replace(feature, extractor=extractor.for_lexicon(_lexicon(settings)))
+        return replace(feature, extractor=extractor.for_lexicon(settings.lexicon))
     else:
         raise unknown_name("feature", name, feature_names(settings))
-    return derive_feature(name, preset, settings.language, _lexicon(settings))
-
-
-def _lexicon(settings: Settings) -> tuple[tuple[str, str], ...]:
-    return getattr(settings, "lexicon", ())
+    return derive_feature(name, preset, settings.language, settings.lexicon)
 
 
 def derive_feature(
