@@ -29,6 +29,7 @@ EXPLANATIONS = {
     "dc-offset": "The waveform lies off centre, by {dc_offset:.1%} of full scale.",
     "mostly-silent": "{silence:.0%} of it is silence.",
     "band-limited": "It holds no sound above {bandwidth:,.0f} Hz.",
+    "wrong-text": "It does not seem to be this text. It may be filed under the wrong stimulus.",
     "outlier-level": "A speech level of {level:.0f} dBFS is unusual for this speaker.",
     "outlier-noise_floor": "Noise at {noise_floor:.0f} dBFS is unusual for this speaker.",
     "outlier-silence": "{silence:.0%} of silence is unusual for this speaker.",
