@@ -1,0 +1,84 @@
+"""How well a stimulus's text was produced: overall, and by class of phone."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import ClassVar
+
+import numpy as np
+
+from ocdata.alignment.phonetics import describe_phone
+from ocdata.alignment.reference import MAX_REFERENCES, Reference
+from ocdata.core.arrays import Array, Float32
+from ocdata.features.extractor import Columns, DerivedExtractor, FrameExtractor, SourceRows
+from ocdata.features.extractors.scored_phones import PhoneRows, PhoneScorer, ScoredPhones
+from ocdata.features.feature import Feature
+from ocdata.features.pretrained.speech import LEVELLED
+
+MANNERS = {
+    "plosives": ("plosive", "affricate"),
+    "fricatives": ("fricative",),
+    "nasals": ("nasal",),
+    "approximants": ("approximant", "lateral", "trill", "tap"),
+    "vowels": ("vowel", "diphthong"),
+}
+# Of consonants: by the lips, by the tongue's tip or blade, and by its body.
+PLACES = {
+    "labials": ("bilabial", "labiodental"),
+    "coronals": ("dental", "alveolar", "postalveolar", "retroflex"),
+    "dorsals": ("palatal", "velar", "uvular"),
+}
+COLUMNS = ("articulation", *MANNERS, "sibilants", *PLACES)
+
+
+@dataclass(frozen=True)
+class Articulation(PhoneScorer, DerivedExtractor[Reference]):
+    """The mean score of the text's phones, from 0 to 1. Higher is better."""
+
+    source_type: ClassVar[type[FrameExtractor]] = ScoredPhones
+
+    def controls_wanted(self) -> int:
+        # One more than are used, since a control is not their own reference.
+        return 0 if self.alphabet() else MAX_REFERENCES + 1
+
+    def reference(self, controls: Sequence[SourceRows]) -> Reference | None:
+        readings = ((rows, PhoneRows(rows.values)) for rows in controls)
+        return Reference.of(
+            (rows.speaker or "", phones.spoken(rows.text))
+            for rows, phones in readings
+            if phones.is_its_text
+        )
+
+    def phone_scores(self, rows: SourceRows, reference: Reference | None) -> Array:
+        """A score for each phone of the text. There are none for no text, or for a held vowel."""
+        phones = PhoneRows(rows.values)
+        if reference is None or not len(phones.scores):
+            return phones.scores
+        return reference.scores(phones.spoken(rows.text), rows.speaker)
+
+    def summarise(self, rows: SourceRows, reference: Reference | None = None) -> Float32:
+        scores = self.phone_scores(rows, reference)
+        members = [_columns_of(phone) for phone in PhoneRows(rows.values).phones.tolist()]
+        counted = np.reshape(members, (-1, len(COLUMNS))) * np.isfinite(scores)[:, np.newaxis]
+        counts = counted.sum(axis=0)
+        means = np.nan_to_num(scores) @ counted / np.where(counts, counts, np.nan)
+        return np.asarray(means, np.float32)
+
+    def columns(self, sample_rate: int) -> Columns:
+        return {"feature": list(COLUMNS)}
+
+
+@cache
+def _columns_of(phone: str) -> list[bool]:
+    sound = describe_phone(phone)
+    manners = [sound.manner in members for members in MANNERS.values()]
+    places = [sound.place in members for members in PLACES.values()]
+    return [True, *manners, sound.is_sibilant, *places]
+
+
+ARTICULATION = Feature(
+    "articulation",
+    "How well the text's sounds were produced: overall, and by class",
+    Articulation(),
+    LEVELLED,
+)
