@@ -24,6 +24,12 @@ def _sentences(found: Statistics, dataset: ocdata.Dataset, cite: Citations) -> I
     averaged = "each visit" if found.kind == "visits" else "each visit, and then over visits"
     yield f"The speaker was the unit of analysis: values were averaged within {averaged}."
     yield from (text for rule, text in STIMULUS_RULES.items() if rule in found.stimulus_rules)
+    for rated in ocdata.rated_scales(dataset):
+        if rated.column == found.column or rated.column in found.samples:
+            yield (
+                f"The scale {rated.scale.name} was rated by {count(rated.listeners, 'listener')}, "
+                "whose ratings were averaged."
+            )
     yield "Missing values were left out, measure by measure."
 
     is_regression = bool(found.adjusted_for) or "lists" in found.stimulus_rules

@@ -233,7 +233,17 @@ def _describe(each: Imbalance, found: Statistics) -> Iterator[str]:
 
 def remarks(found: Statistics) -> list[str]:
     rules = [text for rule, text in STIMULUS_RULES.items() if rule in found.stimulus_rules]
-    return [*found.notes, *rules]
+    return [*found.notes, *rules, *_missing_values(found)]
+
+
+def _missing_values(found: Statistics) -> Iterator[str]:
+    """A measure often fails on the most impaired speech, so who is missing can matter."""
+    everyone, lacking = len(found.speakers), []
+    for measure, samples in found.samples.items():
+        if missing := everyone - len({code for own in samples for code in own.speakers}):
+            lacking.append(f"{measure} ({missing})")
+    if lacking:
+        yield f"Some speakers have no value, and are left out of: {listing(lacking, 4)}."
 
 
 def statistics_frame(found: Statistics) -> pd.DataFrame:

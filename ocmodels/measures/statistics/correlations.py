@@ -42,7 +42,7 @@ def correlate(
     else:
         rows = ~rows
         found.notes.append("Nobody in this version is marked as a patient, so all speakers count.")
-    rated = rows & np.isfinite(rating.values)
+    rated = rows & np.isfinite(recordings.visit_means(rating.values))
     if (size := int(recordings.has_any(rated).sum())) < MIN_SPEAKERS:
         raise OcError(
             f"A correlation needs {MIN_SPEAKERS} {found.among} with a known {rating.name}, and "
@@ -73,7 +73,11 @@ def _row(
     found: Statistics,
 ) -> Statistic:
     """Both are averaged over the same recordings, and so over the same visits."""
-    plan = StimulusPlan(rows & np.isfinite(measure.values))
+    rows = rows & np.isfinite(measure.values)
+    if not np.isfinite(rating.values[rows]).any():
+        # As where listeners rated the passage, and the measure is of the held vowel.
+        rating = Measure(rating.name, recordings.visit_means(rating.values), "", False)
+    plan = StimulusPlan(rows & np.isfinite(rating.values))
     if measure.depends_on_stimulus and plan.rows.any():
         plan = plan_stimuli(recordings, plan.rows, np.zeros(len(recordings.codes)))
     x, y = (speaker_means(recordings, each, plan) for each in (measure, rating))
@@ -100,6 +104,5 @@ def _row(
     except NotTestable as reason:
         return replace(row, not_tested=str(reason))
     found.stimulus_rules |= plan.rules
-    if pearson.value * spearman.value < 0:
-        p_ranks = 1.0  # the ranks go the other way, so they confirm nothing
-    return replace(row, effect=pearson, spearman=spearman, p=p, p_ranks=p_ranks)
+    agree = pearson.value * spearman.value > 0
+    return replace(row, effect=pearson, spearman=spearman, p=p, p_ranks=p_ranks, ranks_agree=agree)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -96,10 +97,16 @@ def design_of(covariates: Sequence[Covariate], means: Sequence[Array]) -> Array:
         if each.categories:
             parts.append(values)
         else:
-            parts.append(spline_design([values]))
-            # The spline is flat beyond 4 SD, where a straight line must still be taken out.
-            parts.append((values - values.mean()) / (values.std() or 1))
+            parts.append(_spline(tuple(values[:, 0].tolist())))
     return np.hstack(parts)
+
+
+@lru_cache(maxsize=8)  # most measures are known for the same speakers
+def _spline(numbers: tuple[float, ...]) -> Array:
+    values = np.array(numbers)[:, None]
+    # The spline is flat beyond 4 SD, where a straight line must still be taken out.
+    line = (values - values.mean()) / (values.std() or 1)
+    return np.hstack([spline_design([values]), line])
 
 
 def speaker_design(

@@ -203,6 +203,7 @@ def _unadjusted(row: Statistic) -> Statistic:
         difference=difference.estimate,
         p=difference.p,
         p_ranks=float(stats.mannwhitneyu(x_ranks, y_ranks).pvalue),
+        ranks_agree=bool((x_ranks.mean() - y_ranks.mean()) * difference.value > 0),
         is_unanimous=are_alike_in_size and bool(x.min() > y.max() or x.max() < y.min()),
     )
 
@@ -211,10 +212,12 @@ def _adjusted(row: Statistic, values: Array, is_first: Array, design: Array) -> 
     x, y = (sample.values for sample in row.samples)
     inference.welch(x, y)  # refuses values that do not vary
     difference = inference.adjusted_difference(values, is_first, design)
+    in_ranks = inference.adjusted_difference_in_ranks(inference.ranks(values), is_first, design)
     return replace(
         row,
         effect=inference.hedges_g(difference, x, y),
         difference=difference.estimate,
         p=difference.p,
-        p_ranks=inference.adjusted_p_of_ranks(inference.ranks(values), is_first, design),
+        p_ranks=in_ranks.p,
+        ranks_agree=in_ranks.value * difference.value > 0,
     )

@@ -68,7 +68,8 @@ def welch(first: Array, second: Array) -> Difference:
 
 def mean_change(changes: Array) -> Difference:
     if is_constant(changes):
-        raise NotTestable("all speakers changed by the same amount")
+        alike = "all speakers changed by the same amount" if changes.any() else "nobody changed"
+        raise NotTestable(alike)
     described = DescrStatsW(changes)
     return Difference(float(described.mean), float(described.std_mean), len(changes) - 1)
 
@@ -94,8 +95,9 @@ def adjusted_difference(values: Array, contrast: Array, design: Array) -> Differ
     if len(values) - basis.shape[1] - 1 < MIN_RESIDUAL_DEGREES:
         raise NotTestable(TOO_FEW_TO_ADJUST)
     left = _residuals(contrast, basis)
+    # A constant contrast is that of a mean change, where the design has no constant of its own.
     spread = np.square(contrast - contrast.mean()).sum() or np.square(contrast).sum()
-    if left @ left <= spread / MAX_VARIANCE_INFLATION or not left.any():
+    if not contrast.any() or left @ left <= spread / MAX_VARIANCE_INFLATION:
         raise NoOverlap
 
     columns = np.column_stack([left / np.linalg.norm(left), basis])
@@ -110,11 +112,11 @@ def adjusted_difference(values: Array, contrast: Array, design: Array) -> Differ
     return Difference(float(fit.params[0]), float(fit.bse[0]), float((left @ left) ** 2 / squares))
 
 
-def adjusted_p_of_ranks(ranked: Array, contrast: Array, design: Array) -> float:
+def adjusted_difference_in_ranks(ranked: Array, contrast: Array, design: Array) -> Difference:
     try:
-        return adjusted_difference(ranked, contrast, design).p
+        return adjusted_difference(ranked, contrast, design)
     except NotTestable:  # the ranks follow the covariates exactly, though the values do not
-        return 1.0
+        return Difference(0.0, 1.0, len(ranked))
 
 
 def correlation(x: Array, y: Array, design: Array | None = None) -> tuple[Estimate, float]:
@@ -168,6 +170,8 @@ def with_holm(rows: list[Statistic]) -> list[Statistic]:
 
 
 def _largest_p(row: Statistic) -> float:
+    if not row.ranks_agree:
+        return 1.0
     p_values = [row.p, row.p_dropout]
     if not row.is_unanimous:
         p_values.append(row.p_ranks)

@@ -20,11 +20,11 @@ class MeasureReader:
         self._dataset, self._notes, self._jobs = dataset, notes, jobs
         self._table = dataset.recordings
         self._features = ocdata.feature_names(dataset.settings)
+        self._scales = {each.scale.name: each.column for each in ocdata.rated_scales(dataset)}
         self._built: dict[str, dict[str, Measure]] = {}
 
     def check(self, name: str) -> None:
-        feature = self._feature_in(name)
-        if feature is None:
+        if self._feature_in(name) is None:
             self._column(name)
 
     def read(self, names: Sequence[str]) -> list[Measure]:
@@ -107,6 +107,12 @@ class MeasureReader:
 
     def _column(self, name: str) -> Measure:
         name = name.removeprefix(f"{OF_THE_TABLES}:")
+        if name in self._scales and self._scales[name] != name:
+            # A scale that has the name of one of oc's own columns is stored as rated_NAME.
+            if name not in self._table or self._table[name].isna().all():
+                name = self._scales[name]
+            elif (note := _also_rated(name, self._scales[name])) not in self._notes:
+                self._notes.append(note)
         try:
             column = ocdata.find_column(name, self._table)
         except UsageError:
@@ -130,6 +136,10 @@ class MeasureReader:
         if any(column in row for row in self._dataset.manifest.rows("recordings")):
             return True
         return bool(self._table.groupby(["speaker", "visit"])[column].nunique().max() > 1)
+
+
+def _also_rated(name: str, column: str) -> str:
+    return f"{name} is oc's own column. The listeners' mean on the scale of that name is {column}."
 
 
 def numbers_in(table: pd.DataFrame, column: str, notes: list[str]) -> pd.Series:

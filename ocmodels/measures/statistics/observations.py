@@ -43,6 +43,10 @@ class Recordings:
         by_visit = means_by(self.visit[rows], values[rows], len(self._speaker_of_visit))
         return means_by(self._speaker_of_visit, by_visit, len(self.codes))
 
+    def visit_means(self, values: Array) -> Array:
+        """For each recording, the mean over its visit."""
+        return np.asarray(means_by(self.visit, values, len(self._speaker_of_visit))[self.visit])
+
     def has_any(self, rows: Array) -> Array:
         """For each speaker, whether one of these recordings is theirs."""
         return np.bincount(self.speaker[rows], minlength=len(self.codes)) > 0

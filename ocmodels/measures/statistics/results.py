@@ -55,6 +55,7 @@ class Statistic:
         p: The two-sided p of `effect`.
         p_adjusted: That p by Holm's method, over all rows.
         p_ranks: The p of the same comparison on ranks, which outliers and skew do not sway.
+        ranks_agree: Whether the ranks differ in the same direction as the values.
         p_dropout: The p of a change when the speakers who missed a visit are allowed for.
         is_unanimous: Whether groups of about equal size do not overlap, or all speakers changed
             the same way. A test on ranks can show no more than that.
@@ -71,6 +72,7 @@ class Statistic:
     p: float | None = None
     p_adjusted: float | None = None
     p_ranks: float | None = None
+    ranks_agree: bool = True
     p_dropout: float | None = None
     is_unanimous: bool = False
     significant: bool = False

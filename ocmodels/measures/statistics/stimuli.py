@@ -42,6 +42,8 @@ def plan_stimuli(recordings: Recordings, rows: Array, group: Array) -> StimulusP
 
     `group` gives each speaker's group as a number.
     """
+    if _is_complete(recordings, rows):
+        return StimulusPlan(rows)
     has_read = _incidence(recordings.speaker[rows], recordings.stimulus[rows], recordings)
     is_present = recordings.has_any(rows)
     members = [is_present & (group == number) for number in np.unique(group[is_present])]

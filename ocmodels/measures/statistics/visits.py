@@ -166,6 +166,8 @@ def _row(
     except NotTestable as reason:
         return replace(row, not_tested=str(reason))
     found.stimulus_rules |= rules
+    if design is not None:
+        return row
     return replace(row, p_dropout=_p_with_dropouts(row, is_known, *everyone))
 
 
@@ -210,23 +212,27 @@ def _changes_in(
 
 
 def _tested(row: Statistic, design: Array | None) -> Statistic:
-    changes = row.samples[0].values - row.samples[1].values
+    after, before = (sample.values for sample in row.samples)
+    changes = after - before
+    changes[np.abs(changes) <= 1e-12 * np.abs(before).max()] = 0
     difference = inference.mean_change(changes)
     rounded = inference.without_rounding_errors(changes)
+    signed_ranks = np.sign(rounded) * inference.ranks(np.abs(rounded))
     if design is None:
-        p_ranks = inference.signed_rank_p(rounded)
+        p_ranks, direction = inference.signed_rank_p(rounded), float(signed_ranks.sum())
         row = replace(row, is_unanimous=bool((rounded > 0).all() or (rounded < 0).all()))
     else:
         constant = np.ones(len(changes))
         difference = inference.adjusted_difference(changes, constant, design)
-        signed_ranks = np.sign(rounded) * inference.ranks(np.abs(rounded))
-        p_ranks = inference.adjusted_p_of_ranks(signed_ranks, constant, design)
+        in_ranks = inference.adjusted_difference_in_ranks(signed_ranks, constant, design)
+        p_ranks, direction = in_ranks.p, in_ranks.value
     return replace(
         row,
         effect=difference.in_units_of(changes.std(ddof=1)),
         difference=difference.estimate,
         p=difference.p,
         p_ranks=p_ranks,
+        ranks_agree=direction * difference.value > 0,
     )
 
 
