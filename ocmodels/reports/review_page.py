@@ -83,6 +83,7 @@ def write_review_page(
     with dataset.study.storage.job(), ocdata.reporting_progress(progress):
         # Outliers are judged among all the recordings, whichever of them are shown.
         table = ocdata.recordings_with_quality(dataset, progress)
+        table = ocdata.with_text_match(dataset.study, table)
         table["flags"] = ocdata.quality_report(table)["flags"]
         table["snr"] = table["snr"].fillna(table["level"] - table["noise_floor"])
         table = table[table["recording"].isin(chosen)]
@@ -90,12 +91,14 @@ def write_review_page(
             table = table[table["flags"].map(bool)]
         if table.empty:
             return None
-        items = [_item(row) for row in table.to_dict("records")]
+        shown = dataset.only(table["recording"])
+        alignments = ocdata.stored_alignments(shown)
+        items = [_item(row, alignments.get(row["recording"])) for row in table.to_dict("records")]
         folder, megabytes = write_voice_page(
             dataset,
             "listen_review.html",
             path,
-            _audio(dataset.only(table["recording"])),
+            _audio(shown),
             language="en",
             text_language=dataset.settings.language or "",
             words=wording()["en"]["page"],
@@ -103,7 +106,7 @@ def write_review_page(
             reasons=REASONS,
             data={"id": ocdata.value_digest(list(table["recording"]))[:8], "items": items},
         )
-    return WrittenPage(path, folder, len(items), megabytes, notes=[])
+    return WrittenPage(path, folder, len(items), megabytes, notes=_notes(table, list(alignments)))
 
 
 def _chosen(dataset: ocdata.Dataset, speaker: str | None, where: str | Sequence[str]) -> set[str]:
@@ -123,7 +126,18 @@ def _title(dataset: ocdata.Dataset, flagged: bool, speaker: str | None) -> str:
     return f"{title} ({dataset.name})"
 
 
-def _item(row: Mapping[Any, Any]) -> dict[str, Any]:
+def _notes(table: pd.DataFrame, aligned: list[str]) -> list[str]:
+    unaligned = int((table["text"].notna() & ~table["recording"].isin(aligned)).sum())
+    if not unaligned:
+        return []
+    return [
+        f"For the word times of {ocdata.count(unaligned, 'recording')}, and a check that each is "
+        "its text, run oc align first."
+    ]
+
+
+def _item(row: Mapping[Any, Any], alignment: ocdata.Alignment | None) -> dict[str, Any]:
+    words = alignment.words if alignment else ()
     texts = {
         name: "" if pd.isna(row[name]) else str(row[name])
         for name in ("recording", "speaker", "visit", "stimulus", "text")
@@ -136,7 +150,10 @@ def _item(row: Mapping[Any, Any]) -> dict[str, Any]:
             {"name": flag, "explanation": EXPLANATIONS[flag].format_map(row)}
             for flag in row["flags"]
         ],
-        "words": [],
+        "words": [
+            {"word": word.word, "start": round(word.start, 3), "end": round(word.end, 3)}
+            for word in words
+        ],
     }
 
 

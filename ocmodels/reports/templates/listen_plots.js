@@ -140,7 +140,7 @@ function drawAxis(canvas, seconds, spokenWords) {
     const left = start * pixelsASecond;
     const room = (end - start) * pixelsASecond;
     pen.fillStyle = "#dcedf7";
-    pen.fillRect(left + 0.5, 1, room - 1, 20);
+    pen.fillRect(left + 0.5, 1, Math.max(room - 1, 0), 20);
     pen.fillStyle = "#1c1c1c";
     const needed = pen.measureText(word).width;
     if (needed < room) pen.fillText(word, left + (room - needed) / 2, 5);

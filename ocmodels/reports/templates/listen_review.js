@@ -90,9 +90,10 @@ function flagEntry({ name, explanation }) {
 }
 
 function wordButton({ word, start, end }) {
-  const title = `${start.toFixed(2)} to ${end.toFixed(2)} s`;
+  const disabled = start === end;
+  const title = disabled ? "left out" : `${start.toFixed(2)} to ${end.toFixed(2)} s`;
   const onclick = () => play(start, end);
-  return make("button", { type: "button", textContent: word, title, onclick });
+  return make("button", { type: "button", textContent: word, title, disabled, onclick });
 }
 
 function draw() {

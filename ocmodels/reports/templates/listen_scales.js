@@ -62,6 +62,7 @@ class Points extends ScaleInput {
   }
 
   clear() {
+    this.typed = "";
     for (const button of this.buttons) button.checked = false;
   }
 
@@ -123,10 +124,11 @@ class Slider extends ScaleInput {
   }
 
   clear() {
+    this.typed = "";
     this.slider.value = (this.scale.low + this.scale.high) / 2;
     this.slider.classList.add("unrated");
     this.slider.setAttribute("aria-valuetext", words.unrated);
-    this.shown.textContent = words.unrated;
+    this.shown.textContent = words.choose_point;
   }
 
   focus() {

@@ -130,6 +130,8 @@ function pressKey(event) {
     play();
   } else if (place >= 0 && event.key === "Enter") {
     next(event);
+  } else if (place >= 0 && event.key === "Backspace") {
+    inputs[place].clear();
   } else if (place >= 0 && /^[\d.,-]$/.test(event.key) && !event.repeat) {
     event.preventDefault();
     const input = inputs[place];
