@@ -36,6 +36,7 @@ from .datasets.creation import create_dataset, draft_dataset
 from .datasets.dataset import Dataset
 from .datasets.differences import diff_datasets
 from .datasets.matching import balance, can_match
+from .datasets.phone_scores import scored_by
 from .datasets.quality import recordings_with_quality
 from .datasets.ratings import RatedScale, find_scale, rated_scales
 from .datasets.stored_alignments import stored_alignments, with_text_match
@@ -195,6 +196,7 @@ __all__ = [
     "require_extra",
     "run_slices",
     "run_starts",
+    "scored_by",
     "select_recordings",
     "shareable",
     "shi_scores",
