@@ -5,26 +5,49 @@ from collections.abc import Iterator
 from ocdata import count, listing
 from ocmodels.diagnostics.covariates import KINDS
 from ocmodels.evaluation.intervals import RESAMPLES
+from ocmodels.reports.explanation import Explanation
+from ocmodels.reports.references import Citations
 from ocmodels.reports.tables import sample_size
+from ocmodels.runs.auditing import Audit
 from ocmodels.runs.run import Run
 from ocmodels.runs.spec import CandidateSpec
 from ocmodels.runs.verdict import joined
 
 
-def methods_paragraph(run: Run, runs_tried: int) -> str:
-    return " ".join(_sentences(run, runs_tried))
+def methods_paragraph(run: Run, runs_tried: int, cite: Citations | None = None) -> str:
+    return " ".join(_sentences(run, runs_tried, cite or Citations()))
 
 
-def _sentences(run: Run, runs_tried: int) -> Iterator[str]:
+def further_methods(audit: Audit | None, found: Explanation, cite: Citations) -> Iterator[str]:
+    """Sentences on what the report shows beside the run's own result."""
+    if audit and audit.permutation.permutations:
+        yield (
+            f"A permutation test {cite('permutation-test')} repeated the cross-validation with "
+            f"{count(audit.permutation.permutations, 'permutation')} of the speakers' labels."
+        )
+    if found.kind == "importance":
+        yield (
+            "Feature importance is the rise in test error when a feature is permuted "
+            f"{cite('permutation-importance')}."
+        )
+    elif found.kind == "cam":
+        yield f"The network was explained by Grad-CAM {cite('grad-cam')} on test recordings."
+    if "tsne" in found.tables:
+        yield f"The recordings' features were mapped by t-SNE {cite('tsne')}, for display only."
+
+
+def _sentences(run: Run, runs_tried: int, cite: Citations) -> Iterator[str]:
     spec, result, target = run.spec, run.result, run.spec.target
     yield (
         f"We analysed {sample_size(result, target)} from dataset version {result.dataset} "
-        f"(fingerprint {result.fingerprint[:12]}) with oc {spec.libraries['oc']}."
+        f"(fingerprint {result.fingerprint[:12]}) with oc {spec.libraries['oc']} and "
+        f"scikit-learn {cite('scikit-learn')}."
     )
     features = []
     for feature in spec.features:
         rate = f", at {feature.recipe['rate'] / 1000:g} kHz" if feature.recipe else ""
-        features.append(f"{feature.name} ({feature.description}{rate})")
+        sources = cite.of_feature(feature.recipe) if feature.origin == "registered" else []
+        features.append(f"{feature.name} ({'; '.join([feature.description + rate, *sources])})")
     yield f"The features were {joined(features)}."
     if any(feature.has_frames for feature in spec.features) and not spec.candidates[0].on_frames:
         yield "Frames were pooled into their mean, SD and SD of deltas."
@@ -32,7 +55,7 @@ def _sentences(run: Run, runs_tried: int) -> Iterator[str]:
     by_model: dict[str, list[CandidateSpec]] = {}
     for candidate in spec.candidates:
         by_model.setdefault(candidate.model, []).append(candidate)
-    models = (_model(candidates, bool(target.classes)) for candidates in by_model.values())
+    models = (_model(candidates, bool(target.classes), cite) for candidates in by_model.values())
     yield f"To predict the {target.title}, we used {', or '.join(models)}."
     if any(candidate.is_imputed for candidate in spec.candidates):
         yield "A missing value was replaced by the training mean, and marked by an indicator."
@@ -51,13 +74,16 @@ def _sentences(run: Run, runs_tried: int) -> Iterator[str]:
     if target.among_patients:
         yield "Controls took part in training, but the metrics are of the patients alone."
 
-    yield f"The 95 % intervals took their variance from {RESAMPLES} resamples of whole speakers."
+    yield (
+        f"The 95 % intervals took their variance from {RESAMPLES} bootstrap resamples of whole "
+        f"speakers {cite('bootstrap')}."
+    )
     if run.evaluation.bootstrap.inflation > 1:
         yield "They were widened for the dependence between folds."
     if checked := [b.description for b in result.checks.baselines if not b.unchecked]:
         yield (
             f"As possible confounds we checked {joined(checked)}, by standardised differences and "
-            "by permuting labels between speakers."
+            f"by permuting labels between speakers {cite('westfall-young')}."
         )
     if result.checks.adjusted:
         covariates = joined([KINDS[name].description for name in result.checks.adjusted_for])
@@ -66,14 +92,15 @@ def _sentences(run: Run, runs_tried: int) -> Iterator[str]:
     yield f"The study holds {count(runs_tried, 'run')} on this version, counting this one."
 
 
-def _model(candidates: list[CandidateSpec], has_classes: bool) -> str:
+def _model(candidates: list[CandidateSpec], has_classes: bool, cite: Citations) -> str:
     first = candidates[0]
     fixed = [
         f"{name} = {value}"
         for name, value in first.main_parameters.items()
         if all(other.main_parameters.get(name) == value for other in candidates)
     ]
-    text = f"{first.title} ({', '.join(fixed)})" if fixed else first.title
+    details = "; ".join(filter(None, [", ".join(fixed), *cite.of_model(first.model)]))
+    text = f"{first.title} ({details})" if details else first.title
     if first.is_scaled:
         text += " on standardised inputs"
     if first.is_weighted:

@@ -35,7 +35,7 @@ def performance_pictures(run: Run, shown: Callable[[str], str]) -> Iterator[Pict
         )
         yield Picture(
             "agreement",
-            "Errors, with their mean and the limits of agreement.",
+            "Prediction errors, with their mean (solid) and the 95 % limits of agreement (dashed).",
             _agreement(units, run.result.speaker),
         )
         return
@@ -49,7 +49,10 @@ def performance_pictures(run: Run, shown: Callable[[str], str]) -> Iterator[Pict
     yield Picture("roc", "Speaker-level ROC curve, averaged over folds.", roc_plot(curves))
     caption = "Speakers by true and predicted class, averaged over repeats."
     yield Picture("confusion", caption, confusion_plot(np.array(run.result.confusion), classes))
-    caption = "Probabilities against how often they held, with 95 % intervals. They are not risks."
+    caption = (
+        "Calibration: predicted probabilities against observed shares, with 95 % intervals. They "
+        "are not a person's risk."
+    )
     yield Picture("calibration", caption, _calibration(units, classes))
 
 
@@ -116,8 +119,8 @@ def baselines_picture(result: RunResult, target: Target) -> Picture:
     axes.set_yticks(range(len(rows)), [name for name, _, _ in rows])
     axes.set(xlim=(0 if target.classes else -1, 1), ylim=(len(rows) - 0.5, -0.5))
     caption = (
-        "The model beside predictions from no speech. Triangles are confounds; the dotted "
-        "line is chance."
+        "The model beside baselines that use no speech, with 95 % intervals. Triangles are "
+        "confounds; the dotted line is chance."
     )
     return Picture("baselines", caption, figure)
 
@@ -164,7 +167,7 @@ def _speaker_dots(units: Predictions, names: Sequence[str], classes: Sequence[st
 
 def _calibration(units: Predictions, classes: Sequence[str]) -> Figure:
     probabilities, outcomes = units.probabilities.max(axis=1), units.y == units.predicted
-    figure, axes = new_plot("mean probability", "share that is right")
+    figure, axes = new_plot("mean probability", "share correctly classified")
     if len(classes) == 2:
         # The probabilities are for classes of equal size, so they are moved to this prevalence.
         by_size = units.probabilities * np.bincount(units.y, minlength=2)

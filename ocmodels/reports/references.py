@@ -1,8 +1,44 @@
 """The literature that the methods paragraphs cite."""
 
 import tomllib
+from collections.abc import Mapping
 from functools import cache
 from importlib.resources import files
+from typing import Any
+
+from ocmodels.estimators.presets import model_names, resolve_preset
+
+PAPERS = ("halpern", "kim", "monen")  # their presets' names begin with these
+OF_FEATURES = {
+    "mfcc": ["mfcc"],
+    "monen-mfcc": ["mfcc", "monen"],
+    "monen-ltas": ["monen"],
+    "kaldi-mfcc": ["mfcc", "kaldi"],
+    "kaldi-plp": ["plp", "kaldi"],
+    "kaldi-pitch": ["kaldi-pitch"],
+    "kaldi-spectrogram": ["kaldi"],
+    "kaldi-ltas": ["kaldi"],
+    "ppg": ["pocketsphinx"],
+    "kim-mfcc": ["mfcc", "kim"],
+    "kim-resnet50": ["kim"],
+    "voice": ["praat", "parselmouth"],
+}
+# By how the name of a pretrained model begins. Of other models, the source is not known.
+OF_PRETRAINED = {
+    "facebook/wav2vec2-base": "wav2vec2",
+    "facebook/wav2vec2-large-960h": "wav2vec2",
+    "openai/whisper": "whisper",
+    "microsoft/resnet": "resnet",
+}
+OF_MODELS = {
+    "svm": ["libsvm"],
+    "lightgbm": ["lightgbm"],
+    "lasso": ["lasso"],
+    "ridge": ["ridge"],
+    "probe": ["ridge"],
+    "dilated-resnet": ["resnet"],
+    "resnet50": ["resnet"],
+}
 
 
 @cache
@@ -12,7 +48,7 @@ def _known() -> dict[str, dict[str, str]]:
 
 
 class Citations:
-    """Gives a citation for the text, and keeps the list of what was cited.
+    """Gives citations for a text, and keeps the list of what was cited.
 
     >>> cite = Citations()
     >>> cite("holm"), len(cite.references)
@@ -23,9 +59,31 @@ class Citations:
         self._cited: set[str] = set()
 
     def __call__(self, *keys: str) -> str:
+        return f"({'; '.join(self.authors(*keys))})"
+
+    def authors(self, *keys: str) -> list[str]:
         self._cited.update(keys)
-        return f"({'; '.join(_known()[key]['cited_as'] for key in keys)})"
+        return [_known()[key]["cited_as"] for key in keys]
+
+    def of_feature(self, recipe: Mapping[str, Any]) -> list[str]:
+        """The pretrained model, if the feature has one, and the feature's sources."""
+        keys = list(OF_FEATURES.get(recipe.get("from", ""), []))
+        model = str(recipe.get("model") or "")
+        keys += [key for start, key in OF_PRETRAINED.items() if model.startswith(start)]
+        named = [f"model {model}"] if model else []
+        return [*named, *self.authors(*keys)]
+
+    def of_model(self, name: str) -> list[str]:
+        if name not in model_names():
+            return []
+        papers = [paper for paper in PAPERS if name.startswith(f"{paper}-")]
+        return self.authors(*OF_MODELS.get(resolve_preset(name)[0], []), *papers)
 
     @property
     def references(self) -> list[str]:
         return sorted((_known()[key]["reference"] for key in self._cited), key=str.casefold)
+
+
+def methods_text(methods: str, references: list[str], label: str = "") -> str:
+    """The content of methods.txt."""
+    return "\n\n".join(filter(None, [label, methods, "References", *references])) + "\n"

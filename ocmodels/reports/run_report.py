@@ -1,6 +1,7 @@
 """The page about one run."""
 
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -9,18 +10,46 @@ import pandas as pd
 import ocdata
 from ocdata import OcError, ProgressCallback, StrPath
 from ocmodels.reports import tables
-from ocmodels.reports.explanation import explain_run
-from ocmodels.reports.methods import methods_paragraph
+from ocmodels.reports.explanation import Explanation, explain_run
+from ocmodels.reports.methods import further_methods, methods_paragraph
 from ocmodels.reports.page import Reword, ShownIds, as_python, write_page
-from ocmodels.reports.participants import left_out_table, participants_table, version_commands
+from ocmodels.reports.participants import left_out_table, participants_table
 from ocmodels.reports.plots import baselines_picture, performance_pictures
 from ocmodels.reports.plotting import Picture, styled
+from ocmodels.reports.references import Citations
+from ocmodels.reports.repeating import repeating_calls
 from ocmodels.runs.auditing import Audit
 from ocmodels.runs.catalogue import runs_on
 from ocmodels.runs.files import AUDIT, read_record
 from ocmodels.runs.run import Run
 
 MAX_VALUES_TO_REFIT = 2_000_000  # rows times columns; a report does not wait for more
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReportContent:
+    """What the page shows, and a bundle also holds as files."""
+
+    shown: ShownIds
+    participants: tables.Table
+    left_out: list[tables.Table]
+    metrics: tables.Table
+    performance: list[Picture]
+    baselines: tables.Table
+    baselines_picture: Picture
+    strata: tables.Table
+    permutation: str | None
+    audit: list[tables.Table]
+    explanations: list[Picture]
+    importance: pd.DataFrame | None
+    unexplained: str | None
+    methods: str
+    references: list[str]
+    commands: list[str]
+
+    @property
+    def pictures(self) -> list[Picture]:
+        return [self.baselines_picture, *self.performance, *self.explanations]
 
 
 def write_report(
@@ -47,39 +76,56 @@ def write_report(
         OcError: If the run is revoked, or its version is gone.
     """
     with ocdata.reporting_progress(progress), run.job(), styled():
-        result, target = run.result, run.spec.target
-        shown = ShownIds(run.versions, with_codes=with_codes)
-        versions = list(zip(run.versions, shown.versions, strict=True))
-        audit = None
-        with suppress(OcError):
-            audit = read_record(Audit, run.folder / AUDIT)
-        if audit and not all(shared.shows("source") for shared in shown.versions):
-            audit.by_source = []
-        explanations, unexplained = _explanations(run, with_codes)
-        return write_page(
-            "report.html",
-            out,
-            run.reports / "report.html",
-            lambda text: reword(shown(text)),
-            result=result,
-            target=target,
-            headline=run.headline,
-            is_synthetic=run.spec.is_synthetic,
-            participants=_participants(run),
-            left_out=[left_out_table(version, shared) for version, shared in versions],
-            metrics=tables.metrics_table(result),
-            performance=list(performance_pictures(run, shown)),
-            baselines=tables.baselines_table(result, target),
-            baselines_picture=baselines_picture(result, target),
-            strata=tables.strata_table(result, target),
-            permutation=tables.describe_permutation(audit.permutation) if audit else None,
-            audit=list(tables.audit_tables(audit, shown)) if audit else [],
-            explanations=explanations,
-            unexplained=unexplained,
-            methods=methods_paragraph(run, runs_on(run.study, result.dataset)),
-            commands=[*(c for pair in versions for c in version_commands(*pair)), run.call()],
-            libraries=", ".join(f"{name} {v}" for name, v in run.spec.libraries.items()),
-        )
+        content = report_content(run, with_codes=with_codes)
+        return write_content(run, content, out, reword)
+
+
+def report_content(run: Run, *, with_codes: bool) -> ReportContent:
+    result, target = run.result, run.spec.target
+    shown = ShownIds(run.versions, with_codes=with_codes)
+    audit = None
+    with suppress(OcError):
+        audit = read_record(Audit, run.folder / AUDIT)
+    if audit and not all(shared.shows("source") for shared in shown.versions):
+        audit.by_source = []
+    explanation, unexplained = _explanation(run, with_codes)
+    cite = Citations()
+    methods = methods_paragraph(run, runs_on(run.study, run.versions[0].name), cite)
+    further = further_methods(audit, explanation, cite)
+    return ReportContent(
+        shown=shown,
+        participants=_participants(run),
+        left_out=list(map(left_out_table, run.versions, shown.versions)),
+        metrics=tables.metrics_table(result),
+        performance=list(performance_pictures(run, shown)),
+        baselines=tables.baselines_table(result, target),
+        baselines_picture=baselines_picture(result, target),
+        strata=tables.strata_table(result, target),
+        permutation=tables.describe_permutation(audit.permutation) if audit else None,
+        audit=list(tables.audit_tables(audit, shown)) if audit else [],
+        explanations=explanation.pictures,
+        importance=explanation.tables.get(explanation.kind or ""),
+        unexplained=unexplained,
+        methods=" ".join([methods, *further]),
+        references=cite.references,
+        commands=list(repeating_calls(run, shown.versions, audit)),
+    )
+
+
+def write_content(run: Run, content: ReportContent, out: StrPath | None, reword: Reword) -> Path:
+    return write_page(
+        "report.html",
+        out,
+        run.reports / "report.html",
+        lambda text: reword(content.shown(text)),
+        result=run.result,
+        target=run.spec.target,
+        headline=run.headline,
+        is_synthetic=run.spec.is_synthetic,
+        is_named=run.result.run == run.name,
+        libraries=", ".join(f"{name} {v}" for name, v in run.spec.libraries.items()),
+        **vars(content),
+    )
 
 
 def _participants(run: Run) -> tables.Table:
@@ -93,14 +139,14 @@ def _participants(run: Run) -> tables.Table:
     return participants_table(task.table, labels, titles, with_tests=False)
 
 
-def _explanations(run: Run, with_codes: bool) -> tuple[list[Picture], str | None]:
+def _explanation(run: Run, with_codes: bool) -> tuple[Explanation, str | None]:
     try:
         size = max(len(c.inputs.recording) * c.inputs.width for c in run.experiment.candidates)
         is_quick = size < MAX_VALUES_TO_REFIT and "keras" not in run.spec.libraries
         explanation = explain_run(run, may_refit=is_quick, with_codes=with_codes)
     except OcError as error:  # the features or the estimator are not to be had here
-        return [], str(error)
+        return Explanation(None, {}, {}, []), str(error)
     if explanation.kind:
-        return explanation.pictures, None
+        return explanation, None
     call = f"`write_explanation(open_run(study, {run.name!r}))`"
-    return explanation.pictures, f"Explaining this model means fitting it again: {call}"
+    return explanation, f"Explaining this model means fitting it again: {call}"

@@ -15,7 +15,7 @@ from ocmodels.reports import stats_text
 from ocmodels.reports.page import Reword, as_python, write_page
 from ocmodels.reports.participants import version_commands
 from ocmodels.reports.plotting import picture_files, styled
-from ocmodels.reports.references import Citations
+from ocmodels.reports.references import Citations, methods_text
 from ocmodels.reports.stats_methods import statistics_methods
 from ocmodels.reports.stats_plots import statistics_pictures
 
@@ -75,7 +75,6 @@ def write_statistics(
             commands=[*version_commands(dataset, shared), _call(statistics)],
         )
         label = SYNTHETIC if dataset.is_synthetic else ""
-        paragraphs = [label, methods, "References", *cite.references]
         tables = {
             "table.csv": stats_text.statistics_frame(found),
             "speakers.csv": stats_text.speakers_frame(found),
@@ -83,7 +82,7 @@ def write_statistics(
         for name, table in tables.items():
             labelled = table.assign(origin="synthetic") if dataset.is_synthetic else table
             ocdata.write_whole(folder / name, ocdata.csv_text(labelled))
-        ocdata.write_whole(folder / "methods.txt", "\n\n".join(filter(None, paragraphs)) + "\n")
+        ocdata.write_whole(folder / "methods.txt", methods_text(methods, cite.references, label))
         for name, content in picture_files(pictures, label).items():
             ocdata.write_whole(folder / name, content)
         return page

@@ -63,18 +63,30 @@ def sample_size(result: RunResult, target: Target) -> str:
     return f"{count(result.recordings, 'recording')} of {speakers}"
 
 
+def metric_levels(result: RunResult) -> dict[str, dict[str, Estimate]]:
+    if not result.pooled:
+        return {"speakers": result.speaker, "recordings": result.recording}
+    return {
+        "patients": result.speaker,
+        "their recordings": result.recording,
+        "patients and controls": result.pooled,
+    }
+
+
+def metric_title(name: str, result: RunResult) -> str:
+    title = METRIC_TITLES.get(name, name.replace("_", " "))
+    if len(result.classes) > 2 and name in ("auc", "precision", "f1"):
+        title += ", macro average"
+    return title
+
+
 def metrics_table(result: RunResult, names: Sequence[str] | None = None) -> Table:
-    levels = {"speakers": result.speaker, "recordings": result.recording}
-    if result.pooled:
-        levels = {"patients": result.speaker, "their recordings": result.recording}
-        levels["patients and controls"] = result.pooled
-    rows = []
-    for name in result.speaker:
-        title = METRIC_TITLES.get(name, name.replace("_", " "))
-        if len(result.classes) > 2 and name in ("auc", "precision", "f1"):
-            title += ", macro average"
-        if names is None or name in names:
-            rows.append([title, *(interval(level.get(name)) for level in levels.values())])
+    levels = metric_levels(result)
+    rows = [
+        [metric_title(name, result), *(interval(level.get(name)) for level in levels.values())]
+        for name in result.speaker
+        if names is None or name in names
+    ]
     return Table("Metrics, with 95 % intervals over speakers", ["metric", *levels], rows)
 
 
@@ -111,18 +123,20 @@ def strata_table(result: RunResult, target: Target) -> Table:
 
 def describe_permutation(test: PermutationTest) -> str:
     if not test.permutations:
-        return "Permutation test: all speakers have the same labels, so none can be moved."
-    ways = f"{test.permutations} other ways"
+        return (
+            "Permutation test: all speakers have the same labels, so there is nothing to permute."
+        )
+    ways = count(test.permutations, "permutation")
     smallest = "below 1e-9" if test.smallest_p < 1e-9 else f"{test.smallest_p:.2g}"
     if test.is_exact:
         ways = f"all {ways}"
     else:
         smallest += f", and {1 / (test.permutations + 1):.2g} with this many permutations"
     return (
-        f"Permutation test: p = {test.p:.3g}, from {ways} to move labels between speakers. On "
-        f"one repeat of the folds the true labels score {test.observed:.2f}; moved labels "
+        f"Permutation test: p = {test.p:.3g}, from {ways} of the speakers' labels. On one "
+        f"repeat of the folds the true labels score {test.observed:.2f}; permuted labels "
         f"average {test.null_mean:.2f}, and 95 % stay at or under {test.null_95:.2f}. The "
-        f"smallest p that these speakers allow is {smallest}. The test knows nothing of confounds."
+        f"smallest p that these speakers allow is {smallest}. The test does not check confounds."
     )
 
 
@@ -136,15 +150,15 @@ def audit_tables(audit: Audit, shown: Callable[[str], str] = str) -> Iterator[Ta
     tables = (
         Table(
             f"Change in {metric} without the most influential speakers",
-            ["speaker", "not scored", "nor trained on"],
+            ["speaker", "left out of testing", "and of training"],
             [
                 [shown(row.speaker), signed(row.change), signed(row.change_refitted)]
                 for row in audit.influence[:SHOWN_SPEAKERS]
             ],
         ),
         Table(
-            "Under the other reading of an uncertain label",
-            ["speaker", "visit", "label", "other", metric],
+            "If a label that rests on an imputed answer were the other one",
+            ["speaker", "visit", "label", "other label", metric],
             [
                 [shown(row.speaker), shown(row.visit), row.label, row.other, interval(row.metric)]
                 for row in audit.uncertain_labels
@@ -157,7 +171,7 @@ def audit_tables(audit: Audit, shown: Callable[[str], str] = str) -> Iterator[Ta
         ),
         Table(
             "By surgery",
-            ["surgery", "speakers", metric, "classed rightly"],
+            ["surgery", "speakers", metric, "correctly classified"],
             [
                 [row.surgery, row.speakers, interval(row.metric), interval(row.recall)]
                 for row in audit.by_surgery
@@ -176,7 +190,7 @@ def _remark(baseline: Baseline) -> str:
     if baseline.is_confound:
         return "CONFOUND"
     if baseline.follows:
-        return f"follows {joined([KINDS[name].description for name in baseline.follows])}"
+        return f"explained by {joined([KINDS[name].description for name in baseline.follows])}"
     if baseline.is_uneven:
         return "uneven, but there is no result to explain"
     if baseline.differs:

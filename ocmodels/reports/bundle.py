@@ -1,0 +1,159 @@
+"""A run's figures, tables, methods and commands, as a folder to send to a co-author."""
+
+import textwrap
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from importlib.metadata import version
+from pathlib import Path
+
+import ocdata
+from ocdata import OcError, ProgressCallback, StrPath, UsageError
+from ocmodels.notices import RESEARCH_ONLY, SYNTHETIC
+from ocmodels.reports.anonymous import Redactor, anonymous_run
+from ocmodels.reports.bundle_tables import bundle_tables
+from ocmodels.reports.page import Reword, as_python
+from ocmodels.reports.plotting import Picture, rendered, styled
+from ocmodels.reports.references import methods_text
+from ocmodels.reports.run_report import report_content, write_content
+from ocmodels.reports.workbook import workbook_bytes
+from ocmodels.runs.run import Run
+
+PAGE = "report.html"
+FIGURE_FORMATS = ("pdf", "svg")
+CONTENTS = {
+    PAGE: "The whole report, for a browser",
+    "methods.txt": "The methods paragraph, with its references",
+    "tables.xlsx": "The tables, one a sheet",
+    "figures/": "The figures as vector graphics. Their captions follow below",
+    "commands.txt": "The commands that repeat the run, in the study's folder",
+    "requirements.txt": "The versions that it was run with, for pip",
+}
+STUDY_FOLDERS = (".oc", "audio", "datasets", "features", "manifests", "runs")
+
+
+def write_bundle(
+    run: Run,
+    folder: StrPath,
+    *,
+    reword: Reword = as_python,
+    progress: ProgressCallback | None = None,
+) -> list[Path]:
+    """Write what a co-author needs of a run: figures, tables, methods, commands and versions.
+
+    The bundle holds no audio, no file names, paths or dates, and aliases for the IDs that could
+    identify a person. A withdrawal cannot reach it once it is outside reports/.
+
+    Args:
+        run: A finished run.
+        folder: A new or empty folder.
+        reword: Turns the Python calls in the bundle into what its reader would type.
+        progress: Called as the work goes on.
+
+    Returns:
+        The files that were written.
+
+    Raises:
+        UsageError: If the folder holds files, or is one that the study manages.
+        OcError: If the run is revoked, its version is gone, or its classes may not be shared.
+    """
+    folder = Path(folder).expanduser()
+    _require_free(folder, run.study.root)
+    with ocdata.reporting_progress(progress), run.job() as scratch, styled():
+        redact = Redactor(run)
+        run = anonymous_run(run, redact)
+        content = report_content(run, with_codes=False)
+        commands = list(content.commands)
+        if redact.versions:
+            commands.insert(0, "# version-N stands for a name that holds a date or a person's ID.")
+        content = replace(
+            content,
+            left_out=[replace(table, rows=redact(table.rows)) for table in content.left_out],
+            unexplained=redact(content.unexplained),
+            commands=redact(commands),
+        )
+
+        def shown(text: str) -> str:
+            return reword(content.shown(text))
+
+        label = SYNTHETIC if run.spec.is_synthetic else ""
+        figures = {f"figures/{n}-{p.name}": p for n, p in enumerate(content.pictures, start=1)}
+        files: dict[str, str | bytes] = {
+            "README.txt": "\n".join(_read_me(run, figures, label)) + "\n",
+            PAGE: write_content(run, content, scratch / PAGE, reword).read_bytes(),
+            "methods.txt": methods_text(content.methods, content.references, label),
+            "tables.xlsx": workbook_bytes(bundle_tables(run, content, shown), label),
+            "commands.txt": "".join(f"{shown(line)}\n" for line in content.commands),
+            "requirements.txt": "".join(f"{line}\n" for line in _requirements(run)),
+        }
+        for name, picture in figures.items():
+            if label:
+                picture.figure.suptitle(label, fontsize=8, wrap=True)
+            for kind in FIGURE_FORMATS:
+                files[f"{name}.{kind}"] = rendered(picture.figure, kind)
+        return _write_new(folder, files)
+
+
+def _require_free(folder: Path, study: Path) -> None:
+    if any(folder.resolve().is_relative_to(study.resolve() / name) for name in STUDY_FOLDERS):
+        raise UsageError(f"{folder} is in a folder that oc manages. Give `bundle` another one.")
+    if folder.is_dir():
+        if any(not path.name.startswith(".") for path in folder.iterdir()):
+            raise UsageError(
+                f"{folder} holds files already, and none may be written over or sent along by "
+                "mistake. Give `bundle` a new or empty folder."
+            )
+    elif folder.exists() or folder.is_symlink():
+        raise UsageError(f"{folder} is a file. Give `bundle` a new or empty folder.")
+
+
+def _write_new(folder: Path, files: Mapping[str, str | bytes]) -> list[Path]:
+    """All of the files, or none. One that has appeared meanwhile is not written over."""
+    written: list[Path] = []
+    try:
+        for name, content in files.items():
+            path = folder / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with path.open("xb") as file:
+                written.append(path)
+                file.write(content.encode() if isinstance(content, str) else content)
+    except OSError as error:
+        for path in written:
+            path.unlink()
+        with suppress(OSError):
+            (folder / "figures").rmdir()
+        raise OcError(
+            f"The bundle could not be written to {folder}: {error.strerror}. Try another folder."
+        ) from error
+    return written
+
+
+def _read_me(run: Run, figures: Mapping[str, Picture], label: str) -> Iterator[str]:
+    target = run.spec.target
+    yield f"The {target.title}, predicted from speech: dataset version {run.result.dataset}"
+    yield f"The speaker-level {target.metric_title} is {run.headline}."
+    yield f"Conclusion: {run.result.conclusion}. The page says what that means."
+    if label:
+        yield label
+    yield ""
+    yield from (f"{name:18}{what}" for name, what in CONTENTS.items())
+    for name, picture in figures.items():
+        yield ""
+        yield name
+        yield textwrap.fill(picture.caption, 90, initial_indent="  ", subsequent_indent="  ")
+    yield ""
+    yield textwrap.fill(
+        f"Made by oc {version('oc')}. {RESEARCH_ONLY} The bundle holds no audio, file names or "
+        "dates. It holds each speaker's label and prediction under a study code or an alias, so "
+        "delete it when you are told that a participant has withdrawn.",
+        90,
+    )
+
+
+def _requirements(run: Run) -> Iterator[str]:
+    libraries = dict(run.spec.libraries)
+    if python := libraries.pop("python", None):
+        yield f"# Python {python}"
+    # As a comment, so that pip does not look for it on the package index.
+    yield f"# oc {libraries.pop('oc')}, installed from its own repository"
+    yield from (f"{name}=={number}" for name, number in sorted(libraries.items()))
