@@ -19,6 +19,7 @@ from .measures.statistics.analysis import compute_statistics
 from .measures.statistics.results import Imbalance, Sample, Statistic, Statistics
 from .measures.tracking import Track, track_speaker
 from .papers.reproducing import Reproduction, reproduce_paper
+from .reports.bundle import write_bundle
 from .reports.card import write_card
 from .reports.explanation import Explanation, explain_run, write_explanation
 from .reports.listening_test import ListeningTest, write_listening_test
@@ -86,6 +87,7 @@ __all__ = [
     "speaker_folds",
     "track_speaker",
     "train",
+    "write_bundle",
     "write_card",
     "write_explanation",
     "write_listening_test",
