@@ -43,6 +43,7 @@ from .datasets.stored_alignments import stored_alignments, with_text_match
 from .datasets.subset import select_recordings
 from .demo.clinic import write_demo_clinic
 from .demo.corpus import write_demo_corpus
+from .demo.readings import write_demo_readings
 from .exchange.export import ExportReport, export_dataset
 from .exchange.kaldi_import import import_kaldi
 from .exchange.shareable import Shareable, shareable
@@ -218,6 +219,7 @@ __all__ = [
     "withdraw",
     "write_demo_clinic",
     "write_demo_corpus",
+    "write_demo_readings",
     "write_textgrids",
     "write_whole",
 ]
