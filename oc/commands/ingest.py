@@ -50,7 +50,7 @@ def ingest(
     audio_dir: Annotated[Path | None, typer.Argument(metavar="[AUDIO_DIR]")] = None,
     pattern: Annotated[
         str | None,
-        typer.Option(help="What the paths in AUDIO_DIR say.", show_default="{speaker}/{stimulus}"),
+        typer.Option(help="What the audio files' paths say.", show_default="{speaker}/{stimulus}"),
     ] = None,
     recordings: Annotated[Path | None, _table("one row a recording, with a file column")] = None,
     speakers: Annotated[Path | None, _table("one row a speaker or visit")] = None,

@@ -69,7 +69,8 @@ def ingest_files(
     Args:
         study: The study to add to.
         audio_dir: A folder of audio files. With `recordings`, the folder that its paths start from.
-        pattern: What the paths in `audio_dir` say. The default is "{speaker}/{stimulus}".
+        pattern: What the paths in `audio_dir`, or the files' names in `recordings`, say. For a
+            folder, the default is "{speaker}/{stimulus}".
         recordings: A table with one row a recording, and a column that names its file.
         speakers: A table with one row a speaker or a visit.
         stimuli: A table of stimuli. From then on, others are refused.
@@ -251,7 +252,7 @@ def _plan(
             draft.claim("speakers", (row["speaker"],), "excluded", row["excluded"], row)
     visit_columns -= set(before.further_columns("recordings"))
     counts, notices = add_recordings(
-        draft, rows("recordings"), prober, visit_columns, replace=request.replace
+        draft, rows("recordings"), prober, visit_columns, sources.cut_files, replace=request.replace
     )
     new_forms = add_forms(draft, rows("shi"), form, request.counted_from or 0)
     draft.settle()

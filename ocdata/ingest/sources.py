@@ -9,11 +9,12 @@ from pathlib import Path
 from oc.schemas.tables import COLUMNS, TABLES
 from ocdata.core.errors import OcError, Problem, Refusal, UsageError, listing
 from ocdata.ingest.locating import locate_files
-from ocdata.ingest.pattern import DEFAULT_PATTERN, Pattern, folder_sheet
+from ocdata.ingest.pattern import DEFAULT_PATTERN, Pattern, fill_from_pattern, folder_sheet
 from ocdata.ingest.rating_layout import Known, own_column
 from ocdata.ingest.rating_sheets import long_rows
 from ocdata.ingest.redcap import read_redcap
 from ocdata.ingest.request import Request
+from ocdata.ingest.segment_tables import CutFile, apply_corrections, shorten_names
 from ocdata.ingest.spans import read_spans
 from ocdata.ingest.tiers import cut_by_tiers, tier_columns
 from ocdata.manifest.manifest import Manifest
@@ -62,6 +63,8 @@ class Sources:
     visits_by_date: bool = False
     # How far a span may run past the end of its file, and be cut there.
     max_overshoot_seconds: float = 0
+    # The long recordings of which a table of `oc segment` gives all the cuts.
+    cut_files: list[CutFile] = field(default_factory=list)
 
     def rows(self, *roles: str) -> list[Row]:
         return [
@@ -87,7 +90,7 @@ def read_sources(request: Request, settings: Settings, before: Manifest) -> Sour
         if role != "stimuli":
             read_redcap(sheet, form_columns(sheet, form), request.keep)
     if "recordings" in sources.sheets:
-        _locate_recordings(request, sources)
+        _locate_recordings(request, sources, known_speakers)
     elif request.audio_dir:
         _read_folder(request, request.audio_dir, sources, known_speakers)
     rated = [_read_role(request, "ratings", path, form) for path in request.ratings]
@@ -143,10 +146,13 @@ def _read_role(request: Request, role: str, path: Path, form: Questionnaire) -> 
     elif role == "ratings":
         headers = Headers(header_maps, own=own_column)
     option = f"{role}=NAME" if len(request.tables) + len(request.ratings) > 1 else "NAME"
+    given = {*request.fixed, *tier_columns(request.tiers)}
+    if role == "recordings" and request.pattern:
+        given.update(Pattern(request.pattern).columns)
     try:
         sheet = read_table(
             path,
-            _needs(role, form, {*request.fixed, *tier_columns(request.tiers)}),
+            _needs(role, form, given),
             headers,
             _chosen_for(role, request.sheets),
             encoding=_chosen_for(role, request.encodings),
@@ -197,16 +203,23 @@ def _refuse_names(sheet: Sheet, headers: Headers) -> None:
         raise Refusal([Problem(sheet.name, message)])
 
 
-def _locate_recordings(request: Request, sources: Sources) -> None:
+def _locate_recordings(request: Request, sources: Sources, known: set[str]) -> None:
     sheet = sources.sheets["recordings"]
     if "file" in request.fixed:
         sheet.add("file")
         for row in sheet.rows:
             row.values["file"] = row["file"] or request.fixed["file"]
+    sources.cut_files = apply_corrections(sheet, request.tables["recordings"])
+    if request.pattern:
+        pattern = Pattern(request.pattern)
+        listed = {row["speaker"] for row in sources.rows("speakers")}
+        fill_from_pattern(sheet, pattern, known | listed)
+        sources.visits_by_date = "date" in pattern.columns
     base = request.audio_dir or request.tables["recordings"].parent
     sources.paths = locate_files(
         sheet, base.absolute(), ignore_zeros="file" in request.ignore_zeros
     )
+    shorten_names(sources.cut_files)
 
 
 def _read_folder(request: Request, folder: Path, sources: Sources, known: set[str]) -> None:

@@ -64,8 +64,8 @@ def check_usage(request: Request) -> None:
         raise UsageError(
             "Name an audio folder, or a table with `recordings`, `speakers`, `shi` or `ratings`."
         )
-    if request.pattern and (not request.audio_dir or "recordings" in request.tables):
-        raise UsageError("`pattern` describes an audio folder's files, in place of `recordings`.")
+    if request.pattern and not has_audio:
+        raise UsageError("`pattern` describes audio files' names. Name a folder, or `recordings`.")
     if request.tiers and not has_audio:
         raise UsageError("`tiers` cuts recordings. Name an audio folder, or `recordings`.")
     if "file" in request.fixed and "recordings" not in request.tables:

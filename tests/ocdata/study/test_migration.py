@@ -22,6 +22,7 @@ def test_only_the_files_that_format_2_needs_change(old):
     after = snapshot(old)
     assert {name for name in after if after[name] != before.get(name)} == {
         *("oc.toml", "log.csv", "withdrawn.json", "audio-index.csv", "manifests/recordings.csv"),
+        "manifests/stimuli.csv",
         f"{RUN}/provenance.json",
     }
     assert before.keys() <= after.keys()
