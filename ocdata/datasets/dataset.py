@@ -14,6 +14,7 @@ from ocdata.audio.store import StoredRecording
 from ocdata.core.arguments import listed, names_in
 from ocdata.core.errors import OcError, Problem, Refusal, count, unknown_name
 from ocdata.core.progress import ProgressCallback, reporting_progress
+from ocdata.datasets.reference import ControlReference
 from ocdata.datasets.version import StoredVersion
 from ocdata.features.arrays import FeatureArrays, Frames, Vectors, joined_columns, labelled
 from ocdata.features.extractor import DerivedExtractor, SourceRows
@@ -53,6 +54,7 @@ class Dataset:
         self.fingerprint: str = frozen.header["fingerprint"]
         self.manifest: Manifest = frozen.manifest
         self.is_view = False
+        self._whole: Dataset | None = None
 
     @classmethod
     def open(cls, study: StudyFolder, name: str, *, allow_revoked: bool = False) -> "Dataset":
@@ -122,6 +124,8 @@ class Dataset:
     def only(self, recordings: Iterable[str]) -> "Dataset":
         """Make a view of some recordings, to build and read their arrays alone.
 
+        A feature that is scored against the controls keeps the whole version's.
+
         Args:
             recordings: Their IDs.
 
@@ -132,7 +136,7 @@ class Dataset:
         if kept.all():
             return self
         view = Dataset(self.study, self.frozen)
-        view.is_view = True
+        view.is_view, view._whole = True, self._whole or self
         view._recordings = self._recordings[kept].reset_index(drop=True)
         return view
 
@@ -236,19 +240,46 @@ class Dataset:
             Refusal: If the feature cannot be computed for some recording.
         """
         feature, store = self.feature(name), FeatureStore(self.study.storage)
-        if isinstance(extractor := feature.extractor, DerivedExtractor):
-            source = self.arrays(feature.source)
-            vectors = {
-                stored.recording: extractor.summarise(SourceRows(source.values(row), stored.text))
-                for row, stored in enumerate(self.stored)
-            }
-            held = Vectors(feature, vectors)
-            return FeatureArrays(feature, [(held, recording) for recording in vectors])
+        if feature.source is not feature:
+            texts = [stored.text for stored in self.stored]
+            speakers = self._recordings["speaker"].tolist()
+            return self.summarise(feature, self.arrays(feature.source), texts, speakers)
         entries = [feature.entry(stored.recording, stored.text) for stored in self.stored]
         if not (index := store.index(feature)).keys() >= set(entries):
             self.require_built([feature])
             index = store.index(feature)
         return FeatureArrays(feature, [(index[entry], entry) for entry in entries])
+
+    def summarise(
+        self,
+        feature: Feature,
+        source: FeatureArrays,
+        texts: Sequence[str | None],
+        speakers: Sequence[str | None],
+    ) -> FeatureArrays:
+        """Finish a feature such as `articulation`, which may need this version's controls.
+
+        `arrays` does this for the version's own recordings. Call it for those of another version,
+        or for a file from outside the study.
+
+        Args:
+            feature: Any feature.
+            source: The arrays of `feature.source` for some recordings.
+            texts: The text of each of them.
+            speakers: The speaker of each, or None. Nobody is compared with their own recordings.
+
+        Returns:
+            The feature's arrays: `source` itself, if the feature is stored as it is.
+        """
+        if not isinstance(extractor := feature.extractor, DerivedExtractor):
+            return source
+        reference = self.reference.of(feature)
+        vectors = [
+            extractor.summarise(SourceRows(source.values(position), text, speaker), reference)
+            for position, (text, speaker) in enumerate(zip(texts, speakers, strict=True))
+        ]
+        held = Vectors(feature, vectors)
+        return FeatureArrays(feature, [(held, entry) for entry in held.entries])
 
     def build(
         self,
@@ -273,8 +304,14 @@ class Dataset:
             OcError: If a feature is unknown, or needs an extra that is not installed.
         """
         with reporting_progress(progress):
-            features = [self.feature(name).source for name in names_in(names)]
-            return FeatureStore(self.study.storage).build(self.stored, features, jobs, scheduler)
+            features = [self.feature(name) for name in names_in(names)]
+            store, sources = FeatureStore(self.study.storage), [f.source for f in features]
+            built = store.build(self.stored, sources, jobs, scheduler)
+            if self.is_view:
+                for feature in features:
+                    if controls := [stored for _, stored in self.reference.recordings(feature)]:
+                        store.build(controls, [feature.source], jobs, scheduler)
+            return built
 
     def require_built(
         self,
@@ -322,6 +359,13 @@ class Dataset:
         return [
             stored_recording(self.manifest, rows[name,]) for name in self._recordings["recording"]
         ]
+
+    @cached_property
+    def reference(self) -> ControlReference:
+        """The whole version's controls, for the features that are scored against them."""
+        if self._whole:
+            return self._whole.reference
+        return ControlReference(FeatureStore(self.study.storage), self._recordings, self.stored)
 
     @cached_property
     def _recordings(self) -> pd.DataFrame:

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from ocdata.alignment.reference import MIN_REFERENCES
 from ocdata.audio.store import StoredRecording
 from ocdata.features.extractor import DerivedExtractor, SourceRows
 from ocdata.features.feature import Feature
@@ -32,7 +33,7 @@ class ControlReference:
     def recordings(self, feature: Feature) -> list[tuple[str, StoredRecording]]:
         """Those that a feature is scored against, with their speakers: who read most, first."""
         extractor = feature.extractor
-        if not isinstance(extractor, DerivedExtractor):
+        if not isinstance(extractor, DerivedExtractor) or len(self._readings) < MIN_REFERENCES:
             return []
         chosen = self._readings[: extractor.controls_wanted()]
         return [(speaker, recording) for speaker, own in chosen for recording in own.values()]

@@ -29,10 +29,10 @@ class Source(Protocol):
 class Vectors:
     """A vector for each recording, which is not stored but is read as a shard's rows are."""
 
-    def __init__(self, feature: Feature, vectors: Mapping[str, Float32]) -> None:
+    def __init__(self, feature: Feature, vectors: Sequence[Float32]) -> None:
         self._feature = feature
-        self._values = np.array(list(vectors.values()), np.float32)
-        self.entries = {entry: range(row, row + 1) for row, entry in enumerate(vectors)}
+        self._values = np.array(vectors, np.float32)
+        self.entries = {str(row): range(row, row + 1) for row in range(len(vectors))}
 
     def read(self, entry: str) -> Rows:
         return Rows.of_vector(self._values[self.entries[entry].start].copy())

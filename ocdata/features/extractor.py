@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, fields
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 
@@ -18,6 +18,8 @@ Columns = dict[str, Sequence[str] | Sequence[float]]
 NOT_A_SETTING = {"setting": False}
 # Of a setting that was added later. At its default it stays out of the key, so older keys hold.
 KEYED_UNLESS_DEFAULT = {"keyed": "unless default"}
+
+ReferenceT = TypeVar("ReferenceT")  # what an extractor makes of the control speakers
 
 
 class UnusableRecording(OcError):
@@ -191,7 +193,7 @@ class SourceRows:
 
 
 @dataclass(frozen=True)
-class DerivedExtractor(Extractor):
+class DerivedExtractor(Extractor, Generic[ReferenceT]):
     """Summarises another extractor's frames in one vector, each time that they are read.
 
     Only the source's frames are stored. So the vector may depend on a version's control speakers,
@@ -206,15 +208,16 @@ class DerivedExtractor(Extractor):
         return self.source_type(**{name: getattr(self, name) for name in names})
 
     @abstractmethod
-    def summarise(self, rows: SourceRows) -> Float32:
-        """One value a column."""
+    def summarise(self, rows: SourceRows, reference: ReferenceT | None = None) -> Float32:
+        """One value a column. A speaker must never be compared with their own recordings."""
 
-    def uses_controls(self) -> bool:
-        return False
+    def controls_wanted(self) -> int:
+        """The most control speakers that `reference` should be given."""
+        return 0
 
-    def for_controls(self, controls: Sequence[SourceRows]) -> Self:
-        """Take the control speakers' recordings. This is called only if `uses_controls`."""
-        return self
+    def reference(self, controls: Sequence[SourceRows]) -> ReferenceT | None:
+        """Prepare the controls' recordings for `summarise`. None if they are of no use."""
+        return None
 
     def extract(self, samples: Float32, sample_rate: int) -> Float32:
         return self.summarise(SourceRows(self.source().extract(samples, sample_rate)))

@@ -35,6 +35,7 @@ BUILT_IN = {
     "posteriors": "posteriors:POSTERIORS",
     "wer": "wer:WER",
     "clarity": "clarity:CLARITY",
+    "articulation": "articulation:ARTICULATION",
     "phones": "phones:PHONES",
     "timing": "timing:TIMING",
 }

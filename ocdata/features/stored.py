@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from ocdata.alignment.lexicon import Lexicon
 from ocdata.core.arrays import Float32
 from ocdata.core.errors import OcError
 from ocdata.features.extractor import Columns, Extractor, UnusableRecording
 from ocdata.features.feature import Feature, entry_with_text
 from ocdata.features.preprocessing import Preprocessing
+from ocdata.features.pretrained.aligned import text_key
 from ocdata.features.shards import About, Shard, feature_folders, open_shards
 from ocdata.manifest.folder import StudyFolder
 
@@ -37,6 +39,7 @@ class StoredFeature(Feature):
     about: About = field(compare=False, repr=False)
     is_framed: bool
     uses_text: bool
+    lexicon: Lexicon = ()
 
     @property
     def has_frames(self) -> bool:
@@ -60,13 +63,15 @@ class StoredFeature(Feature):
         return self.stored_key
 
     def entry(self, recording: str, text: str | None) -> str:
-        return entry_with_text(recording, text) if self.uses_text else recording
+        if self.uses_text:
+            return entry_with_text(recording, text_key(text, self.lexicon))
+        return recording
 
     def columns(self) -> Columns:
         return dict(self.about.columns)
 
 
-def stored_feature(name: str, key: str, study: StudyFolder) -> Feature:
+def stored_feature(name: str, key: str, study: StudyFolder, lexicon: Lexicon = ()) -> Feature:
     """Read a feature's stored arrays without its extractor, which may be gone or have changed.
 
     The result goes wherever a `Feature` does, but it never computes: a recording that has no
@@ -76,6 +81,7 @@ def stored_feature(name: str, key: str, study: StudyFolder) -> Feature:
         name: What to call the feature.
         key: The `Feature.key` that it had when its arrays were built.
         study: The study that holds them.
+        lexicon: The pronunciations that they were built with, if they follow a text.
 
     Returns:
         A feature with the key, definition, preprocessing and columns of those arrays.
@@ -100,6 +106,7 @@ def stored_feature(name: str, key: str, study: StudyFolder) -> Feature:
         about=about,
         is_framed=any(map(_holds_frames, shards)),
         uses_text=any("-" in entry for entry in shards[0].entries),
+        lexicon=lexicon,
     )
 
 

@@ -101,18 +101,38 @@ def as_trained(spec: FeatureSpec, study: ocdata.StudyFolder) -> Feature:
     with suppress(OcError, KeyError):
         if (feature := as_defined_today(spec, study)).key == spec.key:
             return feature
-    return ocdata.stored_feature(spec.name, spec.key, study)
+    lexicon = tuple(spec.recipe.get("lexicon", {}).items())
+    return ocdata.stored_feature(spec.name, spec.key, study, lexicon)
 
 
 def stored_arrays(feature: Feature, versions: Sequence[ocdata.Dataset], task: Task) -> list[Stored]:
-    """Where each of the task's recordings has its values, which are built if they are missing."""
+    """Where each of the task's recordings has its values, which are built if they are missing.
+
+    A feature that is scored against controls has the training version's throughout, so that a
+    test version's own labels play no part in its values.
+    """
     found: dict[str, Stored] = {}
     for version in versions:
         part = version.only(task.table["recording"])
         if part.stored:
-            arrays = part.arrays(feature)
+            texts, speakers = [stored.text for stored in part.stored], part.recordings["speaker"]
+            source = part.arrays(feature.source)
+            arrays = versions[0].summarise(feature, source, texts, speakers.tolist())
+            if lacks_text(arrays, texts):
+                raise OcError(
+                    f"{feature.name} needs the texts that were read, and {version.name} has none."
+                    "\nGive them in a table with the columns stimulus and text, by "
+                    '`ingest(study, stimuli="TABLE")`, and then make a new dataset version.'
+                )
             found |= {stored.recording: (arrays, at) for at, stored in enumerate(part.stored)}
     return [found[recording] for recording in task.table["recording"]]
+
+
+def lacks_text(arrays: ocdata.FeatureArrays, texts: Sequence[str | None]) -> bool:
+    """Whether a feature has no value at all, because none of these recordings has a text."""
+    if not arrays.feature.extractor.uses_text or any(texts):
+        return False
+    return bool(np.isnan(arrays.vectors()).all())
 
 
 def inputs_of(

@@ -13,7 +13,7 @@ from ocmodels.estimators.fitting import quiet_fitting
 from ocmodels.evaluation.prediction_intervals import PredictionIntervals
 from ocmodels.evaluation.task import VERSION
 from ocmodels.notices import RESEARCH_ONLY
-from ocmodels.runs.features import as_defined_today, inputs_of
+from ocmodels.runs.features import as_defined_today, inputs_of, lacks_text
 from ocmodels.runs.final_model import final_model
 from ocmodels.runs.run import Run
 
@@ -82,14 +82,19 @@ def predict(
 
         for file in ocdata.with_progress(files, "Predicting", len(files)):
             try:
-                wanted = [*needed, hiss.feature] if hiss else needed
+                wanted = [feature.source for feature in needed]
+                if hiss:
+                    wanted.append(hiss.feature)
                 analysed = ocdata.analyse_file(file, wanted, channel, text)
             except UsageError:
                 raise
             except OcError as error:
                 problems.append(Problem(str(file), str(error)))
                 continue
-            values = {name: [(analysed.arrays[name], 0)] for name in candidate.features}
+            values = {
+                name: [(_finished(features[name], analysed, text, run.versions[0]), 0)]
+                for name in candidate.features
+            }
             inputs = inputs_of(candidate, values).of_layer(candidate.layer)
             with quiet_fitting():
                 scores = model.scores(inputs, np.zeros(1), len(run.task.classes))
@@ -100,6 +105,18 @@ def predict(
     if problems:
         raise Refusal(problems, "nothing was predicted")
     return predictions
+
+
+def _finished(
+    feature: ocdata.Feature, analysed: ocdata.AnalysedFile, text: str | None, on: ocdata.Dataset
+) -> ocdata.FeatureArrays:
+    """A file's values, against the same controls as the recordings that the run was trained on."""
+    known = on.recordings
+    speaker = next(iter(known["speaker"][known["recording"] == analysed.recording]), None)
+    arrays = on.summarise(feature, analysed.arrays[feature.name], [text], [speaker])
+    if lacks_text(arrays, [text]):
+        raise UsageError(f"{feature.name} needs the text that was read. Give it with `text`.")
+    return arrays
 
 
 def _prediction(run: Run, file: str, output: Array) -> Prediction:

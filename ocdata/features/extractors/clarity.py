@@ -14,14 +14,14 @@ from ocdata.features.pretrained.stand_in import RecogniserExtractor
 
 
 @dataclass(frozen=True)
-class Clarity(RecogniserExtractor, DerivedExtractor):
+class Clarity(RecogniserExtractor, DerivedExtractor[None]):
     """The mean top posterior of the frames in which a symbol beats the blank, from 0 to 1."""
 
     registered_as: ClassVar[str] = "clarity"
     may_be_missing: ClassVar[bool] = True  # if nothing is recognised
     source_type: ClassVar[type[FrameExtractor]] = Posteriors
 
-    def summarise(self, rows: SourceRows) -> Float32:
+    def summarise(self, rows: SourceRows, reference: None = None) -> Float32:
         top = rows.values.max(axis=1).astype(float)
         is_symbol = top > 1 - rows.values.sum(axis=1)
         return np.array([top[is_symbol].mean() if is_symbol.any() else np.nan], np.float32)

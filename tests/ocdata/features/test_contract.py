@@ -13,7 +13,7 @@ from ocdata.features.extractor import settings_of
 from ocdata.features.registry import BUILT_IN, find_feature
 from ocdata.storage.settings import Settings
 
-TEXT = "ah"
+TEXT = "Say it"
 
 
 @pytest.fixture(scope="module", params=BUILT_IN)
@@ -32,7 +32,7 @@ def test_shape_coordinates_finiteness_and_determinism(feature):
     assert np.isfinite(rows.values).all() or feature.extractor.may_be_missing
     assert (np.diff(rows.seconds) > 0).all()
     assert 0 <= rows.seconds[0] <= rows.seconds[-1] < 1
-    if feature.has_frames:
+    if feature.has_frames and not feature.extractor.uses_text:  # else a row is a phone
         assert rows.seconds[-1] - rows.seconds[0] > 0.9
     shortest = feature.compute(voice(3, 0.1, rate), TEXT).values
     assert len(shortest) and not np.isinf(shortest).any()
