@@ -2,14 +2,14 @@
 
 import base64
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 import soundfile
 import soxr
 
 import ocdata
-from ocdata import Float32
+from ocdata import Float32, OcError
 from ocmodels.reports.loudness import Level, common_target
 
 # What every browser decodes. None plays at a higher rate unless the sound card is set to one.
@@ -27,8 +27,7 @@ class LevelledAudio:
         view = dataset.only(recordings)
         self.recordings = list(recordings)
         self.sample_rate = playable_rate(int(view.recordings["rate"].max()))
-        self._root = dataset.study.root
-        self._stored = {stored.recording: stored for stored in view.stored}
+        self._read = recording_reader(view)
         levels = ocdata.in_threads(self._level, self.recordings)
         measured = ocdata.with_progress(levels, "Measuring loudness", len(self.recordings))
         self._levels = dict(zip(self.recordings, measured, strict=True))
@@ -54,16 +53,29 @@ class LevelledAudio:
         return Level.of(self._samples(recording), self.sample_rate)
 
     def _samples(self, recording: str) -> Float32:
-        sound = self._stored[recording].read(self._root)
-        samples = sound.mono()
+        samples, sample_rate = self._read(recording)
         samples -= samples.mean()  # a DC offset would click at the start and the end
-        return resampled(samples, sound.sample_rate, self.sample_rate)
+        return resampled(samples, sample_rate, self.sample_rate)
 
 
 def levelled_data_uris(dataset: ocdata.Dataset, recordings: Sequence[str]) -> list[str]:
     """Each recording as the source of an audio element, all at the same loudness."""
     encoded = LevelledAudio(dataset, recordings).encoded()
     return [f"data:audio/flac;base64,{audio}" for audio in encoded]
+
+
+def recording_reader(dataset: ocdata.Dataset) -> Callable[[str], tuple[Float32, int]]:
+    """A function that gives a recording's mono samples and its sampling rate."""
+    by_id = {stored.recording: stored for stored in dataset.stored}
+
+    def read(recording: str) -> tuple[Float32, int]:
+        try:
+            sound = by_id[recording].read(dataset.study.root)
+        except OcError as error:
+            raise OcError(f"Recording {recording}: {error}") from None
+        return sound.mono(), sound.sample_rate
+
+    return read
 
 
 def playable_rate(sample_rate: int) -> int:

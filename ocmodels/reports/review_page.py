@@ -9,7 +9,7 @@ import pandas as pd
 
 import ocdata
 from ocdata import ProgressCallback, StrPath
-from ocmodels.reports.playback import flac_base64, playable_rate, resampled
+from ocmodels.reports.playback import flac_base64, playable_rate, recording_reader, resampled
 from ocmodels.reports.voice_page import (
     MAX_SECONDS,
     PageAudio,
@@ -171,12 +171,12 @@ def _details(row: Mapping[Any, Any]) -> str:
 
 def _audio(dataset: ocdata.Dataset) -> PageAudio:
     """As it was recorded, so that the waveform shows a fault. The page levels it as it plays."""
+    read = recording_reader(dataset)
 
-    def encoded(position: int) -> str:
-        sound = dataset.stored[position].read(dataset.study.root)
-        sample_rate = playable_rate(sound.sample_rate)
-        samples = sound.mono()[: MAX_SECONDS * sound.sample_rate]
-        samples = resampled(samples, sound.sample_rate, sample_rate)
+    def encoded(recording: str) -> str:
+        samples, recorded_rate = read(recording)
+        sample_rate = playable_rate(recorded_rate)
+        samples = resampled(samples[: MAX_SECONDS * recorded_rate], recorded_rate, sample_rate)
         peak = np.abs(samples).max()
         if peak > 1:
             samples = samples / peak
@@ -184,5 +184,5 @@ def _audio(dataset: ocdata.Dataset) -> PageAudio:
 
     table = dataset.recordings
     samples = (table["duration"].clip(upper=MAX_SECONDS) * table["rate"]).sum()
-    positions = range(len(dataset.stored))
-    return PageAudio(list(table["recording"]), ocdata.in_threads(encoded, positions), samples)
+    recordings = table["recording"].tolist()
+    return PageAudio(recordings, ocdata.in_threads(encoded, recordings), samples)
