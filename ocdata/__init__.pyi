@@ -1,4 +1,4 @@
-from .alignment.espeak import Reading, synthesise
+from .alignment.espeak import Reading, require_language, synthesise
 from .alignment.espeak_library import has_espeak
 from .alignment.phonetics import PhoneClass, describe_phone
 from .alignment.words import Phone, Word
@@ -195,6 +195,7 @@ __all__ = [
     "rename",
     "reporting_progress",
     "require_extra",
+    "require_language",
     "run_slices",
     "run_starts",
     "scored_by",
