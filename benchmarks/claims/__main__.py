@@ -14,7 +14,17 @@ from joblib import Parallel, delayed
 
 from benchmarks.claims.simulation import SIZES
 
-MODULES = ("conclusions", "intervals", "comparisons", "predictions", "score", "track")
+MODULES = (
+    "conclusions",
+    "intervals",
+    "comparisons",
+    "predictions",
+    "score",
+    "phones",
+    "track",
+    "stats",
+    "ratings",
+)
 
 
 def rows_of(simulation, seeds, jobs):
