@@ -24,7 +24,7 @@ PHONES_PER_SENTENCE, PHONES_PER_WORD = 28, 4
 # SDs, as shares of that of one token.
 SPEAKER_SD, ACCENT_SD, SEX_SD, WORD_SD, DAY_SD, DAY_BY_PHONE_SD = 0.4, 0.3, 0.2, 0.7, 0.2, 0.1
 FAULT = 3
-DIMENSIONS = 4
+DIMENSIONS, TYPICAL_LENGTH = 4, 4
 
 
 def phone_study(
@@ -70,13 +70,15 @@ def phone_study(
         difficulty = random.normal(0, 0.5, len(PHONES))[phones] + WORD_SD * draw(texts.shape)[what]
         scores = expit(2.5 + difficulty + deviations() - FAULT * is_faulty)
     else:
-        points = np.stack([deviations() - FAULT * is_faulty / 1.5 for _ in range(DIMENSIONS)], -1)
+        points = np.stack([deviations() - FAULT * is_faulty for _ in range(DIMENSIONS)], -1)
         scores = _closeness_to_controls(points, recordings, who.ravel(), what)
     return _table(recordings, phones, scores, scored_by), recordings
 
 
 def _closeness_to_controls(points, recordings, who, what):
-    """To the mean of the other controls' readings, which makes the controls' scores dependent."""
+    """The mean cosine with the other controls' readings, so the controls' scores are dependent."""
+    points = np.concatenate([points, np.full_like(points[..., :1], TYPICAL_LENGTH)], axis=-1)
+    points /= np.linalg.norm(points, axis=-1, keepdims=True)
     is_control = recordings["control"].to_numpy()
     sums = np.zeros((who.max() + 1, what.max() + 1, *points.shape[1:]))
     counts = np.zeros(sums.shape[:2])
@@ -84,7 +86,7 @@ def _closeness_to_controls(points, recordings, who, what):
     np.add.at(counts, (who[is_control], what[is_control]), 1)
     others = np.maximum(counts.sum(axis=0)[what] - counts[who, what], 1)
     means = (sums.sum(axis=0)[what] - sums[who, what]) / others[:, np.newaxis, np.newaxis]
-    return np.exp(-np.square(points - means).mean(axis=-1) / 6)
+    return (points * means).sum(axis=-1).clip(0, 1)
 
 
 def _table(recordings, phones, scores, scored_by):

@@ -134,7 +134,7 @@ def _print_cells(rows: Sequence[Cells]) -> None:
 
 def _visit_cells(visit: "ocmodels.VisitProfile") -> Cells:
     flagged = ocdata.listing([_name(sound) for sound in visit.flagged], LISTED + 1) or "none"
-    lowest = [f"{_name(s)} {s.difference:+.2f}" for s in visit.lowest()[:LISTED]]
+    lowest = [f"{_name(s)} {s.difference:+z.2f}" for s in visit.lowest()[:LISTED]]
     falls = visit.largest_falls("previous")[:LISTED]
     fell = ", ".join(f"{_name(sound)} {_change(sound.since_previous)}" for sound in falls)
     return {
@@ -207,10 +207,7 @@ def _legend(visits: Sequence["ocmodels.VisitProfile"]) -> Iterator[str]:
 
 
 def _name(sound: "ocmodels.Sound") -> str:
-    if sound.kind == "phone":
-        return f"/{sound.sound}/"
-    is_vowel_place = sound.kind == "place" and sound.sound in ("front", "central", "back")
-    return f"{sound.sound} vowels" if is_vowel_place else f"{sound.sound}s"
+    return f"/{sound.sound}/" if sound.kind == "phone" else sound.name
 
 
 def _changes(sound: "ocmodels.Sound") -> list["ocmodels.SoundChange"]:
@@ -220,7 +217,7 @@ def _changes(sound: "ocmodels.Sound") -> list["ocmodels.SoundChange"]:
 def _change(change: "ocmodels.SoundChange | None") -> str | None:
     if change is None:
         return None
-    return f"{change.change:+.2f} *" if change.marked else f"{change.change:+.2f}"
+    return f"{change.change:+z.2f} *" if change.marked else f"{change.change:+z.2f}"
 
 
 def _beside(value: float, controls: float, digits: str) -> str | None:

@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from ocmodels.measures.phones.results import Acoustics, VisitProfile
-from ocmodels.reports.plotting import COLOURS, GREY, dots, line, short
+from ocmodels.reports.plotting import GREY, dots, line, short
 
 CONTROLS = "controls of the same sex"
 MAX_HZ = 8000  # recordings are analysed at 16 kHz
@@ -32,14 +32,15 @@ def draw_acoustics_of_visits(
         sibilant_axes.plot(*zip(*known, strict=True), "_", label=CONTROLS, **style)
     for number, (label, acoustics) in enumerate(visits.items()):
         _draw_triangle(vowel_axes, acoustics, label=label, **line(number))
-        colour = COLOURS[number]
-        for vowel in acoustics.vowels:
-            vowel_axes.plot(vowel.f2, vowel.f1, alpha=0)  # text does not widen the axes
-            vowel_axes.text(vowel.f2, vowel.f1, vowel.phone, color=colour, ha="center", va="center")
+        points = np.reshape([(vowel.f2, vowel.f1) for vowel in acoustics.vowels], (-1, 2))
+        if len(points):
+            vowel_axes.plot(*points.T, linestyle="", markersize=4, **dots(number))
         shift = _shift(number, len(visits))
         centres = [(names.index(s.phone) + shift, s.centre_of_gravity) for s in acoustics.sibilants]
         if centres:
             sibilant_axes.plot(*zip(*centres, strict=True), ls="", label=label, **dots(number))
+    for vowel in last.vowels:
+        vowel_axes.annotate(vowel.phone, (vowel.f2, vowel.f1), (4, 4), textcoords="offset points")
     _finish(vowel_axes, sibilant_axes, names)
 
 

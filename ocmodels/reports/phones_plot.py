@@ -11,7 +11,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 import ocdata
-from ocmodels.measures.phones.results import MIN_TOKENS, PhoneProfiles, Sound, VisitProfile
+from ocmodels.measures.phones.results import (
+    MIN_TOKENS,
+    VOWEL_PLACES,
+    PhoneProfiles,
+    Sound,
+    VisitProfile,
+)
 from ocmodels.notices import RESEARCH_ONLY, SYNTHETIC
 from ocmodels.reports.acoustics_plots import draw_acoustics_of_groups, draw_acoustics_of_visits
 from ocmodels.reports.plotting import COLOURS, GREY, dots, rendered, short, styled
@@ -19,8 +25,12 @@ from ocmodels.reports.plotting import COLOURS, GREY, dots, rendered, short, styl
 FORMATS = (".png", ".pdf", ".svg")
 WIDTH_INCHES = 11.5
 MAX_ROWS = 60
-MIN_CHANGE_AXIS = 0.3  # so that a steady speaker's small changes look small
-MANNERS = ("plosive", "affricate", "fricative", "nasal", "trill", "tap", "lateral", "approximant")
+MIN_CHANGE_AXIS = 0.2  # so that a steady speaker's small changes look small
+CLASSES = (
+    *("plosive", "affricate", "fricative", "nasal", "trill", "tap", "lateral", "approximant"),
+    *("vowel", "diphthong", "bilabial", "labiodental", "dental", "alveolar", "postalveolar"),
+    *("retroflex", "palatal", "velar", "uvular", "pharyngeal", "glottal", *VOWEL_PLACES),
+)
 RING: dict[str, Any] = {
     "marker": "o",
     "markersize": 13,
@@ -71,7 +81,7 @@ def plot_phones(
             figure, title = _overview_figure(visits, labels), "Each speaker's sounds."
             default = "phones.png"
         notices = [RESEARCH_ONLY, SYNTHETIC] if dataset.is_synthetic else [RESEARCH_ONLY]
-        figure.suptitle(" ".join([title, *notices]))
+        figure.suptitle(f"{title}\n{' '.join(notices)}", fontsize=11)
         path = Path(out).expanduser() if out else dataset.study.root / "reports" / default
         return ocdata.write_whole(path, rendered(figure, path.suffix[1:].lower()))
 
@@ -182,17 +192,18 @@ def _sound_order(visits: Sequence[VisitProfile]) -> list[Key]:
 
     def order(key: Key) -> tuple[int, int, str]:
         kind, name = key
-        manner = ocdata.describe_phone(name).manner if kind == "phone" else name
-        place = MANNERS.index(manner) if manner in MANNERS else len(MANNERS)
+        group = ocdata.describe_phone(name).manner if kind == "phone" else name.split()[0]
+        places = [place for place, known in enumerate(CLASSES) if group in (known, f"{known}s")]
+        place = min(places, default=len(CLASSES))
         return ["phone", "place", "manner"].index(kind), place, name
 
     sounds = [sound for visit in visits for sound in visit.sounds]
     frequent = [sound for sound in sounds if sound.tokens >= MIN_TOKENS]
-    return sorted({(sound.kind, sound.sound) for sound in frequent or sounds}, key=order)
+    return sorted({(sound.kind, sound.name) for sound in frequent or sounds}, key=order)
 
 
 def _placed(visit: VisitProfile, keys: Sequence[Key]) -> list[tuple[int, Sound]]:
-    sounds = {(str(sound.kind), sound.sound): sound for sound in visit.sounds}
+    sounds = {(str(sound.kind), sound.name): sound for sound in visit.sounds}
     return [(x, sounds[key]) for x, key in enumerate(keys) if key in sounds]
 
 

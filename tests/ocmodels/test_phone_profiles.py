@@ -113,12 +113,6 @@ def test_other_texts_than_all_the_controls_read_give_no_flags():
     assert profile.lowest()[0].sound == "s"
 
 
-def test_scores_of_different_kinds_are_not_compared():
-    table, recordings = tables(1)
-    table["scored_by"] = np.where(table["speaker"] == "C0", "synthetic", "controls")
-    assert profiles(table, recordings)[0].controls == 0
-
-
 def test_a_change_is_in_the_same_words_only_and_is_not_marked_without_retests():
     table, recordings = tables(0, visits=2)
     table = table[~(of(table, LISPING, "0") & table["stimulus"].isin(["s0", "s1"]))]

@@ -37,13 +37,13 @@ def select_controls(tokens: Tokens, controls: Controls, speaker: str, visit: str
     """Narrow the controls down to those among whom a healthy speaker would be one more."""
     own = controls.rows[speaker, visit]
     keys, difference = controls.recorded_alike(speaker, visit)
-    kind = tokens.scored_by[_first_row(own)]
     others = [controls.rows[key] for key in keys]
-    others = [other for other in others if tokens.scored_by[_first_row(other)] == kind]
     cause: Cause | None = None
-    if len(others) < MIN_CONTROLS:
-        cause = "recorded-differently" if difference else "too-few-controls"
-    available = len(others)
+    available = len(tokens.control_speakers - {speaker})
+    if available < MIN_CONTROLS:
+        cause = "too-few-controls"
+    elif len(others) < MIN_CONTROLS:
+        cause, available = "recorded-differently", len(others)
 
     readers = _readers_of(own, others)
     has_own_texts = len(others) > len(readers) and _read_different_texts(others)
@@ -83,6 +83,11 @@ def compare_with_controls(
     differences = case.means - expected
     limits = np.full_like(expected, np.nan)
     if not profile.no_flags:
+        if tokens.scored_by == "controls" and profile.speaker not in tokens.control_speakers:
+            # Controls are each other's references, which draws their scores together.
+            n = len(tokens.control_speakers)
+            spread = (references.means - expected) * (n - 1) / (n - 2)
+            references = references._replace(means=expected + spread)
         standardise = partial(_shortfalls, is_phone=tokens.is_phone)
         shortfalls, errors = standardise(case, references)
         margins = critical_value(references, standardise, level) * errors

@@ -41,7 +41,6 @@ class Reading:
 
     visit: str
     day: str
-    scored_by: str
     conditions: Conditions
     scores: ItemScores
 
@@ -105,11 +104,7 @@ def _comparable(
     """The earlier visits with some of the same words that were recorded alike, or why none is."""
     if not earlier:
         return [], NotTested("first-visit")
-    same_words = [
-        other
-        for other in earlier
-        if other.scored_by == reading.scored_by and len(reading.scores.minus(other.scores).items)
-    ]
+    same_words = [other for other in earlier if len(reading.scores.minus(other.scores).items)]
     if not same_words:
         return [], NotTested("other-texts")
     differences = [reading.conditions.difference(other.conditions) for other in same_words]

@@ -11,8 +11,8 @@ SCORES = {
     "recogniser": "A score is how sure a speech recogniser is of the sound, from 0 to 1.",
     "controls": "A score is how like the controls' own the sound is, from 0 to 1.",
     "synthetic": (
-        "Without controls, a score is how like a synthetic voice the sound is. That shows a change "
-        "between visits, but a low score alone does not mean a weak sound."
+        "Without two controls, a score is how like a synthetic voice the sound is. That shows a "
+        "change between visits, but a low score alone does not mean a weak sound."
     ),
 }
 TOO_SHORT = f"no sound was read {MIN_TOKENS} times. Record more sentences."

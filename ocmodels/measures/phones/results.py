@@ -7,6 +7,7 @@ from typing import Literal
 
 MIN_TOKENS = 3  # fewer say nothing of a sound
 RANKED_TOKENS = 10
+VOWEL_PLACES = ("front", "central", "back")
 
 Kind = Literal["phone", "place", "manner"]
 Cause = Literal[
@@ -35,7 +36,7 @@ class NotTested:
             "no-usable-recording" and "too-few-tokens".
         available: The controls that could be used. With "no-retest-data", the pairs of days.
         needed: How many the test takes.
-        detail: For "recorded-differently", what differs.
+        detail: How the recordings differ, if that left controls or visits out.
     """
 
     cause: Cause
@@ -105,6 +106,13 @@ class Sound:
     since_first: SoundChange | None = None
     since_previous: SoundChange | None = None
 
+    @property
+    def name(self) -> str:
+        """The phone, or the class in the plural, such as "fricatives" or "front vowels"."""
+        if self.kind == "phone":
+            return self.sound
+        return f"{self.sound} vowels" if self.sound in VOWEL_PLACES else f"{self.sound}s"
+
 
 @dataclass(frozen=True)
 class Vowel:
@@ -160,7 +168,6 @@ class VisitProfile:
         sex: The speaker's sex.
         recordings: How many recordings the profile rests on.
         scored_by: "recogniser", "controls" or "synthetic" (the distance to a synthetic voice).
-            Scores of different kinds are never compared.
         sounds: The phones, then the places, then the manners.
         controls: How many controls the sounds are compared with.
         same_texts: Whether those controls read the same texts.

@@ -37,6 +37,7 @@ class Tokens:
     """
 
     def __init__(self, table: pd.DataFrame, recordings: pd.DataFrame) -> None:
+        self.scored_by: str = table["scored_by"].iloc[0]  # one for a whole version
         is_used = table["matches_text"].astype(bool) & table["recording"].isin(
             recordings["recording"]
         )
@@ -52,6 +53,9 @@ class Tokens:
         )
         has_tokens = recordings["recording"].isin(self.table["recording"])
         self.recordings = recordings[has_tokens].reset_index(drop=True)
+
+        is_control = recordings["control"].fillna(False) & has_tokens
+        self.control_speakers = set(recordings.loc[is_control, "speaker"])
 
         item_columns = ["stimulus", "word_number", "position", "phone"]
         self.items: Array = self.table.groupby(item_columns, sort=False).ngroup().to_numpy()
@@ -69,7 +73,6 @@ class Tokens:
 
         by_recording = self.table.groupby("recording", sort=False).indices
         self._of_recording = [by_recording[name] for name in self.recordings["recording"]]
-        self.scored_by = self.table["scored_by"].to_numpy()[[t[0] for t in self._of_recording]]
         sums = [self.sums(self.phones[t], self.scores[t]) for t in self._of_recording]
         self.recording_sums = np.reshape(sums, (len(sums), 3, len(self.sounds)))
         shown = ["word", "recording", "stimulus", "word_start", "word_end"]

@@ -35,6 +35,8 @@ def profile_visits(
     baseline: Collection[str] = (),
 ) -> list[VisitProfile]:
     """The visits of these speakers, or of all, that have a recording in the table of phones."""
+    if table.empty:
+        return []
     recordings = recordings[recordings["recording"].isin(table["recording"])]
     profiler = _Profiler(Tokens(table, recordings))
     wanted = recordings[recordings["speaker"].isin(speakers)] if speakers else recordings
@@ -69,7 +71,6 @@ class _Profiler:
             key: Reading(
                 visit=key[1],
                 day=days[self.rows[key][0]],
-                scored_by=tokens.scored_by[self.rows[key][0]],
                 conditions=conditions,
                 scores=item_scores(tokens, self.rows[key]),
             )
@@ -88,7 +89,7 @@ class _Profiler:
                 continue
             sounds = self.tokens.profile(self.rows[key])
             profile.sounds, profile.recordings = list(sounds.values()), len(self.rows[key])
-            profile.scored_by = self.readings[key].scored_by
+            profile.scored_by = self.tokens.scored_by
             selection = select_controls(self.tokens, self.controls, *key)
             compare_with_controls(profile, sounds, self.tokens, selection, LEVEL / len(profiles))
             profile.acoustics = self._acoustics(*key)
