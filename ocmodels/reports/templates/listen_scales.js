@@ -81,7 +81,7 @@ class Slider extends ScaleInput {
     this.slider.setAttribute("aria-label", scale.question);
     this.slider.setAttribute("aria-describedby", `anchors-${number}`);
     this.slider.addEventListener("input", () => this.choose(this.slider.value));
-    this.slider.addEventListener("click", (event) => this.click(event));
+    this.slider.addEventListener("pointerup", (event) => this.point(event));
     const anchors = make("div", { className: "anchors", id: `anchors-${number}` });
     scale.anchors.forEach(({ value, text }, place) => {
       const anchor = make("span", { textContent: `${value} ${text}` });
@@ -99,11 +99,12 @@ class Slider extends ScaleInput {
     return this.slider.classList.contains("unrated") ? null : Number(this.slider.value);
   }
 
-  // A browser sends no input for a click on the hidden thumb, nor an iPhone for one on the track.
-  click(event) {
-    if (this.value !== null || event.detail === 0) return;
+  // A browser sends no input for a tap on the hidden thumb, nor an iPhone for one on the track.
+  point(event) {
+    if (this.value !== null || event.button !== 0 || this.slider.matches(":disabled")) return;
     const { low, high } = this.scale;
-    this.choose(low + (event.offsetX / this.slider.clientWidth) * (high - low));
+    const { left, width } = this.slider.getBoundingClientRect();
+    this.choose(low + ((event.clientX - left) / width) * (high - low));
   }
 
   canStart(typed) {

@@ -1,6 +1,6 @@
 // One listener's way through the test: their own order, and their answers so far.
 
-const MIN_ITEMS_BEFORE_REPEAT = 5;
+const MIN_ITEMS_BETWEEN = 5;
 
 function shuffled(items) {
   const result = [...items];
@@ -11,20 +11,19 @@ function shuffled(items) {
   return result;
 }
 
-// A repeat comes some items after its first presentation, so that the answer is not remembered.
+// Some items lie between a recording's two presentations, so that the answer is not remembered.
+// The extra one may come on either side, or repeated recordings could never come late.
 function presentationOrder(recordings, repeats) {
-  const repeated = new Set(repeats);
   const order = shuffled(recordings);
-  const once = order.filter((recording) => !repeated.has(recording));
-  const gap = Math.min(MIN_ITEMS_BEFORE_REPEAT, once.length);
-  const ending = once.slice(once.length - gap);
-  const result = [...shuffled(order.filter((item) => !ending.includes(item))), ...ending];
-  for (const recording of result.filter((item) => repeated.has(item))) {
-    const latest = result.length;
-    const earliest = Math.min(result.indexOf(recording) + 1 + MIN_ITEMS_BEFORE_REPEAT, latest);
-    result.splice(earliest + Math.floor(Math.random() * (latest - earliest + 1)), 0, recording);
+  const gap = Math.min(MIN_ITEMS_BETWEEN, Math.floor(order.length / 2));
+  for (const recording of shuffled(repeats)) {
+    const own = order.indexOf(recording);
+    const places = [...order.keys(), order.length].filter(
+      (place) => place <= own - gap || place > own + gap,
+    );
+    order.splice(places[Math.floor(Math.random() * places.length)], 0, recording);
   }
-  return result;
+  return order;
 }
 
 const store = new Store(`oc-listen:${data.id}:`);
