@@ -1,11 +1,13 @@
-"""A synthetic corpus of the thesis's size, and timing whole commands with their memory."""
+"""A synthetic corpus of the thesis's size, and timing whole commands with their memory.
+
+The timing needs Linux or macOS.
+"""
 
 import itertools
 import os
 import platform
 import subprocess
 import sys
-import time
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,12 +21,23 @@ from ocdata.demo.synthesiser import SAMPLE_RATE, Room, Voice, sentence
 SPEAKERS = [f"HC{n}" for n in range(1, 6)] + [f"PT{n}" for n in range(1, 7)]
 FILES = 2497
 MINUTES = 330
+THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+# The system knows a child's exact peak, but starts it at the size of its parent: so a small one.
+LAUNCHER = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+status = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL)
+seconds, usage = time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN)
+peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+print(seconds, peak / 1e6, usage.ru_utime + usage.ru_stime)
+sys.exit(status)
+"""
 
 
 class Timing(NamedTuple):
     seconds: float
     megabytes: float  # the peak of the largest single process
-    cpu_seconds: float = 0  # 0 on Windows, which does not count a child's
+    cpu_seconds: float
 
     def __str__(self):
         return f"{self.seconds:7.2f} s {self.cpu_seconds:7.2f} s of CPU {self.megabytes:6.0f} MB"
@@ -58,27 +71,18 @@ def write_corpus(folder, times=1, minutes=MINUTES):
 
 
 def timed(*command):
-    started, cpu_before, peak = time.perf_counter(), _childrens_cpu_seconds(), 0
-    process = psutil.Popen([*map(str, command)], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
-    while True:
-        try:
-            process.wait(0.2)
-            break
-        except psutil.TimeoutExpired:
-            try:
-                family = [process, *process.children(recursive=True)]
-                peak = max(peak, *(member.memory_info().rss for member in family))
-            except psutil.NoSuchProcess:
-                pass
-    seconds = time.perf_counter() - started
-    if process.returncode:
-        sys.exit(process.stderr.read().decode())
-    return Timing(seconds, peak / 1e6, _childrens_cpu_seconds() - cpu_before)
-
-
-def _childrens_cpu_seconds():
-    times = os.times()
-    return times.children_user + times.children_system
+    """Run a command as a user would, without any limit on threads that this shell has set."""
+    environment = {name: value for name, value in os.environ.items() if name not in THREAD_LIMITS}
+    result = subprocess.run(
+        [sys.executable, "-S", "-c", LAUNCHER, *map(str, command)],
+        capture_output=True,
+        text=True,
+        env=environment,
+        check=False,
+    )
+    if result.returncode:
+        sys.exit(result.stderr)
+    return Timing(*map(float, result.stdout.split()))
 
 
 def oc(study, *arguments):
@@ -97,7 +101,8 @@ def study_of(corpus, folder: Path):
 def show(title, timing, baseline=None):
     ratio = ""
     if baseline:
-        ratio = f"  {timing.seconds / baseline.seconds:6.3f} of {baseline.seconds:.1f} s"
+        share = timing.seconds / baseline.seconds
+        ratio = f"  {share:6.3f} of {baseline.seconds:.1f} s (1/{1 / share:.2f})"
     print(f"{title:52}{timing}{ratio}", flush=True)
 
 

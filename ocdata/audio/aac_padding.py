@@ -4,12 +4,12 @@ AAC comes in whole frames, so the last one is padded. PyAV up to 18 keeps that p
 releases cut it off where the file says that the sound ends.
 """
 
+from itertools import chain
 from pathlib import Path
-
-import numpy as np
 
 from ocdata.audio.decode import Decoded
 from ocdata.audio.sound import Sound
+from ocdata.core.long_arrays import gathered, stretch
 
 
 def other_decodings(path: Path, decoded: Decoded) -> list[Sound]:
@@ -23,14 +23,17 @@ def other_decodings(path: Path, decoded: Decoded) -> list[Sound]:
         with path.open("rb") as raw, av.open(raw, "r", "mp4") as container:
             stream = container.streams.audio[0]
             stream.codec_context.options = {"flags2": "+skip_manual"}  # so that nothing is cut
-            frames = list(container.decode(stream))
-            samples = np.hstack([frame.to_ndarray() for frame in frames]).T
-            priming = max(round(-frames[0].time * rate), 0)
+            frames = container.decode(stream)
+            if (first := next(frames, None)) is None:
+                return []
+            samples = gathered(frame.to_ndarray().T for frame in chain([first], frames))
+            priming = max(round(-first.time * rate), 0)
         track = _stated_seconds(path, {"ignore_editlist": "1"}) * rate - priming
         lengths = {len(samples), round(track), round(_stated_seconds(path, {}) * rate)}
     except (av.FFmpegError, ValueError):
         return []
-    return [Sound.canonical(samples[priming:][:length], rate) for length in lengths if length > 0]
+    parts = [slice(priming, priming + length) for length in lengths if length > 0]
+    return [Sound.canonical(stretch(samples, part), rate) for part in parts]
 
 
 def _stated_seconds(path: Path, options: dict[str, str]) -> float:

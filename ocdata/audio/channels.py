@@ -11,7 +11,6 @@ from ocdata.core.errors import UsageError
 
 SAME_SOUND_CORRELATION = 0.8
 CROSSTALK_DB = 30.0  # a copy that is weaker still has leaked into an unused input
-COMPARED_FRAMES = 10_000
 MIN_SECONDS = 0.1
 
 
@@ -24,7 +23,7 @@ def choose_channel(decoded: Decoded, asked: str | None) -> str:
         return "1"
     if asked:
         return asked
-    sample = samples[:: max(1, len(samples) // COMPARED_FRAMES) | 1].T.astype(float, order="C")
+    sample = decoded.spread_frames
     if _are_alike(sample):
         return MIX
     used = decoded.used_channels

@@ -8,13 +8,11 @@ import re
 import struct
 from collections.abc import Iterator
 from itertools import pairwise
-from mmap import mmap
 from typing import NamedTuple
 
+from ocdata.audio.file_parts import SCANNED_BYTES, Content, release
 from ocdata.audio.sound import BadAudio
 from ocdata.audio.track import cut_short
-
-Content = bytes | mmap
 
 # Under FFmpeg's names, since phones and browsers often give a file the ending of another format.
 SIGNATURES = {
@@ -44,6 +42,7 @@ NOT_PADDING = re.compile(rb"[^\x00\xff]")
 MAX_STRAY_BYTES = 512
 ASF_FILE_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")
 FLAC_START = re.compile(rb"fLaC[\x00\x80]\x00\x00\x22")
+FLAC_START_BYTES = 8
 OGG_PAGE = struct.Struct("<4sBBqIIIB")
 OGG_FIRST_PAGE, OGG_LAST_PAGE = 2, 4
 
@@ -168,7 +167,12 @@ def check_size(content: Content, container: str) -> None:
 
 def flac_parts(content: Content) -> list[slice]:
     """The files that were joined into a FLAC file. Mostly there is one."""
-    starts = [found.start() for found in FLAC_START.finditer(content)]
+    starts: list[int] = []
+    for first in range(0, len(content), SCANNED_BYTES):
+        stop = first + SCANNED_BYTES
+        found = FLAC_START.finditer(content, first, stop + FLAC_START_BYTES - 1)
+        starts += [match.start() for match in found]
+        release(content, first, stop)
     return [slice(*ends) for ends in pairwise([0, *starts[1:], len(content)])]
 
 
@@ -191,6 +195,7 @@ def ogg_parts(content: Content) -> list[slice]:
             raise _broken_ogg()
         next_numbers[serial], previous_flags = number + 1, flags
         position = table + segments + sum(content[table : table + segments])
+        release(content, table - OGG_PAGE.size, position)
     if position > len(content) or content.find(b"OggS", position) >= 0 or not starts:
         raise _broken_ogg()
     if not previous_flags & OGG_LAST_PAGE and position < len(content):

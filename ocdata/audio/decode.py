@@ -1,12 +1,10 @@
 """From an audio file to its samples, or to the reason why it has none that can be trusted."""
 
-import mmap
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from io import BytesIO
 from pathlib import Path
 from typing import IO
 
@@ -14,13 +12,15 @@ import numpy as np
 import soundfile
 
 from ocdata.audio import containers
-from ocdata.audio.containers import Content
 from ocdata.audio.ffmpeg import read_with_ffmpeg
+from ocdata.audio.file_parts import Content, as_file, content_of
 from ocdata.audio.mpeg import frames_only
 from ocdata.audio.nsp import read_nsp
 from ocdata.audio.sound import BadAudio, Sound
 from ocdata.audio.track import Track, check_limits, cut_short, joined, no_samples, unreadable
 from ocdata.audio.unused_inputs import used_channels
+from ocdata.core.arrays import Array
+from ocdata.core.long_arrays import blocks, extremes, gathered, mapped
 
 WFDB_SUFFIX = ".dat"
 WFDB_BITS = {"8": 8, "80": 8, "212": 12, "16": 16, "61": 16, "160": 16, "24": 24, "32": 32}
@@ -39,7 +39,8 @@ SNDFILE_TYPES = {"PCM_24": "int32", "PCM_32": "int32", "DOUBLE": "float64"} | di
 )
 WAV_MPEG_TAGS = (b"\x50\x00", b"\x55\x00")
 OGG_SNDFILE_CODECS = (b"\x01vorbis", b"OpusHead")
-MAX_UNMAPPED_BYTES = 64 << 20
+READ_SAMPLES = 1 << 20
+COMPARED_FRAMES = 10_000
 MAX_ENCODER_DELAY = 4 * 1152
 # A recorder of 32-bit floats may pass full scale, but not by 36 dB.
 MAX_FLOAT_PEAK = 64
@@ -58,14 +59,21 @@ class Decoded:
         """Found once, however many spans are cut from the file."""
         return used_channels(self.sound)
 
+    @cached_property
+    def spread_frames(self) -> Array:
+        """(channel, frame): some thousands from all over the file, to compare its channels by."""
+        samples = self.sound.samples
+        return samples[:: max(1, len(samples) // COMPARED_FRAMES) | 1].T.astype(float, order="C")
+
 
 def decode(path: Path) -> Decoded:
+    """A long file is decoded in blocks, into a temporary file that lasts as long as the result."""
     if path.stat().st_size == 0:
         raise BadAudio("the file is empty. Copy it again from the recorder.")
     if path.suffix.lower() == WFDB_SUFFIX and path.with_suffix(".hea").is_file():
         track = _with_wfdb(path)
     else:
-        with path.open("rb") as file, _content_of(path) as content:
+        with path.open("rb") as file, content_of(path) as content:
             track = _by_content(path, file, content)
     if not len(track.samples):
         raise no_samples()
@@ -80,16 +88,6 @@ def sndfile_name(path: Path) -> str | bytes:
     return str(path) if sys.platform == "win32" else bytes(path)
 
 
-@contextmanager
-def _content_of(path: Path) -> Iterator[Content]:
-    """A large file is mapped, since mostly its headers are read. Not every network drive can."""
-    if path.stat().st_size <= MAX_UNMAPPED_BYTES:
-        yield path.read_bytes()
-        return
-    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-        yield content
-
-
 def _by_content(path: Path, file: IO[bytes], content: Content) -> Track:
     container = containers.container_of(content) or STREAM_SUFFIXES.get(path.suffix.lower())
     if container is None:
@@ -100,9 +98,9 @@ def _by_content(path: Path, file: IO[bytes], content: Content) -> Track:
     if container == "mp3":
         return _mp3(path, content)
     if container == "flac":
-        return joined(_flac(content[part]) for part in containers.flac_parts(content))
+        return joined(_flac(content, part) for part in containers.flac_parts(content))
     if container == "ogg":
-        return joined(_ogg(content[part]) for part in containers.ogg_parts(content))
+        return joined(_ogg(content, part) for part in containers.ogg_parts(content))
     if container == "nsp":
         return read_nsp(content)
     return _uncompressed(path, file, content, container)
@@ -126,25 +124,26 @@ def _uncompressed(path: Path, file: IO[bytes], content: Content, container: str)
     return _with_sndfile(sndfile_name(path))
 
 
-def _flac(part: bytes) -> Track:
+def _flac(content: Content, part: slice) -> Track:
     """libsndfile needs a stated length, and stops there even if more follows."""
     try:
-        return read_with_ffmpeg(BytesIO(part), "flac")
+        return read_with_ffmpeg(as_file(content, [part]), "flac")
     except BadAudio:
         # The FFmpeg of PyAV 16 and earlier takes a tag or padding at the end for damage.
         with suppress(BadAudio):
-            return _with_sndfile(BytesIO(part))
+            return _with_sndfile(as_file(content, [part]))
         raise
 
 
-def _ogg(part: bytes) -> Track:
-    if any(codec in part[:64] for codec in OGG_SNDFILE_CODECS):
-        return _with_sndfile(BytesIO(part))
-    return read_with_ffmpeg(BytesIO(part), "ogg")
+def _ogg(content: Content, part: slice) -> Track:
+    opening = content[part.start : min(part.start + 64, part.stop)]
+    if any(codec in opening for codec in OGG_SNDFILE_CODECS):
+        return _with_sndfile(as_file(content, [part]))
+    return read_with_ffmpeg(as_file(content, [part]), "ogg")
 
 
 def _mp3(path: Path, content: Content) -> Track:
-    track = read_with_ffmpeg(BytesIO(frames_only(content)), "mp3")
+    track = read_with_ffmpeg(as_file(content, frames_only(content)), "mp3")
     if path.suffix.lower() == ".mp3":
         return track
     # Under another ending, libsndfile's samples identify the recording. It only estimates the
@@ -156,12 +155,18 @@ def _mp3(path: Path, content: Content) -> Track:
     return other if len(track.samples) - len(other.samples) <= MAX_ENCODER_DELAY else track
 
 
-def _with_sndfile(source: str | bytes | BytesIO) -> Track:
+class _ReadInOrder(soundfile.SoundFile):  # type: ignore[misc]
+    """soundfile seeks after each read where it can, and that disturbs the decoder of an MP3."""
+
+    def seekable(self) -> bool:
+        return False
+
+
+def _with_sndfile(source: str | bytes | IO[bytes]) -> Track:
     try:
-        with soundfile.SoundFile(source) as file:
+        with _ReadInOrder(source) as file:
             check_limits(file.frames, file.channels, file.samplerate)
-            kind = SNDFILE_TYPES.get(file.subtype, "float32")
-            samples = file.read(file.frames, dtype=kind, always_2d=True)
+            samples = gathered(_sndfile_blocks(file))
             if len(samples) < file.frames:
                 raise cut_short(len(samples), file.frames)
             return Track(samples, file.samplerate, f"{file.format} {file.subtype}")
@@ -169,6 +174,16 @@ def _with_sndfile(source: str | bytes | BytesIO) -> Track:
         raise unreadable(error.error_string) from None
     except TypeError:  # how soundfile asks for the sampling rate of a .raw file
         raise unreadable("it has no header") from None
+
+
+def _sndfile_blocks(file: soundfile.SoundFile) -> Iterator[Array]:
+    kind, size = SNDFILE_TYPES.get(file.subtype, "float32"), READ_SAMPLES // file.channels
+    for first in range(0, max(file.frames, 1), size):
+        wanted = min(size, file.frames - first)
+        block = file.read(wanted, dtype=kind, always_2d=True)
+        yield block
+        if len(block) < wanted:
+            return
 
 
 def _with_wfdb(path: Path) -> Track:
@@ -184,7 +199,7 @@ def _with_wfdb(path: Path) -> Track:
         if bits := WFDB_BITS.get(header.fmt[0]):
             stated = header.sig_len * sum(header.samps_per_frame) * bits // 8
             extent = containers.Extent(header.byte_offset[0] or 0, stated)
-            with _content_of(path) as content:
+            with content_of(path) as content:
                 containers.check_samples(content, "wfdb", extent)
         record = wfdb.rdrecord(name, physical=False)
         sums = zip(record.checksum, record.calc_checksum(), strict=True)
@@ -205,17 +220,21 @@ def _with_wfdb(path: Path) -> Track:
 def _within_full_scale(track: Track) -> Track:
     """A script may save integers as floats without dividing them. The format then says so."""
     samples = track.samples
-    peak = float(np.abs([samples.min(), samples.max()]).max())
+    peak = float(np.abs(extremes(samples)).max())
     if not np.isfinite(peak):
         raise BadAudio("some samples are not numbers (NaN or infinite). Export it again.")
-    if peak <= 1 or (peak <= MAX_FLOAT_PEAK and (samples != np.rint(samples)).any()):
+    if peak <= 1:
         return track
-    share_over = np.count_nonzero(np.abs(samples) > 1) / np.count_nonzero(samples)
-    if share_over > MIN_SHARE_OVER_FULL_SCALE:
-        for bits in INTEGER_BITS:
-            if peak <= 2**bits:  # a filter may have pushed a peak past the largest integer
-                scaled = samples / samples.dtype.type(2 ** (bits - 1))
-                return Track(scaled, track.sample_rate, f"{track.format} at {bits}-bit scale")
+    if peak <= MAX_FLOAT_PEAK and any((block != np.rint(block)).any() for block in blocks(samples)):
+        return track
+    over = sum(np.count_nonzero(np.abs(block) > 1) for block in blocks(samples))
+    share_over = over / sum(map(np.count_nonzero, blocks(samples)))
+    # A filter may have pushed a peak past the largest integer.
+    bits = next((bits for bits in INTEGER_BITS if peak <= 2**bits), None)
+    if bits and share_over > MIN_SHARE_OVER_FULL_SCALE:
+        full_scale = samples.dtype.type(2 ** (bits - 1))
+        scaled = mapped(samples, lambda block: block / full_scale)
+        return Track(scaled, track.sample_rate, f"{track.format} at {bits}-bit scale")
     raise BadAudio(
         f"its samples reach {peak:g}, where full scale is 1, and they fit no integer scale. "
         "Export it again."

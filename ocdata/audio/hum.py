@@ -8,6 +8,7 @@ from ocdata.audio.noise import Noise
 from ocdata.audio.pauses import FRAME_SECONDS, frame_length
 from ocdata.audio.windows import band_power, hann, spectra_at, spread_sample
 from ocdata.core.arrays import Array, Float32, true_runs
+from ocdata.core.long_arrays import LongArray
 
 MAINS_HZ = (50, 60)
 MAINS_TOLERANCE = 0.005  # as a share of the frequency
@@ -42,7 +43,7 @@ class Hum:
         return float(10 * np.log10(np.square(self.amplitudes).sum() / 2))
 
 
-def find_hum(mono: Float32, sample_rate: int, noise: Noise) -> Hum | None:
+def find_hum(mono: LongArray, sample_rate: int, noise: Noise) -> Hum | None:
     """The lines that stand out in the pauses or, without a pause, that keep their phase."""
     length = round(WINDOW_SECONDS * sample_rate)
     starts = spread_sample(_starts(noise.pauses & noise.audible, sample_rate), MAX_PAUSE_WINDOWS)

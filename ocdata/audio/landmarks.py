@@ -6,11 +6,12 @@ a landmark also has a signature of 64 bits, which says how the spectrum around t
 """
 
 import numpy as np
-import soxr
 from numpy.lib.stride_tricks import sliding_window_view
 
+from ocdata.audio.resampling import resampled_blocks
 from ocdata.audio.sound import Sound
 from ocdata.core.arrays import Array, Float32
+from ocdata.core.long_arrays import LongArray, gathered, mapped, mean, zero_padded
 
 # Every codec and sampling rate keeps what lies under 2 kHz.
 SAMPLE_RATE = 4000
@@ -29,21 +30,23 @@ LANDMARK = np.dtype([("key", "<u4"), ("frame", "<i4"), ("signature", "<u8")])
 WINDOW = np.hanning(FRAME_LENGTH).astype(np.float32)
 
 
-def narrowband(sound: Sound) -> Float32:
+def narrowband(sound: Sound) -> LongArray:
     """The mono signal at 4 kHz, without its DC offset."""
-    samples: Float32 = soxr.resample(sound.mono(), sound.sample_rate, SAMPLE_RATE, "LQ")
-    samples -= samples.mean()
-    return samples
+    samples = gathered(resampled_blocks(sound.signal(), sound.sample_rate, SAMPLE_RATE, "LQ"))
+    offset = mean(samples)
+    return mapped(samples, lambda block: block - offset)
 
 
-def find_landmarks(samples: Float32) -> Array:
+def find_landmarks(samples: LongArray) -> Array:
     """The landmarks of a narrowband signal, as an array of type `LANDMARK`."""
-    padded = np.zeros(len(samples) + FRAME_LENGTH, np.float32)
-    padded[FRAME_LENGTH // 2 : -FRAME_LENGTH // 2] = samples
-    frames = sliding_window_view(padded, FRAME_LENGTH)[::HOP_LENGTH]
+    frames = 1 + len(samples) // HOP_LENGTH
     blocks = []
-    for first in range(0, len(frames), BLOCK_FRAMES):
-        blocks.append(_block_landmarks(frames[first : first + BLOCK_FRAMES]))
+    for first in range(0, frames, BLOCK_FRAMES):
+        last = min(first + BLOCK_FRAMES, frames) - 1
+        block = zero_padded(
+            samples, first * HOP_LENGTH - FRAME_LENGTH // 2, last * HOP_LENGTH + FRAME_LENGTH // 2
+        )
+        blocks.append(_block_landmarks(sliding_window_view(block, FRAME_LENGTH)[::HOP_LENGTH]))
         blocks[-1]["frame"] += first
     return np.concatenate(blocks)
 

@@ -4,12 +4,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import soxr
 
 from ocdata.audio.channels import choose_channel, usable_cut
 from ocdata.audio.decode import decode
-from ocdata.audio.sound import BLOCK_FRAMES, Sound, Span
+from ocdata.audio.resampling import resampled_blocks
+from ocdata.audio.sound import Span
 from ocdata.core.arrays import Float32
+from ocdata.core.long_arrays import gathered
 
 
 @dataclass(frozen=True)
@@ -24,9 +25,5 @@ def decode_mono(path: Path, channel: str | None, sample_rate: int) -> MonoFile:
     decoded = decode(path)
     chosen = choose_channel(decoded, channel)
     sound = usable_cut(decoded.sound, Span(chosen))
-    stream = soxr.ResampleStream(sound.sample_rate, sample_rate, 1)
-    parts = []
-    for first in range(0, len(sound.samples), BLOCK_FRAMES):
-        block = Sound(sound.samples[first : first + BLOCK_FRAMES], sound.sample_rate).mono()
-        parts.append(stream.resample_chunk(block, first + BLOCK_FRAMES >= len(sound.samples)))
-    return MonoFile(np.concatenate(parts), chosen, sound.seconds)
+    samples = gathered(resampled_blocks(sound.signal(), sound.sample_rate, sample_rate))
+    return MonoFile(np.asarray(samples), chosen, sound.seconds)

@@ -6,8 +6,10 @@ FFmpeg takes those for damaged frames, and pads a last frame that is cut short.
 import re
 from collections.abc import Iterator
 from functools import cache
+from typing import NamedTuple
 
-from ocdata.audio.containers import NOT_PADDING, Content, id3_length
+from ocdata.audio.containers import NOT_PADDING, id3_length
+from ocdata.audio.file_parts import Content, release
 from ocdata.audio.sound import BadAudio
 from ocdata.audio.track import cut_short
 
@@ -28,14 +30,39 @@ SUMMARY = re.compile(
 SUMMARY_WITHIN_BYTES = 56
 
 
-def frames_only(content: Content) -> bytes:
+class _Summary(NamedTuple):
+    """What an encoder's first frame states, and where that frame lies."""
+
+    frames: int
+    size: int
+    number: int
+    start: int
+    previous_stop: int  # of the frame before it
+
+
+def frames_only(content: Content) -> list[slice]:
     """The file without what interrupts or follows its frames. Refuses one that lacks some."""
-    frames = list(_frames(content))
-    if not frames:  # layer I, a free bit rate, or no MP3 at all: that is left to FFmpeg
-        return content[:]
-    _check_summaries(content, frames)
-    # What comes before them stays: a tag there may say how many samples the encoder added.
-    return b"".join([content[: frames[0].start], *(content[frame] for frame in frames)])
+    runs: list[slice] = []
+    summaries = []
+    count = stop = 0
+    for frame in _frames(content):
+        if found := SUMMARY.search(content, frame.start, frame.start + SUMMARY_WITHIN_BYTES):
+            frames = int.from_bytes(found["frames"] or found["vbri_frames"])
+            size = int.from_bytes(found["bytes"] or found["vbri_bytes"])
+            summaries.append(_Summary(frames, size, count, frame.start, stop))
+        if not runs:
+            # What comes before them stays: a tag there may say how many samples the encoder added.
+            runs.append(slice(0, frame.stop))
+        elif frame.start == stop:
+            runs[-1] = slice(runs[-1].start, frame.stop)
+        else:
+            runs.append(frame)
+        release(content, stop, frame.stop)
+        count, stop = count + 1, frame.stop
+    if not runs:  # layer I, a free bit rate, or no MP3 at all: that is left to FFmpeg
+        return [slice(0, len(content))]
+    _check_summaries(summaries, count, stop)
+    return runs
 
 
 @cache
@@ -102,15 +129,10 @@ def _next_run(content: Content, position: int) -> int:
     return len(content)
 
 
-def _check_summaries(content: Content, frames: list[slice]) -> None:
+def _check_summaries(summaries: list[_Summary], frames: int, stop: int) -> None:
     """Encoders count in various ways, so a part is cut short only if it lacks frames and bytes."""
-    stop = len(frames)
-    for number in reversed(range(len(frames))):
-        start = frames[number].start
-        if summary := SUMMARY.search(content, start, start + SUMMARY_WITHIN_BYTES):
-            stated_frames = int.from_bytes(summary["frames"] or summary["vbri_frames"])
-            stated_bytes = int.from_bytes(summary["bytes"] or summary["vbri_bytes"])
-            present_bytes = frames[stop - 1].stop - start
-            if stop - number < stated_frames - 1 and present_bytes < stated_bytes:
-                raise cut_short(present_bytes, stated_bytes)
-            stop = number
+    for summary in reversed(summaries):
+        present_bytes = stop - summary.start
+        if frames - summary.number < summary.frames - 1 and present_bytes < summary.size:
+            raise cut_short(present_bytes, summary.size)
+        frames, stop = summary.number, summary.previous_stop

@@ -27,7 +27,8 @@ from ocdata.audio.pauses import (
 )
 from ocdata.audio.speech_type import has_steady_spectrum, voice_stops
 from ocdata.audio.windows import band_power, spectra_at
-from ocdata.core.arrays import Array, Float32
+from ocdata.core.arrays import Array
+from ocdata.core.long_arrays import LongArray
 
 QUIETEST_SHARE = 0.05
 MIN_QUIETEST_FRAMES = 3
@@ -55,7 +56,7 @@ class Noise:
     audible: Array  # whether each frame holds sound, and not digital silence
 
 
-def estimate_noise(mono: Float32, sample_rate: int) -> Noise:
+def estimate_noise(mono: LongArray, sample_rate: int) -> Noise:
     """The noise of at least one frame of sound."""
     levels = frame_levels(mono, sample_rate)
     level, pauses = speech_level(levels), pause_frames(levels)
@@ -104,7 +105,7 @@ def _with_fade_in(silent: Array, levels: Array) -> Array:
     return silent | (np.arange(len(levels)) < first + np.argmin(rises))
 
 
-def _is_bare_vowel(mono: Float32, sample_rate: int, levels: Array, audible: Array) -> bool:
+def _is_bare_vowel(mono: LongArray, sample_rate: int, levels: Array, audible: Array) -> bool:
     if np.count_nonzero(audible) < MIN_PAUSE_FRAMES:
         return True
     if voice_stops(mono, sample_rate, levels, audible):
@@ -120,7 +121,7 @@ def _quietest_level(levels: Array) -> float:
     return mean_level(np.sort(levels)[: _quietest_number(len(levels))])
 
 
-def _quietest_by_band(mono: Float32, sample_rate: int, levels: Array, audible: Array) -> float:
+def _quietest_by_band(mono: LongArray, sample_rate: int, levels: Array, audible: Array) -> float:
     """Fluent speech is never quiet as a whole, but a fricative is below and a nasal is above."""
     frames, length = np.flatnonzero(audible), frame_length(sample_rate)
     number = _quietest_number(len(frames))

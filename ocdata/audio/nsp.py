@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ocdata.audio.containers import RIFF, Content, chunks
+from ocdata.audio.containers import RIFF, chunks
+from ocdata.audio.file_parts import Content
 from ocdata.audio.track import Track, check_limits, cut_short, unreadable
 
 # The chunks that hold samples, in the order of their channels, with the number of channels in each.

@@ -2,7 +2,11 @@
 
 import numpy as np
 
-from ocdata.core.arrays import Array, Float32, true_runs
+from ocdata.core.arrays import Array, true_runs
+from ocdata.core.long_arrays import (
+    LongArray,
+    long_array,
+)
 
 FRAME_SECONDS = 0.02
 UNDER_SPEECH_DB = 20.0
@@ -18,23 +22,28 @@ def frame_length(sample_rate: int) -> int:
     return round(FRAME_SECONDS * sample_rate)
 
 
-def frame_levels(mono: Float32, sample_rate: int) -> Array:
+def frame_levels(mono: LongArray, sample_rate: int) -> Array:
     """The level of each frame in dBFS, without its offset. Digital silence has SILENT_DB."""
     length = frame_length(sample_rate)
-    frames = mono[: len(mono) // length * length].reshape(-1, length)
     weights = np.full(length, 1 / length, mono.dtype)
-    power = np.empty(len(frames))
-    for first in range(0, len(frames), BLOCK_FRAMES):
-        block = frames[first : first + BLOCK_FRAMES]
+    power = np.empty(len(mono) // length)
+    for first in range(0, len(power), BLOCK_FRAMES):
+        stop = min(first + BLOCK_FRAMES, len(power))
+        block = mono[first * length : stop * length].reshape(-1, length)
         centred = block - np.vecdot(block, weights)[:, np.newaxis]
-        power[first : first + BLOCK_FRAMES] = np.vecdot(centred, centred) / length
+        power[first:stop] = np.vecdot(centred, centred) / length
     levels: Array = 10 * np.log10(np.maximum(power, 10 ** (SILENT_DB / 10)))
     return levels
 
 
-def emphasised_levels(mono: Float32, sample_rate: int) -> Array:
+def emphasised_levels(mono: LongArray, sample_rate: int) -> Array:
     """The frames' levels after pre-emphasis, which weakens rumble and shows up fricatives."""
-    return frame_levels(np.diff(mono, prepend=mono[:1]), sample_rate)
+
+    def differences(start: int, stop: int) -> Array:
+        previous = max(start - 1, 0)
+        return np.diff(mono[start:stop], prepend=mono[previous : previous + 1])
+
+    return frame_levels(long_array(mono.shape, mono.dtype, differences), sample_rate)
 
 
 def by_loudness(tracks: Tracks, audible: Array) -> Array:

@@ -6,8 +6,9 @@ import numpy as np
 
 from ocdata.audio.hum import find_hum
 from ocdata.audio.noise import estimate_noise
-from ocdata.audio.sound import FULL_SCALE, BadAudio, Sound
-from ocdata.core.arrays import Array, Float32
+from ocdata.audio.sound import BLOCK_FRAMES, FULL_SCALE, BadAudio, Sound
+from ocdata.core.arrays import Float32
+from ocdata.core.long_arrays import LongArray, blocks, extremes, mean, windows_at
 
 SILENCE_PROBES = 64  # a few samples settle nearly every file
 SPECTRUM_FRAMES = 48
@@ -20,8 +21,8 @@ EMPTY_BAND_DB = 55.0  # how far under the spectrum's peak everything above a cli
 
 def measure(sound: Sound) -> dict[str, float]:
     """The value of each quality column. What is unknown is NaN."""
-    mono = sound.mono()
-    if (mono[:: len(mono) // SILENCE_PROBES + 1] == mono[0]).all() and mono.min() == mono.max():
+    mono = sound.signal()
+    if _is_constant(mono):
         raise BadAudio(
             "it is digital silence. Leave it out, or choose another channel with `channel`."
         )
@@ -34,30 +35,48 @@ def measure(sound: Sound) -> dict[str, float]:
         "noise_floor": round(noise.floor, 1),
         "snr": round(noise.snr, 1),
         "hum": round(hum.level - noise.level, 1) if hum else np.nan,
-        "dc_offset": round(abs(float(mono.mean())), 4),
+        "dc_offset": round(abs(mean(mono)), 4),
         "silence": round(float(noise.pauses.mean()), 3),
         "bandwidth": _bandwidth(mono, sound.sample_rate),
     }
 
 
-def _clipped_share(samples: Array) -> float:
+def _is_constant(mono: LongArray) -> bool:
+    first = mono[:1]
+    return all(
+        (block[:: len(block) // SILENCE_PROBES + 1] == first).all() and (block == first).all()
+        for block in blocks(mono)
+    )
+
+
+def _clipped_share(samples: LongArray) -> float:
     """Samples at full scale, or on a plateau at the extremes if the level was lowered later."""
     scale = FULL_SCALE[samples.dtype.name]
     clipped = 0
-    for extreme in (samples.min(), samples.max()):
-        at_extreme = samples == extreme
-        number = np.count_nonzero(at_extreme)
-        if number > 2 and abs(float(extreme)) > 0.02 * scale:
-            plateau = (at_extreme[2:] & at_extreme[1:-1] & at_extreme[:-2]).any()
-            clipped += int(number) if plateau or abs(float(extreme)) >= 0.999 * scale else 0
-    return clipped / samples.size
+    for extreme in extremes(samples):
+        number = sum(int(np.count_nonzero(block == extreme)) for block in blocks(samples))
+        height = abs(float(extreme))
+        if number <= 2 or height <= 0.02 * scale:
+            continue
+        if height >= 0.999 * scale or _has_plateau(samples, extreme):
+            clipped += number
+    return clipped / (len(samples) * samples.shape[1])
 
 
-def _bandwidth(mono: Float32, sample_rate: int) -> float:
+def _has_plateau(samples: LongArray, value: float) -> bool:
+    """Whether a channel holds the value three times in a row."""
+    for first in range(0, len(samples), BLOCK_FRAMES):
+        at_value = samples[first : first + BLOCK_FRAMES + 2] == value
+        if (at_value[2:] & at_value[1:-1] & at_value[:-2]).any():
+            return True
+    return False
+
+
+def _bandwidth(mono: LongArray, sample_rate: int) -> float:
     """Where the spectrum falls off a cliff and stays down, as after a low-pass filter."""
     size = 1 << round(SPECTRUM_SECONDS * sample_rate).bit_length()
     starts = np.linspace(0, len(mono) - size, SPECTRUM_FRAMES).astype(int)
-    frames = np.lib.stride_tricks.sliding_window_view(mono, size)[starts]
+    frames = windows_at(mono, starts, size)
     spectra = np.abs(np.fft.rfft(frames * _taper(size)))
     decibels = 10 * np.log10(np.square(spectra).mean(axis=0) + 1e-20)
     highest_above = np.maximum.accumulate(decibels[::-1])[::-1]

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import xxhash
 
 from ocdata.core.arrays import Array, Float32
 from ocdata.core.errors import OcError
+from ocdata.core.long_arrays import LongArray, blocks, long_array, mapped, stretch
 
 MIX = "mix"
 FULL_SCALE = {"int16": 2.0**15, "int32": 2.0**31, "float32": 1.0, "float64": 1.0}
@@ -34,15 +35,15 @@ class Span:
 
 @dataclass(frozen=True)
 class Sound:
-    samples: Array  # (frame, channel)
+    samples: LongArray  # (frame, channel)
     sample_rate: int
 
     @classmethod
-    def canonical(cls, samples: Array, sample_rate: int) -> "Sound":
+    def canonical(cls, samples: LongArray, sample_rate: int) -> "Sound":
         """The narrowest type that loses nothing, with identical channels kept once."""
         if samples.shape[1] > 1 and _channels_are_identical(samples):
-            samples = samples[:, :1]
-        return cls(np.ascontiguousarray(_narrowest(samples)), sample_rate)
+            samples = mapped(samples, lambda block: block[:, :1])
+        return cls(mapped(_narrowest(samples), np.ascontiguousarray), sample_rate)
 
     @property
     def seconds(self) -> float:
@@ -53,7 +54,8 @@ class Sound:
         digest = xxhash.xxh3_128(
             f"{self.sample_rate} {self.samples.shape} {self.samples.dtype}".encode()
         )
-        digest.update(self.samples.reshape(-1).view(np.uint8).data)
+        for block in blocks(self.samples):
+            digest.update(block.reshape(-1).view(np.uint8).data)
         return digest.hexdigest()
 
     @property
@@ -67,26 +69,35 @@ class Sound:
 
     def cut(self, span: Span) -> "Sound":
         """The span's own samples. They alone identify a recording, wherever it was cut from."""
-        samples = self.samples[span.frames(self.sample_rate)][:, self._columns(span)]
+        columns = self._columns(span)
+        frames = stretch(self.samples, span.frames(self.sample_rate))
+        samples = mapped(frames, lambda block: block[:, columns])
         whole = samples.shape == self.samples.shape
         return self if whole else Sound.canonical(samples, self.sample_rate)
 
     def only(self, spans: Iterable[Span]) -> "Sound":
         """This sound with everything but the given spans erased."""
-        kept = np.zeros_like(self.samples)
-        for span in spans:
-            part = span.frames(self.sample_rate), self._columns(span)
-            kept[part] = self.samples[part]
-        return Sound.canonical(kept, self.sample_rate)
+        all_frames = range(len(self.samples))
+        parts = [(all_frames[span.frames(self.sample_rate)], self._columns(span)) for span in spans]
+
+        def read(start: int, stop: int) -> Array:
+            block = self.samples[start:stop]
+            kept = np.zeros_like(block)
+            for frames, columns in parts:
+                rows = slice(max(frames.start - start, 0), max(frames.stop - start, 0))
+                kept[rows, columns] = block[rows, columns]
+            return kept
+
+        samples = long_array(self.samples.shape, self.samples.dtype, read)
+        return Sound.canonical(samples, self.sample_rate)
 
     def mono(self) -> Float32:
         """The mean of the channels, with full scale at 1."""
-        first, *others = self.samples.T
-        total: Float32 = first.astype(np.float32)
-        for channel in others:
-            np.add(total, channel, out=total, dtype=np.float32)
-        total *= np.float32(1 / FULL_SCALE[self.samples.dtype.name] / self.samples.shape[1])
-        return total
+        return np.asarray(self.signal())
+
+    def signal(self) -> LongArray:
+        """As `mono`, but that of a long sound is not read until it is needed."""
+        return mapped(self.samples, _mono)
 
     def _columns(self, span: Span) -> slice:
         if span.channel == MIX or self.samples.shape[1] == 1:
@@ -94,29 +105,42 @@ class Sound:
         return slice(int(span.channel) - 1, int(span.channel))
 
 
-def _channels_are_identical(samples: Array) -> bool:
+def _mono(samples: Array) -> Float32:
+    first, *others = samples.T
+    total: Float32 = first.astype(np.float32)
+    for channel in others:
+        np.add(total, channel, out=total, dtype=np.float32)
+    total *= np.float32(1 / FULL_SCALE[samples.dtype.name] / samples.shape[1])
+    return total
+
+
+def _channels_are_identical(samples: LongArray) -> bool:
     others = range(1, samples.shape[1])
     return all(
-        (block[:, 0] == block[:, other]).all() for block in _blocks(samples) for other in others
+        (block[:, 0] == block[:, other]).all()
+        for block in blocks(samples, BLOCK_FRAMES)
+        for other in others
     )
 
 
-def _narrowest(samples: Array) -> Array:
-    for kind, scale in FULL_SCALE.items():
+def _narrowest(samples: LongArray) -> LongArray:
+    for kind in FULL_SCALE:
         if samples.dtype == kind:
             break
-        factor = scale / FULL_SCALE[samples.dtype.name]
-        narrow = np.empty(samples.shape, kind)
-        for block, target in zip(_blocks(samples), _blocks(narrow), strict=True):
-            scaled = block * np.float64(factor)
-            with np.errstate(invalid="ignore", over="ignore"):
-                target[:] = scaled
-            if not (target == scaled).all():
-                break
-        else:
-            return narrow
+        if all(_fits(block, kind) for block in blocks(samples, BLOCK_FRAMES)):
+            return mapped(samples, partial(_converted, kind=kind))
     return samples
 
 
-def _blocks(samples: Array) -> list[Array]:
-    return np.split(samples, range(BLOCK_FRAMES, len(samples), BLOCK_FRAMES))
+def _fits(samples: Array, kind: str) -> bool:
+    scaled = _scaled(samples, kind)
+    with np.errstate(invalid="ignore", over="ignore"):
+        return bool((scaled.astype(kind) == scaled).all())
+
+
+def _converted(samples: Array, kind: str) -> Array:
+    return _scaled(samples, kind).astype(kind)
+
+
+def _scaled(samples: Array, kind: str) -> Array:
+    return samples * np.float64(FULL_SCALE[kind] / FULL_SCALE[samples.dtype.name])

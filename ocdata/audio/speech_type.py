@@ -18,6 +18,7 @@ from ocdata.audio.pauses import (
 )
 from ocdata.audio.windows import hann, spectra_at, spread_sample
 from ocdata.core.arrays import Array, Float32
+from ocdata.core.long_arrays import LongArray
 
 WINDOW_FRAMES = 3
 BAND_EDGES_HZ = np.array([50, 150, 300, 450, 600, 800, 1000, 1300, 1600, 2000, 2500, 3100, 3900])
@@ -62,7 +63,7 @@ def is_sustained_vowel(samples: Float32, sample_rate: int) -> bool:
     return has_steady_spectrum(samples, sample_rate, frame_levels(samples, sample_rate))
 
 
-def has_steady_spectrum(mono: Float32, sample_rate: int, levels: Array) -> bool:
+def has_steady_spectrum(mono: LongArray, sample_rate: int, levels: Array) -> bool:
     if len(levels) < CHANGE_FRAMES + WINDOW_FRAMES:
         return True
     levels = smoothed(levels, WINDOW_FRAMES)
@@ -81,7 +82,7 @@ def has_steady_spectrum(mono: Float32, sample_rate: int, levels: Array) -> bool:
     return bool(np.median(changes) <= MAX_VOWEL_CHANGE_DB)
 
 
-def voice_stops(mono: Float32, sample_rate: int, levels: Array, audible: Array) -> bool:
+def voice_stops(mono: LongArray, sample_rate: int, levels: Array, audible: Array) -> bool:
     """Whether the quietest of the `audible` frames hold the room alone, and not a softer voice.
 
     In loud noise the level hardly falls when the voice stops. But the bands that carry the voice
@@ -109,13 +110,13 @@ def voice_stops(mono: Float32, sample_rate: int, levels: Array, audible: Array) 
     )
 
 
-def is_voiced(mono: Float32, sample_rate: int) -> bool:
+def is_voiced(mono: LongArray, sample_rate: int) -> bool:
     """Whether most of a sound of at least three frames is periodic."""
     frames = spread_sample(np.arange(len(mono) // frame_length(sample_rate)), MAX_COMPARISONS)
     return _periodicity(_spectra(mono, sample_rate, frames)) >= STEADY_NOISE.max_periodicity
 
 
-def _spectra(mono: Float32, sample_rate: int, frames: Array) -> Array:
+def _spectra(mono: LongArray, sample_rate: int, frames: Array) -> Array:
     """Power spectra up to 4 kHz, of windows centred on these frames."""
     step = frame_length(sample_rate)
     length = WINDOW_FRAMES * step

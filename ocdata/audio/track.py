@@ -1,12 +1,12 @@
 """What a decoder gives, how large that may be, and the refusals that all decoders share."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from typing import NamedTuple
-
-import numpy as np
 
 from ocdata.audio.sound import BadAudio
 from ocdata.core.arrays import Array
+from ocdata.core.long_arrays import LongArray, blocks, gathered
 
 MAX_HOURS = 6
 MAX_SAMPLES = 1_000_000_000  # over all channels; at 32 bits this still fits a WAV file
@@ -15,29 +15,35 @@ MAX_CHANNELS = 64
 
 
 class Track(NamedTuple):
-    samples: Array  # (frame, channel)
+    samples: LongArray  # (frame, channel)
     sample_rate: int
     format: str
 
 
 def joined(parts: Iterable[Track]) -> Track:
     """The parts one after another. Too much sound is refused before the rest is decoded."""
-    kept: list[Track] = []
+    parts = iter(parts)
+    opening = list(islice(parts, 2))
+    if not opening:
+        raise no_samples()
+    first = opening[0]
+    if len(opening) == 1:
+        check_limits(len(first.samples), first.samples.shape[1], first.sample_rate)
+        return first
+    return first._replace(samples=gathered(_checked_blocks(first, chain(opening, parts))))
+
+
+def _checked_blocks(first: Track, parts: Iterable[Track]) -> Iterator[Array]:
     frames = 0
     for part in parts:
-        if kept and _shape(part) != _shape(kept[0]):
+        if _shape(part) != _shape(first):
             raise BadAudio(
                 "it is joined from parts that differ in sampling rate, channels or bit depth. "
                 "Ingest the parts themselves, or export it as WAV or FLAC."
             )
-        kept.append(part)
         frames += len(part.samples)
         check_limits(frames, part.samples.shape[1], part.sample_rate)
-    if not kept:
-        raise no_samples()
-    if len(kept) == 1:
-        return kept[0]
-    return kept[0]._replace(samples=np.concatenate([part.samples for part in kept]))
+        yield from blocks(part.samples)
 
 
 def _shape(track: Track) -> tuple[object, ...]:

@@ -5,7 +5,8 @@ import numpy as np
 from ocdata.audio.pauses import SILENT_DB, frame_length, frame_levels
 from ocdata.audio.sound import Sound
 from ocdata.audio.speech_type import is_voiced
-from ocdata.core.arrays import Array, Float32
+from ocdata.core.arrays import Array
+from ocdata.core.long_arrays import LongArray, blocks, mapped, mean
 
 LOUD_FRAMES = 5  # a click is shorter
 CERTAIN_GAP_DB = 45.0
@@ -20,7 +21,7 @@ def used_channels(sound: Sound) -> list[int]:
     """
     numbers = range(sound.samples.shape[1])
     if len(sound.samples) < LOUD_FRAMES * frame_length(sound.sample_rate):
-        return [number for number in numbers if np.ptp(_channel(sound, number))]
+        return [number for number in numbers if np.ptp(_channel(sound, number)[:])]
     levels = [frame_levels(_channel(sound, number), sound.sample_rate) for number in numbers]
     loudness = np.array([_loud_level(own) for own in levels])
     loudest = int(loudness.argmax())
@@ -34,8 +35,7 @@ def used_channels(sound: Sound) -> list[int]:
 
 
 def _has_own_signal(sound: Sound, number: int, loudest: int, loudest_levels: Array) -> bool:
-    own, other = (_centred(_channel(sound, n)) for n in (number, loudest))
-    own -= other * (own @ other / (other @ other))  # the crosstalk
+    own = _without_crosstalk(sound, number, loudest)
     levels = frame_levels(own, sound.sample_rate)
     if _loud_level(levels) <= _loud_level(loudest_levels) - CERTAIN_GAP_DB:
         return False
@@ -45,13 +45,28 @@ def _has_own_signal(sound: Sound, number: int, loudest: int, loudest_levels: Arr
     return _is_steady(loudest_levels) and is_voiced(own, sound.sample_rate)
 
 
-def _channel(sound: Sound, number: int) -> Float32:
-    return Sound(sound.samples[:, number : number + 1], sound.sample_rate).mono()
+def _channel(sound: Sound, number: int) -> LongArray:
+    return mapped(sound.samples, lambda block: _column(block, number, sound.sample_rate))
 
 
-def _centred(samples: Float32) -> Float32:
-    samples -= samples.mean()
-    return samples
+def _column(block: Array, number: int, sample_rate: int) -> Array:
+    return Sound(block[:, number : number + 1], sample_rate).mono()
+
+
+def _without_crosstalk(sound: Sound, number: int, source: int) -> LongArray:
+    """A channel without its offset, and without what it holds of another."""
+    offsets = {n: mean(_channel(sound, n)) for n in (number, source)}
+
+    def centred(block: Array, channel: int) -> Array:
+        return _column(block, channel, sound.sample_rate) - offsets[channel]
+
+    shared = power = 0.0
+    for block in blocks(sound.samples):
+        own, other = centred(block, number), centred(block, source)
+        shared += float(own @ other)
+        power += float(other @ other)
+    gain = shared / power
+    return mapped(sound.samples, lambda b: centred(b, number) - gain * centred(b, source))
 
 
 def _loud_level(levels: Array) -> float:

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ocdata.audio.landmarks import SAMPLE_RATE
-from ocdata.core.arrays import Array, Float32
+from ocdata.core.arrays import Array
+from ocdata.core.long_arrays import LongArray
 
 MAX_SIDE_PEAK = 0.35  # of the whitened cross-correlation, against its main peak
 MIN_CORRELATION = 0.8
@@ -33,7 +34,7 @@ EVEN_NOISE_RATIO = 10 ** (2.5 / 10)
 ROUNDING_NOISE_POWER = 10 ** (-90 / 10)  # more than rounding to 16 bits adds, with dither
 
 
-def shared_seconds(first: Float32, second: Float32, offset: float) -> float:
+def shared_seconds(first: LongArray, second: LongArray, offset: float) -> float:
     """How long a stretch the two have in common, or 0.
 
     Args:
@@ -53,12 +54,12 @@ def shared_seconds(first: Float32, second: Float32, offset: float) -> float:
     return (min(len(first), len(second) + whole) - max(whole, 0)) / SAMPLE_RATE
 
 
-def _overlap(first: Array, second: Array, lag: int) -> tuple[Array, Array]:
+def _overlap(first: LongArray, second: LongArray, lag: int) -> tuple[Array, Array]:
     """What overlaps if the second begins at `lag`, or the middle minute of it."""
     start, end = max(lag, 0), min(len(first), len(second) + lag)
     length = min(max(end - start, 0), MAX_COMPARED_SAMPLES)
     start += max(end - start - length, 0) // 2
-    return first[start:][:length], second[start - lag :][:length]
+    return first[start : start + length], second[start - lag : start - lag + length]
 
 
 def _single_lag(one: Array, other: Array) -> tuple[float, float] | None:

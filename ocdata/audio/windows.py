@@ -4,9 +4,9 @@ import math
 from functools import cache
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from ocdata.core.arrays import Array, Float32
+from ocdata.core.long_arrays import LongArray, windows_at
 
 
 @cache
@@ -15,12 +15,12 @@ def hann(length: int) -> Float32:
     return np.hanning(length + 1)[:-1].astype(np.float32)
 
 
-def spectra_at(mono: Float32, starts: Array, length: int, bins: int) -> Array:
+def spectra_at(mono: LongArray, starts: Array, length: int, bins: int) -> Array:
     """The first bins of each window's spectrum, scaled so that a tone gives its amplitude.
 
     Bins past half the sampling rate are 0.
     """
-    windows = sliding_window_view(mono, length)[starts]
+    windows = windows_at(mono, starts, length)
     windows -= windows.mean(axis=1, keepdims=True)
     windows *= hann(length)
     spectra = np.zeros((len(starts), bins), complex)

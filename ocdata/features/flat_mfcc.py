@@ -38,7 +38,7 @@ class FlatMfcc(Extractor):
         decibels = mel_decibels(
             filled, sample_rate, self.window, self.hop, self.fft_size, self.mel_bands, centred=True
         )
-        return cepstra(decibels, self.coefficients).T
+        return cepstra(decibels[:], self.coefficients).T
 
     def columns(self, sample_rate: int) -> Columns:
         frames = range(1 + round(self.seconds * sample_rate) // self.hop)

@@ -1,6 +1,6 @@
 """Statistics and differences over frames, with the labels that go with them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
@@ -29,6 +29,19 @@ def as_vector(rows: Float32, *, has_frames: bool) -> Float32:
 
 def pool(frames: Float32, statistics: Sequence[str]) -> Float32:
     return np.concatenate([STATISTICS[name](frames) for name in statistics], dtype=np.float32)
+
+
+def mean_and_sd(blocks: Iterable[Float32]) -> Float32:
+    """As `pool`, in one pass over blocks that hold at least one frame between them."""
+    count, mean, squares = 0, np.zeros(1), np.zeros(1)
+    for block in filter(len, blocks):
+        own_mean = block.mean(axis=0, dtype=np.float64)
+        centred, shift = block - own_mean, own_mean - mean
+        weight = len(block) / (count + len(block))
+        squares = squares + np.einsum("tc,tc->c", centred, centred) + count * weight * shift**2
+        mean = mean + weight * shift
+        count += len(block)
+    return np.concatenate([mean, np.sqrt(squares / count)], dtype=np.float32)
 
 
 def pooled_columns(columns: Columns, statistics: Sequence[str]) -> Columns:

@@ -2,16 +2,30 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal
+from functools import partial
+from typing import Literal, TypeVar, cast
 
 import numpy as np
 import soxr
 
+from ocdata.audio.resampling import resampled_blocks
 from ocdata.core.arrays import Array, Float32
+from ocdata.core.long_arrays import (
+    LazyArray,
+    LongArray,
+    extremes,
+    gathered,
+    long_array,
+    mapped,
+    mean,
+    zero_padded,
+)
 from ocdata.features.vad import FIRST_FRAME_SECONDS, STEP_SECONDS, energy_vad
 
 PEAK_DBFS = -0.1
 RMS_DBFS = -26.0
+
+Signal = TypeVar("Signal", bound=LongArray)
 
 
 @dataclass(frozen=True)
@@ -52,7 +66,7 @@ class Preprocessing:
         """Enters the cache key. It rises only for the settings whose values have changed."""
         return 2 if self.normalise == "rms" else 1
 
-    def normalised(self, samples: Float32) -> Float32:
+    def normalised(self, samples: LongArray) -> LongArray:
         """Bring a whole recording to the level that `normalise` asks for.
 
         Args:
@@ -64,13 +78,16 @@ class Preprocessing:
         if self.normalise == "off":
             return samples
         if self.normalise == "peak":
-            level, target_db = float(np.abs(samples).max()), PEAK_DBFS
+            level, target_db = float(np.abs(extremes(samples)).max()), PEAK_DBFS
         else:
             samples = without_offset(samples)
-            level, target_db = float(np.square(samples).mean(dtype=np.float64)) ** 0.5, RMS_DBFS
-        return samples * np.float32(10 ** (target_db / 20) / level) if level else samples
+            level, target_db = mean(mapped(samples, np.square), np.float64) ** 0.5, RMS_DBFS
+        if not level:
+            return samples
+        gain = np.float32(10 ** (target_db / 20) / level)
+        return mapped(samples, lambda block: block * gain)
 
-    def chunks(self, samples: Float32) -> Iterator[tuple[int, Float32]]:
+    def chunks(self, samples: LongArray) -> Iterator[tuple[int, Float32]]:
         """Cut a recording into chunks. The last one overlaps, so that no sound is dropped.
 
         Args:
@@ -100,7 +117,7 @@ class Preprocessing:
             return np.pad(chunk, (0, missing))
         return np.pad(chunk, (0, missing), mode="reflect")
 
-    def wanted(self, chunk: Float32, seconds: Array) -> Array:
+    def wanted(self, chunk: LongArray, seconds: Array) -> Array:
         """Apply `vad` to a chunk.
 
         Args:
@@ -122,19 +139,35 @@ class Preprocessing:
         return round((self.chunk_seconds or 0) * self.rate)
 
 
-def without_offset(samples: Float32) -> Float32:
+def without_offset(samples: Signal) -> Signal:
     """The samples less their mean. A sound card's DC offset is no sound."""
     if not len(samples):
         return samples
-    return samples - np.float32(samples.mean(dtype=np.float64))
+    offset = np.float32(mean(samples, np.float64))
+    return cast(Signal, mapped(samples, lambda block: block - offset))
 
 
 def resample(samples: Float32, sample_rate: int, new_sample_rate: int) -> Float32:
     """Resample as librosa does, to the same length: one sample more or less shifts padding."""
     if sample_rate == new_sample_rate:
         return samples
-    length = int(np.ceil(len(samples) * (float(new_sample_rate) / sample_rate)))
+    length = _resampled_length(len(samples), sample_rate, new_sample_rate)
     resampled: Float32 = soxr.resample(samples, sample_rate, new_sample_rate, quality="HQ")[:length]
     if len(resampled) < length:
         return np.pad(resampled, (0, length - len(resampled)))
     return resampled
+
+
+def resample_long(samples: LongArray, sample_rate: int, new_sample_rate: int) -> LongArray:
+    """As `resample`, for a signal that need not be in memory."""
+    if not isinstance(samples, LazyArray):
+        return resample(samples, sample_rate, new_sample_rate)
+    if sample_rate == new_sample_rate:
+        return samples
+    resampled = gathered(resampled_blocks(samples, sample_rate, new_sample_rate))
+    length = _resampled_length(len(samples), sample_rate, new_sample_rate)
+    return long_array((length,), np.float32, partial(zero_padded, resampled))
+
+
+def _resampled_length(length: int, sample_rate: int, new_sample_rate: int) -> int:
+    return int(np.ceil(length * (float(new_sample_rate) / sample_rate)))

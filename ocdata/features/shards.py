@@ -2,7 +2,7 @@
 
 import io
 import json
-import os
+import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,12 +12,13 @@ from typing import Any
 
 import h5py
 import numpy as np
-import xxhash
 
 from ocdata.core.arrays import Array
 from ocdata.core.digests import file_digest
+from ocdata.core.long_arrays import LazyArray, LongArray, blocks
 from ocdata.features.extractor import Columns
 from ocdata.features.feature import Rows
+from ocdata.features.long_recordings import LongRows
 
 SHARD_FORMAT = 1
 TYPES = {"values": "<f4", "seconds": "<f8", "chunk": "<i4"}
@@ -68,27 +69,62 @@ class Shard:
             return About(file.attrs["feature"], definition, libraries, columns)
 
 
-def write_shard(folder: Path, about: About, arrays: Mapping[str, Rows]) -> Path:
-    # Built in memory, because HDF5 does not recover from a full disk.
-    buffer = io.BytesIO()
-    with h5py.File(buffer, "w") as file:
+def write_shard(folder: Path, about: About, arrays: Mapping[str, Rows | LongRows]) -> Path:
+    folder.mkdir(exist_ok=True)
+    partial = folder / f"{uuid.uuid4().hex}.partial"
+    with _LateErrors(partial) as raw, h5py.File(raw, "w") as file:
         file.attrs["format"], file.attrs["feature"] = SHARD_FORMAT, about.feature
         file.attrs["definition"] = json.dumps(about.definition, sort_keys=True)
         file.attrs["libraries"] = json.dumps(about.libraries, sort_keys=True)
         file["entries"] = np.array(list(arrays), "S")
         file["offsets"] = np.cumsum([0, *(len(rows.values) for rows in arrays.values())])
-        for name, kind in TYPES.items():
-            parts = [getattr(rows, name) for rows in arrays.values()]
-            joined = np.concatenate(parts) if len(parts) > 1 else parts[0]  # no copy of an hour
-            file[name] = joined.astype(kind, copy=False)
+        for name in TYPES:
+            _write_array(file, name, [getattr(rows, name) for rows in arrays.values()])
         for name, labels in about.columns.items():
             array = np.asarray(labels)
             file[f"columns/{name}"] = np.char.encode(array) if array.dtype.kind == "U" else array
-    path = folder / f"{xxhash.xxh3_128_hexdigest(buffer.getbuffer())}.h5"
-    folder.mkdir(exist_ok=True)
-    partial = path.with_suffix(f".{os.getpid()}")
-    partial.write_bytes(buffer.getbuffer())
-    return partial.replace(path)
+    return partial.replace(folder / f"{file_digest(partial)}.h5")
+
+
+def _write_array(file: Any, name: str, parts: list[LongArray]) -> None:
+    if not any(isinstance(part, LazyArray) for part in parts) and len(parts) > 1:
+        parts = [np.concatenate(parts)]  # one write takes less time than many
+    shape = sum(map(len, parts)), *parts[0].shape[1:]
+    stored, first = file.create_dataset(name, shape, TYPES[name]), 0
+    for part in parts:
+        for block in filter(len, blocks(part)):
+            stored[first : first + len(block)] = block.astype(TYPES[name], copy=False)
+            first += len(block)
+
+
+class _LateErrors(io.FileIO):
+    """A new file that raises a failed write only when closed: HDF5 cannot recover from one."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path, "w+")
+        self._error: OSError | None = None
+
+    def write(self, data: Any) -> int:
+        rest = memoryview(data).cast("B")
+        size = len(rest)
+        try:
+            while rest and self._error is None:
+                rest = rest[super().write(rest) :]
+        except OSError as error:
+            self._error = error
+        return size
+
+    def truncate(self, size: int | None = None) -> int:
+        try:
+            return super().truncate(size)
+        except OSError as error:
+            self._error = self._error or error
+            return size or 0
+
+    def __exit__(self, *_exception: object) -> None:
+        self.close()
+        if self._error:
+            raise self._error
 
 
 def feature_folders(root: Path) -> list[Path]:

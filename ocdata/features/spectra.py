@@ -4,16 +4,17 @@ from collections.abc import Iterator
 from functools import cache
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
+from numpy.lib.stride_tricks import as_strided, sliding_window_view
 
 from ocdata.audio.windows import hann
 from ocdata.core.arrays import Array, Float32
+from ocdata.core.long_arrays import LongArray, blocks, gathered, mapped, zero_padded
 
 BLOCK_SAMPLES = 1 << 17
 
 
 def magnitudes(
-    samples: Float32, window: int, hop: int, fft_size: int, *, centred: bool
+    samples: LongArray, window: int, hop: int, fft_size: int, *, centred: bool
 ) -> Iterator[Float32]:
     """Blocks of (frame, bin) magnitudes under a periodic Hann window.
 
@@ -23,28 +24,32 @@ def magnitudes(
     return map(np.abs, _spectra(samples, window, hop, fft_size, centred))
 
 
+def whole_frames(samples: int, window: int, hop: int) -> int:
+    return max(0, 1 + (samples - window) // hop)
+
+
 def _spectra(
-    samples: Float32, window: int, hop: int, fft_size: int, centred: bool
+    samples: LongArray, window: int, hop: int, fft_size: int, centred: bool
 ) -> Iterator[Array]:
     """Where a short window lies in its FFT frame changes phases only, so it lies at the start."""
     from scipy.fft import rfft
 
-    if centred:
-        samples = np.pad(samples, (window - window // 2, window // 2))
-    elif len(samples) < window:
-        return
-    frames = sliding_window_view(samples, window)[::hop]
+    frames = 1 + len(samples) // hop if centred else whole_frames(len(samples), window, hop)
+    lead = window - window // 2 if centred else 0
     taper = hann(window)
     buffer = np.zeros((max(1, BLOCK_SAMPLES // fft_size), fft_size), np.float32)
-    for first in range(0, len(frames), len(buffer)):
-        block = frames[first : first + len(buffer)]
+    for first in range(0, frames, len(buffer)):
+        count, start = min(len(buffer), frames - first), first * hop - lead
+        covered = zero_padded(samples, start, start + (count - 1) * hop + window)
+        (stride,) = covered.strides
+        block = as_strided(covered, (count, window), (hop * stride, stride))
         # einsum takes whole rows at a time, where multiply would copy them through a buffer.
         np.einsum("ij,j->ij", block, taper, out=buffer[: len(block), :window])
         yield rfft(buffer[: len(block)])
 
 
 def mel_decibels(
-    samples: Float32,
+    samples: LongArray,
     sample_rate: int,
     window: int,
     hop: int,
@@ -52,15 +57,23 @@ def mel_decibels(
     bands: int,
     *,
     centred: bool,
-) -> Float32:
+) -> LongArray:
     """(frame, band) mel power in dB, floored 80 dB under its peak, as librosa has it."""
     groups = _mel_filter_groups(sample_rate, fft_size, bands)
-    blocks = [np.empty((0, bands), np.float32)]
-    for block in magnitudes(samples, window, hop, fft_size, centred=centred):
-        np.square(block, out=block)
-        blocks.append(np.hstack([block[:, bins] @ filters for bins, filters in groups]))
-    decibels: Float32 = 10 * np.log10(np.maximum(np.concatenate(blocks), np.float32(1e-10)))
-    np.maximum(decibels, decibels.max(initial=-100) - 80, out=decibels)
+
+    def mel_powers() -> Iterator[Float32]:
+        yield np.empty((0, bands), np.float32)
+        for block in magnitudes(samples, window, hop, fft_size, centred=centred):
+            np.square(block, out=block)
+            yield np.hstack([block[:, bins] @ filters for bins, filters in groups])
+
+    decibels = mapped(gathered(mel_powers()), _decibels)
+    floor = max(block.max(initial=-100) for block in blocks(decibels)) - 80
+    return mapped(decibels, lambda block: np.maximum(block, floor))
+
+
+def _decibels(power: Float32) -> Float32:
+    decibels: Float32 = 10 * np.log10(np.maximum(power, np.float32(1e-10)))
     return decibels
 
 

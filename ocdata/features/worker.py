@@ -11,11 +11,12 @@ from threadpoolctl import threadpool_limits
 
 from ocdata.audio.sound import BadAudio
 from ocdata.audio.store import StoredRecording
-from ocdata.core.arrays import Float32
 from ocdata.core.errors import OcError, Problem
+from ocdata.core.long_arrays import LongArray, temporary_files_in
 from ocdata.features.extractor import UnusableRecording
 from ocdata.features.feature import Feature, Rows
-from ocdata.features.preprocessing import resample
+from ocdata.features.long_recordings import LongRows, compute_rows
+from ocdata.features.preprocessing import resample_long
 from ocdata.features.pretrained.speech import sharing_passes
 from ocdata.features.shards import About, write_shard
 
@@ -37,7 +38,7 @@ class Outcome:
 
 def run_batch(batch: Batch) -> Outcome:
     """One BLAS thread, so that the last bits do not depend on where a batch ran."""
-    with threadpool_limits(1, "blas"):
+    with threadpool_limits(1, "blas"), temporary_files_in(batch.scratch):
         return _run_batch(batch)
 
 
@@ -46,7 +47,7 @@ def _run_batch(batch: Batch) -> Outcome:
     if not batch.scratch.is_dir():
         raise OcError(f"A worker cannot see {batch.root}. It needs the study at the same path.")
     outcome = Outcome(sum(recording.seconds for recording, _ in batch.work))
-    arrays: dict[str, dict[str, Rows]] = defaultdict(dict)
+    arrays: dict[str, dict[str, Rows | LongRows]] = defaultdict(dict)
     for recording, features in batch.work:
         try:
             samples = _samples_by_rate(recording, features, batch.root)
@@ -56,7 +57,9 @@ def _run_batch(batch: Batch) -> Outcome:
         with sharing_passes(features):
             for feature in features:
                 try:
-                    rows = feature.compute(samples[feature.preprocessing.rate], recording.text)
+                    rows = compute_rows(
+                        feature, samples[feature.preprocessing.rate], recording.text
+                    )
                 except UnusableRecording as error:
                     outcome.problems.append(_problem(feature, recording, str(error)))
                 except (OcError, OSError, MemoryError):
@@ -74,11 +77,11 @@ def _run_batch(batch: Batch) -> Outcome:
 
 def _samples_by_rate(
     recording: StoredRecording, features: Sequence[Feature], root: Path
-) -> dict[int, Float32]:
+) -> dict[int, LongArray]:
     sound = recording.read(root)
-    mono = sound.mono()
+    mono = sound.signal()
     sample_rates = {feature.preprocessing.rate for feature in features}
-    return {wanted: resample(mono, sound.sample_rate, wanted) for wanted in sample_rates}
+    return {wanted: resample_long(mono, sound.sample_rate, wanted) for wanted in sample_rates}
 
 
 def _problem(feature: Feature, recording: StoredRecording, reason: str) -> Problem:

@@ -16,6 +16,7 @@ from ocdata.audio.sound import BadAudio, Sound, Span
 from ocdata.audio.store import audio_path, read_audio, write_audio
 from ocdata.audio.waveform_match import shared_seconds
 from ocdata.core.digests import file_digest
+from ocdata.core.long_arrays import temporary_files_in
 from ocdata.core.parallel import in_threads
 from ocdata.core.progress import with_progress
 from ocdata.ingest.copy_search import CopySearch
@@ -81,9 +82,11 @@ class Prober:
             if row in paths:
                 by_path[paths[row]].append(row)
         files = list(by_path.items())
-        for _ in with_progress(in_threads(self._probe_file, files), "Reading audio", len(files)):
-            pass
-        self._find_copies(files)
+        with temporary_files_in(self._root / ".oc" if self._transaction else None):
+            probed = in_threads(self._probe_file, files)
+            for _ in with_progress(probed, "Reading audio", len(files)):
+                pass
+            self._find_copies(files)
 
     def finish(self, manifest: Manifest) -> None:
         """Stage what belongs with the manifest that will be stored, and nothing else."""
@@ -246,6 +249,8 @@ class Prober:
             facts = probed[recording]
             if facts["audio"] in self._staged:
                 return read_audio(self._staged[facts["audio"]], span_of(facts))
+            if self._has_audio(facts):
+                return read_audio(self._root / audio_path(facts["audio"]), span_of(facts))
             return decode_again(paths[recording]).sound.cut(span_of(facts))
 
         self.shared_seconds = self.search.run(probed, read)

@@ -18,7 +18,8 @@ from ocdata.audio.landmark_search import find_candidates
 from ocdata.audio.landmarks import LANDMARK
 from ocdata.audio.sound import BadAudio
 from ocdata.audio.waveform_match import shared_seconds
-from ocdata.core.arrays import Array, Float32
+from ocdata.core.arrays import Array
+from ocdata.core.long_arrays import LongArray
 from ocdata.core.progress import with_progress
 
 COPY_FOLDER = ".oc/copies"
@@ -88,7 +89,7 @@ class CopyIndex:
         }
 
     def confirmed(
-        self, is_wanted: Callable[[str, str], bool], signal_of: Callable[[str], Float32]
+        self, is_wanted: Callable[[str, str], bool], signal_of: Callable[[str], LongArray]
     ) -> dict[Pair, float]:
         """The wanted pairs that have a stretch of their waveform in common, and its seconds.
 
@@ -102,7 +103,7 @@ class CopyIndex:
             self._compare(pending, signal_of)
         return {pair: match.shared for pair, match in wanted.items() if match.shared > 0}
 
-    def _compare(self, pairs: list[Pair], signal_of: Callable[[str], Float32]) -> None:
+    def _compare(self, pairs: list[Pair], signal_of: Callable[[str], LongArray]) -> None:
         for first, second in with_progress(pairs, "Comparing waveforms", len(pairs)):
             match = self._matches[first, second]
             with suppress(BadAudio):

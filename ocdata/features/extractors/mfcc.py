@@ -1,10 +1,13 @@
 """MFCCs of whole frames, with no padding."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ocdata.core.arrays import Float32
-from ocdata.features.extractor import Columns, FrameExtractor
+from ocdata.core.long_arrays import LongArray, blocks
+from ocdata.features.extractor import Columns
 from ocdata.features.feature import Feature
+from ocdata.features.long_recordings import BlockExtractor
 from ocdata.features.preprocessing import Preprocessing, without_offset
 from ocdata.features.spectra import (
     cepstra,
@@ -12,11 +15,12 @@ from ocdata.features.spectra import (
     check_timing,
     mel_decibels,
     next_power_of_two,
+    whole_frames,
 )
 
 
 @dataclass(frozen=True)
-class Mfcc(FrameExtractor):
+class Mfcc(BlockExtractor):
     version = 2
 
     coefficients: int = 20
@@ -28,7 +32,11 @@ class Mfcc(FrameExtractor):
         check_timing(self.window_seconds, self.hop_seconds)
         check_cepstra(self.coefficients, self.mel_bands)
 
-    def extract(self, samples: Float32, sample_rate: int) -> Float32:
+    def frame_count(self, samples: int, sample_rate: int) -> int:
+        window = round(self.window_seconds * sample_rate)
+        return whole_frames(samples, window, round(self.hop_seconds * sample_rate))
+
+    def frame_blocks(self, samples: LongArray, sample_rate: int) -> Iterator[Float32]:
         samples = without_offset(samples)
         window = round(self.window_seconds * sample_rate)
         hop = round(self.hop_seconds * sample_rate)
@@ -36,7 +44,8 @@ class Mfcc(FrameExtractor):
         decibels = mel_decibels(
             samples, sample_rate, window, hop, fft_size, self.mel_bands, centred=False
         )
-        return cepstra(decibels, self.coefficients)
+        for block in blocks(decibels):
+            yield cepstra(block, self.coefficients)
 
     def columns(self, sample_rate: int) -> Columns:
         return {"feature": [f"c{number}" for number in range(self.coefficients)]}
