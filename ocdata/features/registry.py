@@ -13,6 +13,7 @@ from ocdata.core.errors import OcError, Problem, Refusal, listing, suggestion, u
 from ocdata.features.extractor import Extractor, FrameExtractor, settings_of
 from ocdata.features.feature import Feature
 from ocdata.features.preprocessing import Preprocessing
+from ocdata.features.pretrained.speech import at_precision
 from ocdata.storage.settings import Settings, validation_problems
 
 BUILT_IN = {
@@ -69,10 +70,12 @@ def find_feature(name: str | Feature, settings: Settings) -> Feature:
     elif name in BUILT_IN or name in _plug_ins():
         feature = _registered(name)
         extractor = feature.extractor.for_language(settings.language)
-        return replace(feature, extractor=extractor.for_lexicon(settings.lexicon))
+        feature = replace(feature, extractor=extractor.for_lexicon(settings.lexicon))
+        return at_precision(feature, settings.precision)
     else:
         raise unknown_name("feature", name, feature_names(settings))
-    return derive_feature(name, preset, settings.language, settings.lexicon)
+    feature = derive_feature(name, preset, settings.language, settings.lexicon)
+    return feature if "precision" in preset else at_precision(feature, settings.precision)
 
 
 def derive_feature(

@@ -10,6 +10,8 @@ from ocdata.core.errors import OcError, Problem, count, listing
 from ocdata.core.parallel import cores, in_processes
 from ocdata.core.progress import notify, progress_step
 from ocdata.features.feature import Feature
+from ocdata.features.pretrained.precision import precision_advice
+from ocdata.features.pretrained.speech import SpeechExtractor
 from ocdata.features.shards import Shard, open_shard, open_shards, shard_files
 from ocdata.features.worker import Batch, run_batch
 from ocdata.storage.transactions import Storage
@@ -79,6 +81,8 @@ class FeatureStore:
                 work.append((recording, missing))
         if work:
             self._require_writable(work)
+            if scheduler is None:
+                _advise_on_precision(work)
             for problem in self._compute(work, _workers(work, jobs), scheduler):
                 built[problem.file].failed[str(problem.column)] = problem.message
         for feature in distinct:
@@ -118,10 +122,9 @@ class FeatureStore:
 
     def _compute(self, work: Work, workers: int, scheduler: str | None) -> Iterator[Problem]:
         seconds = sum(recording.seconds for recording, _ in work)
-        size = min(max(seconds / workers / BATCHES_A_WORKER, BATCH_SECONDS[0]), BATCH_SECONDS[1])
         # Workers write to the job's own folder: an orphaned one can then add nothing to the store.
         with self._storage.job() as scratch, progress_step("Building features", seconds) as advance:
-            batches = [Batch(self._storage.root, scratch, part) for part in _batched(work, size)]
+            batches = [Batch(self._storage.root, scratch, part) for part in _batched(work, workers)]
             for outcome in in_processes(run_batch, batches, workers, scheduler):
                 for shard in outcome.shards:
                     folder = self._storage.root / "features" / shard.parent.name
@@ -143,13 +146,29 @@ def _workers(work: Work, jobs: int | None) -> int:
     return min([cores(), *filter(None, limits)])
 
 
-def _batched(work: Work, seconds: float) -> Iterator[Work]:
+def _advise_on_precision(work: Work) -> None:
+    precisions = set()
+    seconds = 0.0
+    for recording, features in work:
+        own = {f.extractor.precision for f in features if isinstance(f.extractor, SpeechExtractor)}
+        if own:
+            precisions |= own
+            seconds += recording.seconds
+    if advice := precision_advice(precisions, seconds):
+        notify(advice)
+
+
+def _batched(work: Work, workers: int) -> Iterator[Work]:
+    """The last batches are smaller, so that the workers finish together."""
+    left = sum(recording.seconds for recording, _ in work)
+    usual = min(max(left / workers / BATCHES_A_WORKER, BATCH_SECONDS[0]), BATCH_SECONDS[1])
     batch: Work = []
     total = 0.0
     for recording, features in work:
         batch.append((recording, features))
         total += recording.seconds
-        if total >= seconds:
+        left -= recording.seconds
+        if total >= usual or (workers > 1 and total >= left / workers):
             yield batch
             batch, total = [], 0.0
     if batch:

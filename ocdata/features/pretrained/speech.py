@@ -4,10 +4,11 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import ClassVar
 
 from ocdata.core.arrays import Float32
+from ocdata.features.extractor import KEYED_UNLESS_DEFAULT
 from ocdata.features.feature import Feature
 from ocdata.features.preprocessing import Preprocessing, resample
 from ocdata.features.pretrained.encoders import Encoder
@@ -20,6 +21,7 @@ from ocdata.features.pretrained.forward import (
     forward,
     planned,
 )
+from ocdata.features.pretrained.precision import Precision
 
 ENGLISH_LETTERS = "facebook/wav2vec2-base-960h"
 MULTILINGUAL_PHONES = "facebook/wav2vec2-xlsr-53-espeak-cv-ft"
@@ -39,6 +41,7 @@ class SpeechExtractor(PretrainedExtractor):
 
     window_seconds: float = WINDOW_SECONDS  # the most that the model takes at once
     context_seconds: float = CONTEXT_SECONDS  # of that, on each side of a cut, to be discarded
+    precision: Precision = field(default="float32", kw_only=True, metadata=KEYED_UNLESS_DEFAULT)
 
     def __post_init__(self) -> None:
         if not 1 <= self.window_seconds <= 30:
@@ -69,7 +72,7 @@ class SpeechExtractor(PretrainedExtractor):
         )
 
     def encoder(self) -> Encoder:
-        return Encoder.read(self.folder())
+        return replace(Encoder.read(self.folder()), precision=self.precision)
 
     def needs(self, encoder: Encoder) -> Needs:
         """What `run` must give this extractor."""
@@ -82,6 +85,13 @@ class SpeechExtractor(PretrainedExtractor):
             return None
         needs = self.needs(encoder)
         return forward(encoder, samples, needs, self.window_seconds, self.context_seconds)
+
+
+def at_precision(feature: Feature, precision: Precision) -> Feature:
+    """A feature without a speech model is returned as it is."""
+    if not isinstance(feature.extractor, SpeechExtractor):
+        return feature
+    return replace(feature, extractor=replace(feature.extractor, precision=precision))
 
 
 def sharing_passes(features: Iterable[Feature]) -> AbstractContextManager[None]:

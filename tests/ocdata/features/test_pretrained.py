@@ -16,9 +16,12 @@ from ocdata.features.extractors.wer import error_rates
 from ocdata.features.pretrained.encoders import Encoder
 from ocdata.features.pretrained.forward import WINDOWS_A_BATCH, layer_frames, windows
 from ocdata.features.pretrained.networks import load_network
+from ocdata.features.pretrained.precision import precision_advice
 from ocdata.features.pretrained.speech import sharing_passes
 from ocdata.features.pretrained.speech_frames import speech_frames
 from ocdata.features.pretrained.vocabulary import Vocabulary
+from ocdata.features.registry import find_feature
+from ocdata.storage.settings import Settings
 
 torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")
@@ -248,6 +251,75 @@ def test_no_layer_above_the_one_needed_is_computed(tiny):
     assert layer_frames(encoder, samples[:100], 1).shape == (0, encoder.width)
     with pytest.raises(ocdata.UsageError, match="has no layer 9"):
         layer_frames(encoder, samples, 9)
+
+
+@pytest.mark.parametrize("seconds", [0.025, 0.051, 2.0, 5.31])
+def test_rewritten_convolutions_are_torchs_own(seconds):
+    """With the kernels and strides of the real models, which the tiny ones need not have."""
+    from ocdata.features.pretrained.convolutions import FourierConvolution, WaveformConvolutions
+
+    torch.manual_seed(0)
+    samples = torch.randn(2, round(16000 * seconds)) + 0.3
+    for norm in ("group", "layer"):
+        config = transformers.Wav2Vec2Config(
+            conv_dim=[8] * 7,
+            conv_bias=True,
+            feat_extract_norm=norm,
+            hidden_size=32,
+            num_attention_heads=2,
+            num_hidden_layers=0,
+        )
+        model = transformers.Wav2Vec2Model(config).eval().requires_grad_(False)
+        for weights in model.feature_extractor.parameters():
+            weights += 0.1 * torch.randn_like(weights)
+        ours = WaveformConvolutions(model.feature_extractor.conv_layers, torch.float32)(samples)
+        torch.testing.assert_close(ours, model.feature_extractor(samples), atol=1e-3, rtol=1e-3)
+    positions = torch.nn.Conv1d(8, 8, 128, padding=64, groups=2).requires_grad_(False)
+    torch.testing.assert_close(FourierConvolution(positions)(ours), positions(ours))
+
+
+@pytest.mark.parametrize("save", [save_wav2vec2, save_whisper])
+def test_bfloat16_gives_other_values_close_to_those_of_float32(tmp_path, save):
+    folder = save(tmp_path)
+    exact, rounded = (feature("embedding", folder, precision=p) for p in ("float32", "bfloat16"))
+    values, others = exact.compute(voice(8)).values, rounded.compute(voice(8)).values
+    assert 1e-5 < np.linalg.norm(others - values) / np.linalg.norm(values) < 0.03
+    assert exact.key != rounded.key
+    assert "precision" not in exact.definition["settings"]  # so that older arrays are still found
+
+
+def test_the_studys_precision_counts_but_for_a_preset_or_a_run_with_its_own(tiny):
+    presets = {
+        "own": {"from": "embedding", "model": str(tiny)},
+        "exact": {"from": "embedding", "precision": "float32"},
+    }
+    settings = Settings(precision="bfloat16", features=presets)
+    found = {name: find_feature(name, settings) for name in ("embedding", *presets, "mfcc")}
+    precisions = [one.recipe.get("precision") for one in found.values()]
+    assert precisions == ["bfloat16", "bfloat16", "float32", None]
+    assert ocdata.derive_feature("own", found["own"].recipe).key == found["own"].key
+    with pytest.raises(ocdata.Refusal, match="float32"):
+        feature("embedding", precision="int8")
+
+
+@pytest.mark.parametrize(
+    ("instructions", "precision", "minutes", "advice"),
+    [
+        ("avx512_bf16", "float32", 40, "faster"),
+        ("amx_bf16", "float32", 5, None),
+        ("avx2", "float32", 40, None),
+        ("avx2", "bfloat16", 1, "slower"),
+        ("bf16", "bfloat16", 40, None),
+    ],
+)
+def test_bfloat16_is_advised_only_where_it_helps(
+    monkeypatch, instructions, precision, minutes, advice
+):
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {instructions: True}, raising=False)
+    monkeypatch.setattr("ocdata.features.pretrained.precision.device", lambda: "cpu")
+    said = precision_advice({precision}, 60 * minutes)
+    assert advice in said if advice else said is None
+    assert precision_advice(set(), 60 * minutes) is None
 
 
 def test_gain_does_not_move_the_values(tiny):
