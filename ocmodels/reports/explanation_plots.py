@@ -168,7 +168,8 @@ def _maps(importance: Importance, classes: Sequence[str]) -> Figure:
 
 
 def draw_map(points: pd.DataFrame, classes: Sequence[str]) -> Picture:
-    has_repeats = bool(points["speaker"].duplicated().any())
+    # With about one recording a speaker, there are no clusters by speaker to see.
+    has_repeats = bool(points["speaker"].duplicated(keep=False).mean() >= 0.5)
     figure = Figure((7.5 if has_repeats else 4.4, 3.8), layout="constrained")
     panels = figure.subplots(1, 2 if has_repeats else 1, squeeze=False)[0]
     size = 22 if len(points) < 300 else 9
