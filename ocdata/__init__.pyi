@@ -75,6 +75,7 @@ from .manifest.overview import group_summary, shi_scores, status
 from .manifest.quality import quality_report
 from .manifest.visit_order import UnknownVisitOrder, order_visits, visit_days
 from .questionnaires.scales import GRBAS, Scale
+from .segmentation.segmenting import MissingPrompt, Segment, Segmentation, segment_recordings
 from .storage.files import write_whole
 from .storage.provenance import Provenance
 from .storage.settings import Settings
@@ -105,6 +106,7 @@ __all__ = [
     "Frames",
     "Headers",
     "IngestReport",
+    "MissingPrompt",
     "ModelUnavailable",
     "OcError",
     "Phone",
@@ -120,6 +122,8 @@ __all__ = [
     "Removal",
     "Renaming",
     "Scale",
+    "Segment",
+    "Segmentation",
     "Settings",
     "Shareable",
     "StrPath",
@@ -199,6 +203,7 @@ __all__ = [
     "run_slices",
     "run_starts",
     "scored_by",
+    "segment_recordings",
     "select_recordings",
     "shareable",
     "shi_scores",
