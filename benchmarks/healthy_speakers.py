@@ -16,13 +16,14 @@ from benchmarks.claims.score import has_claim
 from benchmarks.claims.synthetic_speakers import SIZES
 from ocmodels.measures.distance import dtw_distance, reference_rows, unit_vectors
 from ocmodels.measures.recogniser import Recognition, choose_recogniser
+from ocmodels.measures.scored_speech import ScoredSpeech
 from ocmodels.measures.scoring import score_visits
 
 DRAWS = 60
 SCORED_PER_DRAW = 10
 
 
-def report(recordings, posteriors, frames, symbols):
+def report(recordings, posteriors, frames):
     recognitions, vectors = list(map(Recognition.of, posteriors)), list(map(unit_vectors, frames))
     distance = cache(lambda first, second: dtw_distance(vectors[first], vectors[second]))
     random = np.random.default_rng(0)
@@ -36,7 +37,9 @@ def report(recordings, posteriors, frames, symbols):
                 for row, others in zip(rows, reference_rows(table), strict=True)
             ]
             drawn, scored = [recognitions[row] for row in rows], set(table["speaker"].iloc[size:])
-            visits += score_visits(table, drawn, symbols, to_controls, scored)
+            unknown = np.full(len(rows), np.nan)
+            speech = ScoredSpeech(drawn, to_controls, articulation=unknown, speech_rate=unknown)
+            visits += score_visits(table, speech, ocdata.Settings(), scored)
         compared = [visit for visit in visits if not visit.not_compared]
         share = sum(map(has_claim, compared)) / len(compared)
         print(f"{size} controls: {len(compared)} of {len(visits)} compared, {share:.1%} flagged")
@@ -54,8 +57,7 @@ def main(table):
         posteriors, frames = map(dataset.arrays, (recogniser.posteriors, recogniser.frames))
         rows = range(len(posteriors))
         print(f"{len(rows)} healthy speakers")
-        symbols = list(posteriors.columns["phone"])
-        report(dataset.recordings, map(posteriors.values, rows), map(frames.values, rows), symbols)
+        report(dataset.recordings, map(posteriors.values, rows), map(frames.values, rows))
 
 
 if __name__ == "__main__":

@@ -1,45 +1,50 @@
 """What `oc score` says of a speaker against the controls, from synthetic values a recording.
 
-Each study has controls and four more speakers: a healthy one, one who is less clear throughout,
-one who loses one sound, and a healthy one in a noisier room.
+Each study has controls and four more speakers: a healthy one, one whose /s/ is distorted, one
+who is less clear throughout, and a healthy one in a noisier room.
 """
 
 from functools import partial
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, logit
 
+import ocdata
+from benchmarks.claims.phones import phone_study
 from benchmarks.claims.simulation import FALSE_CLAIM, POWER, REPORTED, Simulation
-from benchmarks.claims.synthetic_speakers import (
-    NOISY_SNR_DB,
-    SIZES,
-    design,
-    deviates,
-    noise_amplitude,
-)
+from benchmarks.claims.synthetic_speakers import NOISY_SNR_DB, SIZES, deviates, noise_amplitude
 from ocmodels.measures.distance import reference_rows
 from ocmodels.measures.recogniser import Recognition
+from ocmodels.measures.scored_speech import ScoredSpeech
 from ocmodels.measures.scoring import score_visits
 
-SPEAKERS = HEALTHY, UNCLEAR, LISPING, NOISY = ("healthy", "unclear", "lisping", "noisy")
-SYMBOLS = list("ETAOINSHRDLCUMWFGYPB")
-FREQUENCIES = np.linspace(2, 0.2, len(SYMBOLS)) / 22
+SPEAKERS = HEALTHY, LISPING, UNCLEAR, NOISY = ("healthy", "lisping", "unclear", "noisy")
 SOUNDS_PER_SENTENCE = 45
-LOST_SOUND, LOST_SHARE = SYMBOLS.index("S"), 0.7
 IMPAIRMENT_SD = 4
 DIMENSIONS = 12
+CLAIMS = ANY_CLAIM, IN_NOISE, FLAGGED, NAMED = (
+    "a healthy speaker has any flag or weak sound",
+    "the same, in a noisier room",
+    "a speaker 4 SD less clear is flagged",
+    "a distorted /s/ is named",
+)
 
 
-def study(controls, seed, *, shape="normal", stimuli=8, uneven=False):
+def study(controls, seed, *, shape="normal", stimuli=8, uneven=False, scored_by="recogniser"):
+    """Articulation and clarity vary independently, which makes a false flag likeliest."""
     random = np.random.default_rng([seed, controls])
     names = [*SPEAKERS, *(f"C{number}" for number in range(controls))]
     visits = dict.fromkeys(names, 1)
     if uneven:
         visits |= {name: random.integers(1, 3) for name in names[len(SPEAKERS) :]}
         visits[HEALTHY] = random.integers(2, 7)
-    table, who, when, what = design(random, visits, stimuli, missing=0.2 if uneven else 0)
+    options = {"stimuli": stimuli, "shape": shape, "uneven": uneven, "scored_by": scored_by}
+    phones, table = phone_study(random, visits, **options)
+    who, when, what = table[["speaker_number", "visit_number", "stimulus_number"]].to_numpy().T
     table.loc[table["speaker"] == NOISY, "snr"] = random.uniform(*NOISY_SNR_DB)
     noise, draw = noise_amplitude(table), partial(deviates, random, shape)
+    articulation = phones["score"].to_numpy().reshape(len(table), -1).mean(axis=1)
+    articulation = expit(logit(articulation) - 8 * noise)
 
     spread = np.exp(random.normal(0, 0.35 if uneven else 0, len(names)))[who]
     ability = 0.85 * draw(len(names))[who] + 0.5 * spread * draw((len(names), 6))[who, when]
@@ -49,16 +54,7 @@ def study(controls, seed, *, shape="normal", stimuli=8, uneven=False):
         ability += 0.5 * (when > 0)  # practice
     ability += 0.7 * spread * draw(len(table))
     clarity = expit(2.5 + random.normal(0, 0.3, stimuli)[what] + 0.25 * ability)
-
-    tokens = random.multinomial(SOUNDS_PER_SENTENCE, FREQUENCIES, stimuli)[what]
-    accent = 0.6 * draw((len(names), len(SYMBOLS)))[who]
-    recognised = expit(3 + 0.4 * ability[:, np.newaxis] + accent)
-    recognised[table["speaker"] == LISPING, LOST_SOUND] *= 1 - LOST_SHARE
-    counts = random.binomial(tokens, recognised)
-    recognitions = [
-        Recognition(value, 1e-4, 10, row.sum(), row * value)
-        for value, row in zip(clarity, counts, strict=True)
-    ]
+    recognitions = [Recognition(value, 1e-4, 10, SOUNDS_PER_SENTENCE) for value in clarity]
 
     # Readings are points around the typical one, the further out the less able the speaker is.
     points = random.standard_normal((len(names), DIMENSIONS))[who]
@@ -70,43 +66,41 @@ def study(controls, seed, *, shape="normal", stimuli=8, uneven=False):
         for point, others in zip(points, reference_rows(table), strict=True)
     ]
 
-    scores = score_visits(table, recognitions, SYMBOLS, to_controls, SPEAKERS)
-    healthy, unclear, lisping, noisy = (
+    rates = np.full(len(table), np.nan)
+    speech = ScoredSpeech(recognitions, to_controls, articulation, rates, scored_by, phones)
+    scores = score_visits(table, speech, ocdata.Settings(), SPEAKERS)
+    healthy, lisping, unclear, noisy = (
         [visit for visit in scores if visit.speaker == name] for name in SPEAKERS
     )
     return {
-        "a healthy speaker has any flag or weak sound": any(map(has_claim, healthy)),
-        "the same, in a noisier room": has_claim(noisy[0]),
-        "a speaker 4 SD less clear is flagged": is_flagged(unclear[0]),
-        "an S that is lost 7 times in 10 is named": "S" in [w.sound for w in lisping[0].weakest],
+        ANY_CLAIM: any(map(has_claim, healthy)),
+        IN_NOISE: has_claim(noisy[0]),
+        FLAGGED: is_flagged(unclear[0]),
+        NAMED: "s" in [weak.sound for weak in lisping[0].weakest],
     }
 
 
 def is_flagged(visit):
-    return any(found and found.flagged for found in (visit.controls, visit.distance_controls))
+    comparisons = visit.articulation_controls, visit.controls, visit.distance_controls
+    return any(found and found.flagged for found in comparisons)
 
 
 def has_claim(visit):
     return is_flagged(visit) or bool(visit.weakest)
 
 
-def simulation(situation, sound_power=POWER, **options):
-    claims = {
-        "a healthy speaker has any flag or weak sound": FALSE_CLAIM,
-        "the same, in a noisier room": FALSE_CLAIM,
-        "a speaker 4 SD less clear is flagged": POWER,
-        "an S that is lost 7 times in 10 is named": sound_power,
-    }
+def simulation(situation, sound_power=REPORTED, **options):
+    claims = dict(zip(CLAIMS, (FALSE_CLAIM, FALSE_CLAIM, POWER, sound_power), strict=True))
     return Simulation(f"`oc score`: {situation}", partial(study, **options), claims, SIZES)
 
 
 SIMULATIONS = [
     simulation("8 sentences, normal values"),
-    simulation("one sentence, skewed values", REPORTED, shape="skewed", stimuli=1),
-    simulation("30 sentences, skewed values", shape="skewed", stimuli=30),
+    simulation("one sentence, skewed values", shape="skewed", stimuli=1),
+    simulation("30 sentences, skewed values", POWER, shape="skewed", stimuli=30),
+    simulation("20 sentences, scored against the controls", stimuli=20, scored_by="controls"),
     simulation(
         "heavy tails, unequal spreads, missing stimuli, practice, 2 to 6 visits",
-        REPORTED,
         shape="heavy",
         uneven=True,
     ),

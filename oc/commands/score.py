@@ -1,7 +1,9 @@
 """oc score."""
 
+import shlex
+from collections.abc import Iterator, Sequence
 from math import isfinite
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -31,6 +33,14 @@ Model = Annotated[
     ),
 ]
 
+MEANINGS = {
+    "articulation": "how well the sounds of the text were produced, from 0 to 1. Higher is better.",
+    "clarity": "how distinct the speech is, whatever was said, from 0 to 1. Higher is better.",
+    "distance": "how far the speech is from controls who read the same. Lower is better.",
+    "speech rate": "syllables a second, with the pauses counted in. It is never flagged.",
+    "weak sounds": "sounds that are weaker than in the controls, as oc phones flags them.",
+}
+
 
 @app.command(epilog=example("score --dataset v2"))
 def score(
@@ -39,7 +49,7 @@ def score(
     jobs: Jobs = None,
     as_json: AsJson = False,
 ) -> None:
-    """Score each visit's clarity, with no labels and no training."""
+    """Score each visit's articulation, clarity and speech rate, with no training."""
     study = current_study()
     version = study.dataset(dataset) if dataset else ocdata.draft_dataset(study)
     scores = ocmodels.score_clarity(version, model=model, jobs=jobs)
@@ -49,60 +59,65 @@ def score(
         tell("\n".join(scores.notes))
     else:
         _print_scores(scores)
-        hint("track SPEAKER")
+        has_texts = any(visit.scored_by for visit in scores.visits)
+        hint(
+            f"phones --dataset {shlex.quote(dataset)}" if has_texts and dataset else "track SPEAKER"
+        )
 
 
 def _print_scores(scores: "ocmodels.Scores") -> None:
     rows = [_score_cells(visit) for visit in scores.visits]
     headers = [name for name in rows[0] if any(row[name] for row in rows)]
     print_table(headers, ([row[name] for name in headers] for row in rows))
-    legend = [f"Clarity runs from 0 to 1, and higher is clearer. It is by {scores.model}."]
-    if "distance" in headers:
-        legend.append("The distance is from controls who read the same stimulus; lower is closer.")
-    if "limit" in headers or "its limit" in headers:
-        legend.append(
-            "* Beyond the limit that the other controls set. At most 5 % of healthy speakers get "
-            "a * or a weak sound."
-        )
-    if not all(row["limit"] for row in rows):
-        legend.append("A limit needs 3 other controls who read the same, and were recorded alike.")
-    if any(visit.little_speech for visit in scores.visits):
-        legend.append("? Little or nothing was recognised. Clarity needs running speech.")
-    legend += [
-        f"{v.speaker}, visit {v.visit}, is not compared with the controls: {v.not_compared}."
-        for v in scores.visits
-        if v.not_compared
-    ]
     print()
-    print_notes([*legend, *scores.notes])
+    print_notes(f"{name}: {meaning}" for name, meaning in MEANINGS.items() if name in headers)
+    print()
+    print_notes([*_remarks(scores.visits), f"The recogniser is {scores.model}.", *scores.notes])
+
+
+def _remarks(visits: "Sequence[ocmodels.VisitScore]") -> Iterator[str]:
+    comparisons = [
+        comparison
+        for visit in visits
+        for comparison in (visit.articulation_controls, visit.controls, visit.distance_controls)
+    ]
+    if any(comparison and isfinite(comparison.low) for comparison in comparisons):
+        yield (
+            "In brackets is the limit for a healthy speaker, from the other controls. * marks a "
+            "value beyond it. At most 5 % of healthy speakers get a * or a weak sound."
+        )
+    if not all(visit.controls and isfinite(visit.controls.low) for visit in visits):
+        yield "A limit needs 3 other controls who read the same, and were recorded alike."
+    if any(visit.little_speech for visit in visits):
+        yield "? Little or nothing was recognised. Clarity needs running speech."
+    if not any(visit.scored_by for visit in visits):
+        yield "Articulation and weak sounds need the text that was read, and its language."
+    for visit in visits:
+        if reason := visit.not_compared:
+            which = f"{visit.speaker}, visit {visit.visit}"
+            yield f"{which}, is not compared with the controls: {reason}."
 
 
 def _score_cells(visit: "ocmodels.VisitScore") -> dict[str, str | None]:
-    clarity, distance = visit.controls, visit.distance_controls
-    cells = {
+    clarity = _against_limit(visit.clarity, visit.controls, "low") or "-"
+    return {
         "speaker": visit.speaker,
         "visit": visit.visit,
         "group": visit.group,
-        "clarity": _number(visit.clarity) or "-",
-        "95 % interval": _range(visit.low, visit.high),
-        "controls": _number(clarity.mean) if clarity else None,
-        "limit": _number(clarity.low) if clarity else None,
-        "distance": _number(visit.distance),
-        "its interval": _range(visit.distance_low, visit.distance_high),
-        "its limit": _number(distance.high) if distance else None,
-        "weak sounds": " ".join(weak.sound for weak in visit.weakest) or None,
+        "articulation": _against_limit(visit.articulation, visit.articulation_controls, "low"),
+        "clarity": f"{clarity} ?" if visit.little_speech else clarity,
+        "distance": _against_limit(visit.distance, visit.distance_controls, "high"),
+        "speech rate": f"{visit.speech_rate:.1f}" if isfinite(visit.speech_rate) else None,
+        "weak sounds": " ".join(f"/{weak.sound}/" for weak in visit.weakest) or None,
     }
-    for name, comparison in (("clarity", clarity), ("distance", distance)):
-        if comparison and comparison.flagged:
-            cells[name] = f"{cells[name]} *"
-    if visit.little_speech:
-        cells["clarity"] = f"{cells['clarity']} ?"
-    return cells
 
 
-def _number(value: float) -> str | None:
-    return f"{value:.3f}" if isfinite(value) else None
-
-
-def _range(low: float, high: float) -> str | None:
-    return f"{low:.3f}-{high:.3f}" if isfinite(low) else None
+def _against_limit(
+    value: float, comparison: "ocmodels.Comparison | None", side: Literal["low", "high"]
+) -> str | None:
+    if not isfinite(value):
+        return None
+    if comparison is None or not isfinite(limit := getattr(comparison, side)):
+        return f"{value:.3f}"
+    cell = f"{value:.3f} ({limit:.3f})"
+    return f"{cell} *" if comparison.flagged else cell

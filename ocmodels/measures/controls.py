@@ -1,13 +1,11 @@
 """One visit against the control speakers, by Crawford and Howell's t-test for a single case."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri, stdtr
+from scipy.special import ndtri
 
 from ocdata import Array
 from ocmodels.measures.conditions import visit_conditions
@@ -20,13 +18,6 @@ from ocmodels.measures.student_t import (
     predictive_df,
 )
 
-MAX_WEAK_SOUNDS = 5
-MIN_EXPECTED_COUNT = 0.75  # a sound that most controls have once
-# A few controls often agree exactly on a sound's count, yet healthy speakers miss a sound now and
-# then, and have accents. Those two variances rest on no estimate, so the test's df is fixed.
-MIN_DISPERSION = 0.15  # the variance of a count, as a share of it
-ACCENT_SD = 0.1  # as a share of the count
-SOUND_DF = 15
 MISSING = -1
 
 Item = tuple[str, int]  # a stimulus, and which of a visit's takes of it
@@ -34,7 +25,7 @@ Item = tuple[str, int]  # a stimulus, and which of a visit's takes of it
 
 @dataclass(frozen=True)
 class Comparison:
-    """A visit's value against the controls'. docs/severity.md describes the fields."""
+    """A visit's value against the controls'. docs/score.md describes the fields."""
 
     speakers: int
     same_stimuli: bool
@@ -47,16 +38,6 @@ class Comparison:
 
 
 @dataclass(frozen=True)
-class WeakSound:
-    """A symbol that was recognised less in a visit than in the controls' same readings."""
-
-    sound: str
-    strength: float  # 1 is as much of it as expected
-    expected: float  # occurrences
-    against: Literal["controls"] = "controls"
-
-
-@dataclass(frozen=True)
 class Reference:
     """The recordings of some controls, lined up with those of one visit."""
 
@@ -66,22 +47,21 @@ class Reference:
     same_stimuli: bool
     is_exchangeable: bool  # a healthy speaker's visit would be one more of theirs
 
-    def means(self, values: Array) -> tuple[Array, Array, int] | None:
-        """From (recording, measure): the visit's means, each control's, and the items in them."""
+    def means(self, values: Array) -> tuple[float, Array] | None:
+        """From a value for each recording: the visit's mean, and each control's."""
         own, table = values[self.own_rows], values[self.rows]
         table[self.rows == MISSING] = np.nan
-        readers = np.isfinite(table[..., 0] + own[:, 0]).sum(axis=0)
+        readers = np.isfinite(table + own).sum(axis=0)
         if not readers.any():
             return None
         used = readers >= max(min(2, readers.max()), readers.max() / 2)
-        table, readers = table[:, used], readers[used, np.newaxis]
-        table = table[np.isfinite(table[..., 0]).any(axis=1)]
+        table, readers = table[:, used], readers[used]
+        table = table[np.isfinite(table).any(axis=1)]
         item_means = np.nanmean(table, axis=0)
         # The fewer controls read an item, the closer they lie to their own mean on it.
         correction = np.sqrt(readers / np.maximum(readers - 1, 1) * (1 - 1 / len(table)))
         deviations = np.nanmean((table - item_means) * correction, axis=1)
-        deviations -= deviations.mean(axis=0)
-        return own[used].mean(axis=0), item_means.mean(axis=0) + deviations, int(used.sum())
+        return float(own[used].mean()), item_means.mean() + deviations - deviations.mean()
 
 
 class Controls:
@@ -135,28 +115,42 @@ class Controls:
         return Reference(own_rows, table, same_sex, bool(shared), is_exchangeable), reason
 
 
-def compare_clarity(reference: Reference, clarity: Array, alpha: float) -> Comparison | None:
-    """Flag a visit that is less clear than the controls."""
-    return _compare(reference, clarity, alpha, is_distance=False)
+def compare_score(reference: Reference, scores: Array, alpha: float) -> Comparison | None:
+    """Flag a visit whose score, from 0 to 1, is lower than the controls'."""
+    return _compare(reference, scores, alpha)
+
+
+def compare_likeness(reference: Reference, scores: Array, alpha: float) -> Comparison | None:
+    """The same for a score that is itself a likeness to the controls."""
+    return _compare(_by_sex(reference), scores, alpha, is_to_controls=True)
 
 
 def compare_distance(reference: Reference, distances: Array, alpha: float) -> Comparison | None:
     """Flag a visit that lies further from the controls than they do from each other."""
+    return _compare(_by_sex(reference), distances, alpha, is_to_controls=True, is_distance=True)
+
+
+def _by_sex(reference: Reference) -> Reference:
+    """Speakers lie closer to controls of their own sex, so that must not decide."""
     same_sex = reference.same_sex
-    if same_sex.sum() > MIN_SAMPLE:  # then they, too, were measured against that sex alone
-        reference = replace(reference, rows=reference.rows[same_sex])
-    elif same_sex.sum() < len(same_sex) / 3:  # the distance would mostly be that between the sexes
-        reference = replace(reference, is_exchangeable=False)
-    return _compare(reference, distances, alpha, is_distance=True)
+    if same_sex.sum() > MIN_SAMPLE:
+        return replace(reference, rows=reference.rows[same_sex])
+    if same_sex.sum() < len(same_sex) / 3:
+        return replace(reference, is_exchangeable=False)
+    return reference
 
 
 def _compare(
-    reference: Reference, values: Array, alpha: float, *, is_distance: bool
+    reference: Reference,
+    values: Array,
+    alpha: float,
+    *,
+    is_to_controls: bool = False,
+    is_distance: bool = False,
 ) -> Comparison | None:
-    if (means := reference.means(values[:, np.newaxis])) is None:
+    if (means := reference.means(values)) is None:
         return None
-    (own,), controls, _ = means
-    own, controls = float(own), controls.ravel()
+    own, controls = means
     n, mean = len(controls), float(controls.mean())
     comparison = Comparison(n, reference.same_stimuli, mean, own - mean)
     if n < MIN_SAMPLE or not reference.is_exchangeable or np.ptp(controls) == 0:
@@ -164,7 +158,7 @@ def _compare(
     scale: Scale = "log" if is_distance else "logit"
     transformed = TRANSFORMS[scale](controls)
     sd = transformed.std(ddof=1) * np.sqrt(1 + 1 / n)
-    if is_distance:  # controls are each other's references, which draws their distances together
+    if is_to_controls:  # controls are each other's references, which draws their values together
         sd *= (n - 1) / (n - 2)
     variability = Variability(sd, predictive_df(n - 1), scale)
     centre = INVERSES[scale](transformed.mean())
@@ -172,35 +166,3 @@ def _compare(
     z = float(ndtri(variability.cdf(own, centre)))
     flagged = own > high if is_distance else own < low
     return replace(comparison, low=low, high=high, z=z, flagged=flagged)
-
-
-def weak_sounds(
-    reference: Reference, counts: Array, symbols: Sequence[str], alpha: float
-) -> list[WeakSound]:
-    """The sounds that take a smaller share of a visit's reading than of the controls'."""
-    if not reference.same_stimuli or (means := reference.means(counts)) is None:
-        return []
-    own, controls, items = means
-    own, controls = own * items, controls * items
-    n, expected = len(controls), controls.mean(axis=0)
-    tested = np.flatnonzero((expected >= MIN_EXPECTED_COUNT) & list(map(_is_sound, symbols)))
-    if n < MIN_SAMPLE or not len(tested):
-        return []
-    own, controls, expected = own[tested], controls[:, tested], expected[tested]
-    # A speaker who is recognised less throughout has low clarity, and no particular weak sound.
-    overall = np.clip(own.sum() / expected.sum(), 0, 1)
-    variances = controls.var(axis=0, ddof=1)
-    dispersion = max(variances.sum() / expected.sum(), MIN_DISPERSION)
-    variances = np.maximum(variances, dispersion * expected) + (ACCENT_SD * expected) ** 2
-    t = (own - overall * expected) / np.sqrt(variances * (1 + 1 / n))
-    is_weak = stdtr(SOUND_DF, t) <= alpha / len(tested)
-    return [
-        WeakSound(symbols[tested[i]], float(own[i] / expected[i]), float(expected[i]))
-        for i in np.argsort(t)[:MAX_WEAK_SOUNDS]
-        if is_weak[i]
-    ]
-
-
-def _is_sound(symbol: str) -> bool:
-    """Not a word break, an apostrophe or a marker such as <unk>."""
-    return not symbol.startswith(("<", "[")) and any(map(str.isalpha, symbol))

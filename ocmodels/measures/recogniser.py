@@ -1,6 +1,8 @@
-"""The CTC model that clarity rests on, and what it recognised in a recording."""
+"""The speech model behind a study's scores, and what it recognised in a recording."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -9,15 +11,43 @@ from ocdata import Array
 
 MIN_SOUNDS = 10  # a short sentence has more, and a sustained vowel fewer
 SOUNDS_PER_CLUSTER = 4  # about a syllable or two: neighbouring sounds are unclear together
+MODEL_SETTINGS = ("model", "window_seconds", "context_seconds", "precision")
+REMEDY = "Name another CTC model, or its folder in the study, with `model`."
+ARTICULATION_NOTES = {
+    "recogniser": "Articulation is how well the recogniser finds each sound of the text.",
+    "controls": (
+        "The recogniser cannot score this language, so articulation is each sound's likeness to "
+        "the same sound in the control speakers. Compare it only within this version."
+    ),
+    "synthetic": (
+        "The recogniser cannot score this language, and there are not two controls who read a "
+        "text. So articulation is each sound's likeness to a synthetic voice: it shows change "
+        "within a speaker, and cannot be compared between speakers."
+    ),
+}
 
 
 @dataclass(frozen=True)
 class Recogniser:
+    """One model's features. Built together, they take one pass over each recording."""
+
     model: str
     clarity: ocdata.Feature
-    posteriors: ocdata.Feature  # what the store holds for it
-    frames: ocdata.Feature  # of the same model, so that one pass serves both
+    frames: ocdata.Feature
+    timing: ocdata.Feature
+    phones: ocdata.Feature
+    articulation: ocdata.Feature | None  # None if the study's texts cannot be pronounced
+    named_model: str | None  # what `ocdata.phone_table` takes for the same scores
     notes: list[str]
+
+    @property
+    def posteriors(self) -> ocdata.Feature:
+        """What the store holds for clarity."""
+        return self.clarity.source
+
+    def articulation_note(self, dataset: ocdata.Dataset) -> str:
+        """What articulation was scored against. Ask once it is built."""
+        return ARTICULATION_NOTES[ocdata.scored_by(dataset, self.articulation or "articulation")]
 
     def recognise(self, dataset: ocdata.Dataset) -> list["Recognition"]:
         arrays = dataset.arrays(self.posteriors)
@@ -30,7 +60,6 @@ class Recognition:
     variance: float  # of the clarity, from the differences between clusters of sounds
     clusters: int
     sounds: int
-    soft_counts: Array  # of each symbol: the sum of its occurrences' peak posteriors
 
     @classmethod
     def of(cls, posteriors: Array) -> "Recognition":
@@ -38,47 +67,62 @@ class Recognition:
         top, best = posteriors.max(axis=1).astype(float), posteriors.argmax(axis=1)
         is_symbol = top > 1 - posteriors.sum(axis=1)
         if not is_symbol.any():
-            return cls(np.nan, np.nan, 0, 0, np.zeros(posteriors.shape[1]))
+            return cls(np.nan, np.nan, 0, 0)
         is_onset = np.diff(np.where(is_symbol, best, -1), prepend=-1) != 0
         top, best, onsets = top[is_symbol], best[is_symbol], np.flatnonzero(is_onset[is_symbol])
         residuals = np.add.reduceat(top - top.mean(), onsets[::SOUNDS_PER_CLUSTER])
         clusters, variance = len(residuals), np.nan
         if clusters > 1:
             variance = clusters * residuals.var(ddof=1) / len(top) ** 2
-        counts = np.bincount(best[onsets], np.maximum.reduceat(top, onsets), posteriors.shape[1])
-        return cls(float(top.mean()), float(variance), clusters, len(onsets), counts)
+        return cls(float(top.mean()), float(variance), clusters, len(onsets))
 
 
 def choose_recogniser(dataset: ocdata.Dataset, model: str | None) -> Recogniser:
     """The named model or preset, else the language's. English stands in, but never silently."""
     ocdata.require_extra("pretrained", "Clarity")
-    language, presets = dataset.settings.language, dataset.settings.features
-    if model in presets and presets[model].get("from") != "posteriors":
-        raise ocdata.UsageError(f'The preset {model} does not start with from = "posteriors".')
-    recipe = presets.get(model or "", {"model": model or ""})
-    remedy = "Name another CTC model, or its folder in the study, with `model`."
-    notes = []
+    settings = dataset.settings
+    recipe = _recipe(settings, model)
+    shared = {name: recipe[name] for name in MODEL_SETTINGS if name in recipe}
 
-    def derived(name: str, language: str | None, **changes: object) -> ocdata.Feature:
-        feature = ocdata.derive_feature(name, recipe | {"from": name} | changes, language)
-        return ocdata.in_study(feature, dataset.study.root)
-
-    posteriors = derived("posteriors", language)
-    if posteriors.recipe["deltas"] or posteriors.recipe["pool"]:
-        raise ocdata.UsageError(f"Clarity needs plain posteriors, and {model} has deltas or pool.")
-    try:
-        posteriors.extractor.weights()
-    except ocdata.ModelUnavailable as error:
-        if model or language in ("en", None):
-            raise ocdata.ModelUnavailable(error.reason, remedy) from None
-        notes.append(
-            f'{posteriors.recipe["model"]}, the model for "{language}", could not be downloaded, '
-            f"so an English one stands in. {remedy}"
+    def derived(name: str, changes: Mapping[str, Any]) -> ocdata.Feature:
+        preset = {**changes, "from": name}
+        return dataset.feature(
+            ocdata.derive_feature(name, preset, settings.language, settings.lexicon)
         )
-        posteriors = derived("posteriors", "en")
-    if caveat := posteriors.extractor.caveat(language):
-        notes.append(caveat)
-    used = posteriors.recipe["model"]
-    clarity = derived("clarity", language, model=used)
-    frames = derived("embedding-frames", language, model=used)
-    return Recogniser(used, clarity, posteriors, frames, notes)
+
+    clarity = derived("clarity", recipe)
+    try:
+        clarity.extractor.weights()
+    except ocdata.ModelUnavailable as error:
+        raise ocdata.ModelUnavailable(error.reason, REMEDY) from None
+    used = clarity.recipe["model"]
+    notes = list(filter(None, [clarity.extractor.caveat(settings.language)]))
+    articulation = None
+    try:
+        ocdata.require_language(settings.language)
+    except ocdata.UsageError as error:
+        if any(stored.text for stored in dataset.stored):
+            notes.append(f"Articulation is left out. {error}")
+    else:
+        articulation = derived("articulation", shared)
+    return Recogniser(
+        model=used,
+        clarity=clarity,
+        frames=derived("embedding-frames", recipe | {"model": used}),
+        timing=derived("timing", shared),
+        phones=derived("phones", shared),
+        articulation=articulation,
+        named_model=recipe.get("model") or None,
+        notes=notes,
+    )
+
+
+def _recipe(settings: ocdata.Settings, model: str | None) -> dict[str, Any]:
+    preset = settings.features.get(model or "")
+    if preset is None:
+        return {"model": model or ""}
+    if preset.get("from") != "posteriors":
+        raise ocdata.UsageError(f'The preset {model} does not start with from = "posteriors".')
+    if preset.get("deltas") or preset.get("pool"):
+        raise ocdata.UsageError(f"Clarity needs plain posteriors, and {model} has deltas or pool.")
+    return dict(preset)

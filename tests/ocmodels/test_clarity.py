@@ -11,8 +11,11 @@ from tiny_models import save_wav2vec2
 import ocdata
 import ocmodels
 from benchmarks.claims import score as simulated
+from ocdata.features.extractor import SourceRows
+from ocdata.features.extractors.clarity import Clarity
 from ocmodels.measures.distance import dtw_distance, reference_rows, unit_vectors
 from ocmodels.measures.recogniser import Recognition
+from ocmodels.measures.scored_speech import ScoredSpeech
 from ocmodels.measures.scoring import score_visits
 
 SYMBOLS = ["A", "S", "T", "|"]
@@ -35,12 +38,15 @@ def spoken(text, certainty):
     return posteriors
 
 
-def scored(*rows, distances=None, **columns):
+def scored(*rows, distances=None, articulation=np.nan, scored_by=None, **columns):
     """From rows of speaker, visit, stimulus, whether a control, and posteriors."""
     table = pd.DataFrame([r[:4] for r in rows], columns=["speaker", "visit", "stimulus", "control"])
     recognitions = [Recognition.of(row[4]) for row in rows]
     to_controls = [np.array([d]) for d in distances] if distances else [np.empty(0)] * len(rows)
-    visits = score_visits(table.assign(**USUAL | columns), recognitions, SYMBOLS, to_controls)
+    unknown = np.full(len(rows), np.nan)
+    articulation = np.broadcast_to(articulation, len(rows))
+    speech = ScoredSpeech(recognitions, to_controls, articulation, unknown, scored_by)
+    visits = score_visits(table.assign(**USUAL | columns), speech, ocdata.Settings())
     return {(visit.speaker, visit.visit): visit for visit in visits}
 
 
@@ -56,7 +62,9 @@ def test_clarity_is_the_mean_top_posterior_where_the_blank_loses():
     frames = [[0.9, 0.1], [0.7, 0.0], [0.3, 0.1], [0.2, 0.5], [0.0, 0.0]]
     recognition = Recognition.of(np.array(frames))
     assert recognition.clarity == pytest.approx((0.9 + 0.7 + 0.5) / 3)
-    assert (recognition.sounds, recognition.soft_counts.tolist()) == (2, [0.9, 0.5])
+    assert recognition.sounds == 2
+    (stored,) = Clarity().summarise(SourceRows(np.float32(frames)))
+    assert stored == pytest.approx(recognition.clarity)
 
 
 @pytest.mark.parametrize("frames", [0, 5])
@@ -146,7 +154,7 @@ def test_the_distance_between_the_sexes_is_not_flagged(sex, is_flagged):
 
 
 def test_healthy_speakers_are_seldom_flagged_and_impaired_ones_mostly():
-    simulation = simulated.SIMULATIONS[0]
+    simulation = simulated.SIMULATIONS[2]
     for size in (3, 15):
         healthy, noisy, unclear, lisping = simulation.count(size, range(30)).values()
         assert healthy[0] + noisy[0] <= 3
@@ -160,17 +168,20 @@ def test_a_lone_control_has_nobody_to_be_compared_with():
     assert np.isnan(visits["P", "1"].controls.z)
 
 
-def test_a_sound_that_is_confidently_replaced_is_weak():
-    visits = scored(*controls("SAS|SAT" * 4), patient(0.95, "TASTAT" * 4))
-    (weak,) = visits["P", "1"].weakest
-    assert weak.sound == "S"
-    assert (weak.strength, weak.expected) == pytest.approx((1 / 3, 12 * 0.95))
+@pytest.mark.parametrize(
+    ("scored_by", "sex", "is_flagged"),
+    [("recogniser", "M", True), ("controls", "F", True), ("controls", "M", False)],
+)
+def test_low_articulation_is_flagged_unless_it_may_be_the_other_sex(scored_by, sex, is_flagged):
+    options = {"articulation": [0.60, 0.61, 0.59, 0.60, 0.62, 0.3], "sex": ["F"] * 5 + [sex]}
+    visit = scored(*controls(), patient(0.95), scored_by=scored_by, **options)["P", "1"]
+    assert (visit.articulation, visit.articulation_controls.mean) == pytest.approx((0.3, 0.604))
+    assert visit.articulation_controls.flagged == is_flagged
 
 
-def test_no_sound_is_weak_for_one_miss_or_low_clarity_or_without_controls():
-    assert not scored(*controls("SAT" * 3), patient(0.95, "SATSATAT"))["P", "1"].weakest
-    assert not scored(*controls("SAT" * 30), patient(0.55, "SAT" * 30))["P", "1"].weakest
-    assert not scored(patient([0.8, 1, 0.6], "SAT"))["P", "1"].weakest
+def test_the_likeness_to_a_synthetic_voice_is_not_compared_between_speakers():
+    visits = scored(controls()[0], patient(0.9), articulation=[0.5, 0.3], scored_by="synthetic")
+    assert visits["P", "1"].articulation_controls is None
 
 
 def test_the_distance_is_the_textbook_recursion_and_ignores_pace():
@@ -219,13 +230,14 @@ def test_english_stands_in_aloud_when_the_languages_model_cannot_be_had(filled, 
     speech = "ocdata.features.pretrained.speech"
     monkeypatch.setattr(f"{speech}.ENGLISH_LETTERS", "models/english-960h")
     monkeypatch.setattr(
-        "ocdata.features.extractors.posteriors.Posteriors.multilingual_model", "models/absent"
+        "ocdata.features.pretrained.stand_in.RecogniserExtractor.multilingual_model",
+        "models/absent",
     )
     (filled.root / "oc.toml").write_text('format = 1\nlanguage = "nl"\n')
     visit = oc("score", "--json").json[0]
     assert visit["model"] == "models/english-960h"
     assert "stands in" in visit["notes"][0]
-    assert "only English" in visit["notes"][1]
+    assert "only English" in visit["notes"][0]
     named = oc("score", "--model", "models/absent")
     assert named.status == 1
     assert "--model" in named.err
