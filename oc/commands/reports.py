@@ -22,6 +22,7 @@ from oc.commands.terminal import (
     suggest,
     training_command,
 )
+from ocdata.core.errors import UsageError
 
 SHOWN = 8
 
@@ -57,12 +58,32 @@ def explain(
     return hint(f"report {found.name}")
 
 
-@app.command(epilog=example("report last --out report.html"))
+@app.command(epilog=example("report last --out report.html", "report last --bundle for-coauthor"))
 def report(
-    run: RunName, out: Page = None, with_codes: WithCodes = False, as_json: AsJson = False
+    run: RunName,
+    out: Page = None,
+    bundle: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR",
+            help="Write the figures, tables, methods and commands for a co-author to a new folder.",
+        ),
+    ] = None,
+    with_codes: WithCodes = False,
+    as_json: AsJson = False,
 ) -> None:
-    """Write one offline HTML page about a run."""
+    """Write one offline HTML page about a run, or a bundle for a co-author."""
+    if bundle and out:
+        raise UsageError("A bundle holds the page too. Give --bundle or --out, not both.")
+    if bundle and with_codes:
+        raise UsageError("A bundle never shows IDs that identify a person. Leave out --with-codes.")
     found = ocmodels.open_run(current_study(), run)
+    if bundle:
+        files = ocmodels.write_bundle(found, bundle, reword=with_flags)
+        if as_json:
+            return print_json({"run": found.name, "path": files[0].parent, "files": files})
+        print(*files, sep="\n")
+        return suggest("read README.txt there, and send the whole folder")
     path = ocmodels.write_report(found, out, with_codes=with_codes, reword=with_flags)
     if as_json:
         return print_json({"run": found.name, "path": path})

@@ -89,6 +89,8 @@ def write_bundle(
         for name, picture in figures.items():
             if label:
                 picture.figure.suptitle(label, fontsize=8, wrap=True)
+            for artist in picture.figure.findobj(lambda artist: artist.get_rasterized()):
+                artist.set_rasterized(False)  # as a colour bar is by default
             for kind in FIGURE_FORMATS:
                 files[f"{name}.{kind}"] = rendered(picture.figure, kind)
         return _write_new(folder, files)

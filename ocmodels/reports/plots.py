@@ -78,7 +78,9 @@ def confusion_plot(table: Array, classes: Sequence[str]) -> Figure:
 
 def draw_confusion(axes: Axes, table: Array, classes: Sequence[str]) -> None:
     shares = table / np.maximum(table.sum(axis=1, keepdims=True), 1e-9)
-    axes.imshow(shares, "Blues", vmin=0, vmax=1)
+    edges = np.arange(len(classes) + 1) - 0.5
+    axes.pcolormesh(edges, edges, shares, cmap="Blues", vmin=0, vmax=1)
+    axes.set(aspect="equal", ylim=(edges[-1], edges[0]))
     for (down, across), share in np.ndenumerate(shares):
         if len(classes) > MAX_LABELLED_CLASSES:
             break

@@ -16,6 +16,7 @@ from ocmodels.reports.page import Reword, as_python, write_page
 from ocmodels.reports.participants import version_commands
 from ocmodels.reports.plotting import picture_files, styled
 from ocmodels.reports.references import Citations, methods_text
+from ocmodels.reports.stats_frames import speakers_frame, statistics_frame
 from ocmodels.reports.stats_methods import statistics_methods
 from ocmodels.reports.stats_plots import statistics_pictures
 
@@ -76,8 +77,8 @@ def write_statistics(
         )
         label = SYNTHETIC if dataset.is_synthetic else ""
         tables = {
-            "table.csv": stats_text.statistics_frame(found),
-            "speakers.csv": stats_text.speakers_frame(found),
+            "table.csv": statistics_frame(found),
+            "speakers.csv": speakers_frame(found),
         }
         for name, table in tables.items():
             labelled = table.assign(origin="synthetic") if dataset.is_synthetic else table

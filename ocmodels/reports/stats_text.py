@@ -3,11 +3,10 @@
 from collections.abc import Iterator, Sequence
 from math import floor, isfinite, log10
 
-import pandas as pd
-
 from ocdata import count, listing
 from ocmodels.evaluation.intervals import ALPHA, Estimate
 from ocmodels.measures.statistics.covariates import TITLES
+from ocmodels.measures.statistics.groups import CONTROLS, PATIENTS
 from ocmodels.measures.statistics.results import Imbalance, Statistic, Statistics
 from ocmodels.reports.tables import Table, interval, p_value
 from ocmodels.runs.verdict import joined
@@ -103,12 +102,13 @@ def _differences(found: Statistics, rows: Sequence[Statistic], is_brief: bool) -
             ]
         )
     difference = "difference" if found.kind == "groups" else "change"
+    adjusted = "adjusted " if found.adjusted_for else ""
     headers = [
         "measure",
         "speakers",
         *(sample.name for sample in rows[0].samples),
-        f"adjusted {difference}" if found.adjusted_for else difference,
-        EFFECT_TITLES[found.kind],
+        adjusted + difference,
+        adjusted + EFFECT_TITLES[found.kind],
         "p",
         "Holm's p",
     ]
@@ -216,6 +216,8 @@ def _describe(each: Imbalance, found: Statistics) -> Iterator[str]:
     if each.size and not each.in_spread:
         details.append(f"{EFFECT_TITLES[found.kind]} {each.size:+}")
     detail = f": {', '.join(details)}" if details else ""
+    if each.once_adjusted:
+        detail = f", among speakers of the same {covariate_titles(found.adjusted_for)}"
 
     if found.kind == "correlation":
         curve = ", though not in a straight line" if each.in_spread else ""
@@ -224,11 +226,17 @@ def _describe(each: Imbalance, found: Statistics) -> Iterator[str]:
         yield f"The {what} changed from {each.between[1]} to {each.between[0]}{detail}."
     else:
         spread = "the spread of " if each.in_spread else ""
-        yield f"The groups {' and '.join(each.between)} differ in {spread}{what}{detail}."
+        yield f"{_groups_named(each.between)} differ in {spread}{what}{detail}."
     if each.is_adjusted:
         yield "This was adjusted for."
     if each.hardly_overlaps:
         yield f"They hardly overlap in {what}, so an adjusted result rests on few speakers."
+
+
+def _groups_named(groups: Sequence[str]) -> str:
+    if tuple(groups) == (PATIENTS, CONTROLS):
+        return "Patients and controls"
+    return f"The groups {joined(groups)}"
 
 
 def remarks(found: Statistics) -> list[str]:
@@ -244,57 +252,3 @@ def _missing_values(found: Statistics) -> Iterator[str]:
             lacking.append(f"{measure} ({missing})")
     if lacking:
         yield f"Some speakers have no value, and are left out of: {listing(lacking, 4)}."
-
-
-def statistics_frame(found: Statistics) -> pd.DataFrame:
-    """The table with every digit, one number a cell."""
-    effect = {"groups": "hedges_g", "visits": "cohens_dz", "correlation": "pearson_r"}[found.kind]
-    records = []
-    for row in found.rows:
-        record: dict[str, object] = {
-            "measure": row.measure,
-            "unit": found.units.get(row.measure),
-            "speakers": row.speakers,
-        }
-        estimates = {effect: row.effect, "spearman_r": row.spearman}
-        if found.kind == "correlation":
-            record["against"] = found.column
-        else:
-            estimates = {"difference": row.difference, effect: row.effect}
-            for place, sample in zip(("first", "second"), row.samples, strict=True):
-                record[place] = sample.name
-                record[f"{place}_speakers"] = len(sample.values)
-                record[f"{place}_mean"] = sample.mean
-                record[f"{place}_sd"] = sample.sd
-        for name, estimate in estimates.items():
-            record[name] = estimate.value if estimate else None
-            record[f"{name}_low"] = estimate.low if estimate else None
-            record[f"{name}_high"] = estimate.high if estimate else None
-        record |= {"p": row.p, "p_adjusted": row.p_adjusted, "p_ranks": row.p_ranks}
-        if found.kind == "visits":
-            record["p_dropout"] = row.p_dropout
-        record["significant"] = row.significant
-        record["adjusted_for"] = " ".join(found.adjusted_for)
-        record["not_tested"] = row.not_tested
-        records.append(record)
-    frame = pd.DataFrame(records, dtype=object)
-    return frame.where(frame.notna(), None)
-
-
-def speakers_frame(found: Statistics) -> pd.DataFrame:
-    """A row for each dot in the plots."""
-    parts = []
-    for measure, samples in found.samples.items():
-        if found.kind == "correlation":
-            own, rating = samples
-            columns = {"value": own.values, "against": rating.values}
-            parts.append(pd.DataFrame({"measure": measure, "speaker": own.speakers, **columns}))
-            continue
-        level = "visit" if found.kind == "visits" else "group"
-        parts += [
-            pd.DataFrame(
-                {"measure": measure, "speaker": own.speakers, level: own.name, "value": own.values}
-            )
-            for own in samples
-        ]
-    return pd.concat(parts, ignore_index=True)

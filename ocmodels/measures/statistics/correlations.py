@@ -11,6 +11,7 @@ from ocmodels.measures.statistics.covariates import (
     Covariate,
     checked_covariates,
     known_rows,
+    once_adjusted,
     speaker_design,
     with_rating,
 )
@@ -59,7 +60,10 @@ def correlate(
 
     ratings = recordings.means(rating.values, rows)
     for each in checked_covariates(recordings.table, covariates, rating.name):
-        if uneven := with_rating(each, recordings.means(each.values, rows), ratings):
+        uneven = with_rating(each, recordings.means(each.values, rows), ratings)
+        if uneven is None:
+            uneven = once_adjusted(each, ratings, recordings, rows, covariates)
+        if uneven:
             found.imbalances.append(uneven)
     return found
 

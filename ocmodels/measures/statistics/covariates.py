@@ -237,3 +237,31 @@ def with_rating(each: Covariate, values: Array, rating: Array) -> Imbalance | No
     if is_curved and inference.correlation(distance, rating)[1] < ALPHA:
         return Imbalance(covariate=each.name, size=size, in_spread=True)
     return None
+
+
+def once_adjusted(
+    each: Covariate,
+    target: Array,
+    recordings: Recordings,
+    rows: Array,
+    adjusted: Sequence[Covariate],
+) -> Imbalance | None:
+    """An imbalance that adjusting brings about. `target` has each speaker's group or rating.
+
+    If the young controls are mostly women and the old ones men, then groups with equally many
+    women differ in sex at every age.
+    """
+    if not adjusted or each.name in (other.name for other in adjusted):
+        return None
+    values = recordings.means(each.values, rows)
+    speakers = np.isfinite(target) & np.isfinite(values).all(axis=1)
+    if not speakers.any():
+        return None
+    design = speaker_design(recordings, adjusted, rows, speakers, None)
+    columns = values[speakers].T[1:] if each.categories else values[speakers].T
+    for column in columns:
+        with suppress(NotTestable):
+            _, p = inference.correlation(column, target[speakers], design)
+            if p < each.alpha / len(columns):
+                return Imbalance(covariate=each.name, once_adjusted=True)
+    return None

@@ -17,6 +17,7 @@ from ocmodels.measures.statistics.covariates import (
     between_groups,
     checked_covariates,
     known_rows,
+    once_adjusted,
     speaker_design,
 )
 from ocmodels.measures.statistics.observations import Measure, Recordings
@@ -64,8 +65,11 @@ def compare_groups(
         for first, second in pairs:
             names = first.name, second.name
             uneven = between_groups(each, means[first.speakers], means[second.speakers], names)
+            if uneven is None:
+                is_first = np.select([first.speakers, second.speakers], [1.0, 0.0], np.nan)
+                uneven = once_adjusted(each, is_first, recordings, rows, covariates)
             if uneven:
-                found.imbalances.append(uneven)
+                found.imbalances.append(replace(uneven, between=names))
     return found
 
 

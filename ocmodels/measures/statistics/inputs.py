@@ -24,8 +24,15 @@ class MeasureReader:
         self._built: dict[str, dict[str, Measure]] = {}
 
     def check(self, name: str) -> None:
-        if self._feature_in(name) is None:
+        feature, label = self._feature_in(name), name.partition(":")[2]
+        if feature is None:
             self._column(name)
+            return
+        defined = self._dataset.feature(feature)
+        if label and not defined.has_frames:
+            labels = list(map(str, defined.columns()["feature"]))
+            if label not in labels:
+                raise ocdata.unknown_name(f"{feature} measure", label, labels)
 
     def read(self, names: Sequence[str]) -> list[Measure]:
         """Without the measures that have no value at all, as frication in a held vowel."""

@@ -90,6 +90,7 @@ class Imbalance:
         means: The mean age in each of the two, or the share of women.
         in_spread: Whether the means are alike, and it is the spread or a curve that shows it.
         hardly_overlaps: Whether few speakers of one group are like those of the other.
+        once_adjusted: Whether it shows only among speakers who are alike in what was adjusted for.
         is_adjusted: Whether the analysis was adjusted for it.
     """
 
@@ -99,6 +100,7 @@ class Imbalance:
     means: tuple[float, ...] = ()
     in_spread: bool = False
     hardly_overlaps: bool = False
+    once_adjusted: bool = False
     is_adjusted: bool = False
 
 

@@ -1,0 +1,116 @@
+"""`oc stats` on a study: its output, its files, and its refusals."""
+
+import csv
+import shlex
+
+import numpy as np
+import pandas as pd
+import pytest
+from planted import SPEAKERS, correct
+from scipy import stats
+from support import DATA, needs_real_data, write_text
+
+import ocdata
+import ocmodels
+
+MARKUP, FORMULA = "<b>x</b>", "=1+1"
+
+
+def test_a_planted_difference_in_one_column_of_a_feature(planted, oc):
+    spectra = planted.features("ltas")
+    label = str(spectra["feature"][(spectra["hz"] > 6000)][0].item())
+    by_speaker = spectra.sel(feature=label).to_series().groupby(spectra["speaker"].values).mean()
+    is_patient = by_speaker.index.str[1:].astype(int) % 2 == 1
+    words = ["stats", "--dataset", "v1", "--measures", f"ltas:{label},age", "--by", "group"]
+    first, age = oc(*words, "--json", study=planted.study.root).json
+    welch = stats.ttest_ind(by_speaker[is_patient], by_speaker[~is_patient], equal_var=False)
+    assert (first["measure"], first["speakers"]) == (f"ltas:{label}", SPEAKERS)
+    assert first["p"] == pytest.approx(welch.pvalue, rel=1e-3)
+    assert first["p_adjusted"] == 2 * first["p"]
+    assert 2 < first["effect"]["low"] < first["effect"]["value"] < first["effect"]["high"]
+    assert (age["effect"]["value"], age["significant"]) == (0, False)
+
+
+def test_a_whole_feature_is_ranked_against_a_rating(planted):
+    found = ocmodels.compute_statistics(planted, "mfcc", against="rating")
+    assert len(found.rows) == planted.features("mfcc").shape[1]
+    assert found.among == "patients" and found.rows[0].speakers == SPEAKERS // 2
+    assert abs(found.rows[0].effect.value) > 0.8
+
+
+def test_listeners_means_are_a_measure(own, tmp_path):
+    rows = [f"L{n},S{s},intelligibility,{3 * s + n}" for s in range(SPEAKERS) for n in (0, 4)]
+    table = write_text(tmp_path / "ratings.csv", "listener,speaker,scale,value", *rows)
+    ocdata.ingest_files(own, ratings=table)
+    version = ocdata.create_dataset(own, "v2")
+    (row,) = ocmodels.compute_statistics(version, "rating", against="intelligibility").rows
+    assert row.effect.value == pytest.approx(1)
+    assert sorted(row.samples[1].values) == [3 * number + 2 for number in range(1, SPEAKERS, 2)]
+
+
+def test_the_files_have_aliases_and_users_text_stays_text(own, oc, browser):
+    correct(own, "diagnosis", lambda number: (FORMULA, MARKUP)[number % 2])
+    ocdata.rename(own, "speaker", "S3", "Jansen")
+    version = ocdata.create_dataset(own, "v3")
+    done = oc("stats", "--dataset", "v3", "--measures", "rating", "--by", "diagnosis")
+    (folder,) = own.root.glob("reports/stats-*")
+    assert done.out.endswith(f"{folder / 'stats.html'}\n") and " *" in done.out
+    assert not any(b"Jansen" in path.read_bytes() for path in folder.iterdir())
+    values = pd.read_csv(folder / "speakers.csv")
+    assert set(values["speaker"]) == set(ocdata.shareable(version).recordings["speaker"])
+    assert set(ocdata.Provenance.read(folder).speakers) == set(values["speaker"])
+    for path in folder.glob("*.csv"):
+        with path.open(encoding="utf-8") as file:
+            assert FORMULA not in {cell for row in csv.reader(file) for cell in row}
+    assert "Welch BL (1947)" in (folder / "methods.txt").read_text()
+
+    page = browser.new_page(viewport={"width": 375, "height": 800})
+    page.goto((folder / "stats.html").as_uri())
+    assert MARKUP in page.inner_text("#results") and page.locator("b").count() == 0
+    assert page.evaluate("document.documentElement.scrollWidth") <= 375
+    command = shlex.split(page.inner_text("pre").splitlines()[-1])
+    assert oc(*command[1:]).out == done.out
+
+    ocdata.withdraw(own, "Jansen")
+    assert not folder.exists()
+
+
+@pytest.mark.parametrize(
+    ("words", "status", "message"),
+    [
+        ("--measures age", 2, "Give either --by group"),
+        ("--measures age --by group --against rating", 2, "Give either"),
+        ("--measures voic --by group", 2, "Did you mean voice?"),
+        ("--measures voice:cpp --by group", 2, "Did you mean cpps?"),
+        ("--measures diagnosis --by group", 2, "use --by diagnosis"),
+        ("--measures age --by rating", 2, "use --against rating"),
+        ("--measures age --by speaker", 2, "is an ID"),
+        ("--measures age --by surgery", 1, "surgery has no known value"),
+        ("--measures age --by visit", 1, "needs 3 speakers who were recorded at the same two"),
+        ("--measures age --against shi", 1, "Nobody in v1 has a known shi"),
+        ("--measures age --against mfcc", 2, "Name one, as in --against mfcc:"),
+        ("--measures rating --against rating", 2, "against itself"),
+        ("--measures rating --by sex --adjust sex", 2, "Leave it out of --adjust"),
+        ("--measures rating --by group --adjust shi", 1, "None of these speakers has a known shi"),
+    ],
+)
+def test_a_question_that_cannot_be_answered_says_why(planted, oc, words, status, message):
+    done = oc("stats", "--dataset", "v1", *words.split(), study=planted.study.root)
+    assert (done.status, message in done.err) == (status, True), done.err
+
+
+@needs_real_data
+def test_the_age_gap_in_the_voice_database_is_named_and_adjusted_for(study, tmp_path):
+    """Every tenth speaker."""
+    table = pd.read_csv(DATA / "svd-vowel/recordings.csv").drop_duplicates("speaker")[::10]
+    table["file"] = [DATA / "svd-vowel" / name for name in table["file"]]
+    table.to_csv(tmp_path / "svd.csv", index=False)
+    ocdata.ingest_files(study, recordings=tmp_path / "svd.csv")
+    version = ocdata.create_dataset(study, "v1")
+    raw, adjusted = (
+        ocmodels.compute_statistics(version, "duration", by="group", adjust=adjust)
+        for adjust in ((), "age")
+    )
+    gap = raw.imbalances[0]
+    assert (gap.covariate, gap.is_adjusted) == ("age", False) and np.subtract(*gap.means) > 20
+    assert adjusted.imbalances[0].is_adjusted and adjusted.rows[0].effect
