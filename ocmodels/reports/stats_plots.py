@@ -11,7 +11,13 @@ from matplotlib.figure import Figure
 
 from ocmodels.measures.statistics.results import Sample, Statistic, Statistics
 from ocmodels.reports.plotting import COLOURS, GREY, Picture, dots, new_plot, short
-from ocmodels.reports.stats_text import EFFECT_TITLES, comparison, measure_title, strongest
+from ocmodels.reports.stats_text import (
+    EFFECT_TITLES,
+    comparison,
+    covariate_titles,
+    measure_title,
+    strongest,
+)
 
 MAX_PANELS = 24
 MAX_EFFECTS = 40
@@ -27,6 +33,8 @@ def statistics_pictures(found: Statistics) -> Iterator[Picture]:
             f"{EFFECT_TITLES[found.kind]} with its 95 % interval. A filled marker is significant "
             "after Holm's correction."
         )
+        if found.adjusted_for:
+            caption += f" Adjusted for {covariate_titles(found.adjusted_for)}."
         if len(tested) > MAX_EFFECTS:
             caption += f" These are the {MAX_EFFECTS} with the smallest p, of {len(tested)}."
         yield Picture("effects", caption, _effects(found, strongest(tested, MAX_EFFECTS)), True)

@@ -33,9 +33,14 @@ def test_a_planted_difference_in_one_column_of_a_feature(planted, oc):
 
 def test_a_whole_feature_is_ranked_against_a_rating(planted):
     found = ocmodels.compute_statistics(planted, "mfcc", against="rating")
-    assert len(found.rows) == planted.features("mfcc").shape[1]
-    assert found.among == "patients" and found.rows[0].speakers == SPEAKERS // 2
-    assert abs(found.rows[0].effect.value) > 0.8
+    table = planted.recordings
+    values = planted.features("mfcc").to_pandas().set_axis(table.index).astype(float)
+    means = (
+        values.assign(rating=table["rating"])[~table["control"]].groupby(table["speaker"]).mean()
+    )
+    expected = means.corr()["rating"].drop("rating").sort_values(key=abs, ascending=False)
+    assert [row.measure for row in found.rows] == [f"mfcc:{name}" for name in expected.index]
+    assert [row.effect.value for row in found.rows] == pytest.approx(expected.tolist())
 
 
 def test_listeners_means_are_a_measure(own, tmp_path):
