@@ -62,7 +62,7 @@ def rename(
     yes: Yes = False,
     as_json: AsJson = False,
 ) -> None:
-    """Rename a speaker, a stimulus, a visit, a listener or a scale. If NEW exists, the two merge."""
+    """Rename a speaker, a stimulus, a visit, a listener or a scale. An existing NEW merges."""
     study = current_study()
     plan = ocdata.plan_rename(study, kind, old, new, speaker=speaker)
     action = f"Merging {kind} {plan.old} into" if plan.merges else f"Renaming {kind} {plan.old} to"

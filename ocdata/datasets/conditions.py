@@ -104,6 +104,9 @@ def find_column(name: str, table: pd.DataFrame) -> str:
         UsageError: If the table has no such column.
     """
     for spelling in (name, slug(name), (Headers().meaning(name) or [""])[0]):
+        # Listeners' severity, in a study that has none from a questionnaire.
+        if f"rated_{spelling}" in table and spelling in table and table[spelling].isna().all():
+            return f"rated_{spelling}"
         if spelling in table:
             return spelling
     raise unknown_name("column", name, list(table.columns))

@@ -48,11 +48,16 @@ class ScaleRatings:
 
 
 def level_of(rating: Mapping[str, str]) -> Level:
-    return next(level for level in reversed(LEVELS) if rating.get(level))
+    if "recording" in rating:
+        return "recording"
+    if "stimulus" in rating:
+        return "stimulus"
+    return "visit" if "visit" in rating else "speaker"
 
 
 def item_of(rating: Mapping[str, str]) -> Key:
-    return tuple(rating.get(level, "") for level in LEVELS)
+    cell = rating.get
+    return rating["speaker"], cell("visit", ""), cell("stimulus", ""), cell("recording", "")
 
 
 def target_of(row: Mapping[str, str], level: Level) -> Key:

@@ -33,6 +33,8 @@ def make_task(
     if column in ("speaker", "recording"):
         raise UsageError(f"A {column} cannot be predicted for speakers that the model never saw.")
     values, notes = table[column], []
+    if f"rated_{column}" in table and rated_scale(versions[0], f"rated_{column}"):
+        notes.append(f"This is oc's own {column}. The listeners' is the task rated_{column}.")
     if name == "detection":
         notes += _describe_groups(table, versions[0].name)
         values = table["control"].map({True: "control", False: "patient"})
@@ -84,6 +86,11 @@ def recordings_of(versions: Sequence[ocdata.Dataset]) -> pd.DataFrame:
     return pd.concat(parts, ignore_index=True)
 
 
+def rated_scale(version: ocdata.Dataset, column: str) -> ocdata.RatedScale | None:
+    """The scale whose mean a column holds, if it holds one."""
+    return next((rated for rated in ocdata.rated_scales(version) if rated.column == column), None)
+
+
 def require_learnable(task: Task) -> None:
     column = task.target.column
     if task.classes:
@@ -105,6 +112,10 @@ def require_learnable(task: Task) -> None:
 
 def _target(version: ocdata.Dataset, name: str, column: str) -> Target:
     """The column `shi` holds any questionnaire's total, so the title names the questionnaire."""
+    if rated := rated_scale(version, column):
+        scale = rated.scale
+        title = f"rated {scale.name.removeprefix('rated_').replace('_', ' ')}"
+        return Target(name, column, title, scale=(scale.low, scale.high))
     family, _, part = column.partition("_")
     if family != "shi":
         return Target(name, column, column)

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 import ocdata
 from ocdata import ProgressCallback, StrPath, listing, reporting_progress
 from ocmodels.reports.card_balance import group_balance
+from ocmodels.reports.card_ratings import rating_tables
 from ocmodels.reports.page import Reword, as_python, write_page
 from ocmodels.reports.participants import left_out_table, participants_table, version_commands
 from ocmodels.reports.plotting import COLOURS, Picture, dots, line, new_plot, short, styled
@@ -68,6 +69,7 @@ def write_card(
             left_out=left_out_table(dataset, shared),
             amounts=_amounts(recordings, groups),
             forms=_forms(recordings, groups),
+            ratings=rating_tables(dataset, recordings, groups),
             quality=_quality(recordings, groups),
             balance=group_balance(dataset),
             ages=_ages(recordings, groups),

@@ -15,7 +15,8 @@ import ocdata
 from ocdata import Feature, OcError, UsageError, count, listing, notify
 from ocmodels.estimators.fitting import Estimator
 from ocmodels.estimators.models import MODELS, Model
-from ocmodels.evaluation.labels import make_task, require_learnable
+from ocmodels.evaluation.ceiling import Ceiling, find_ceiling
+from ocmodels.evaluation.labels import make_task, rated_scale, require_learnable
 from ocmodels.evaluation.splits import SPLITS, Fold, checked, folds_of, make_folds
 from ocmodels.evaluation.task import Task
 from ocmodels.runs import defaults
@@ -95,6 +96,7 @@ def plan(request: Request) -> tuple[RunSpec, list[Fold], dict[str, Source]]:
         calibrate=bool(task.classes) and not keeps_own_rule,
         split=_describe_split(options, folds, versions),
         no_speech=no_speech,
+        ceiling=_ceiling(task, folds, versions[-1]),
         notes=[*notes, *dict.fromkeys(filter(None, caveats))],
         is_synthetic=any(version.is_synthetic for version in versions),
         libraries=_library_versions(features, model),
@@ -117,6 +119,17 @@ def split(task: Task, options: Options, default_repeats: int) -> list[Fold]:
         repeats = options.repeats or default_repeats
         folds = make_folds(task, options.split, options.folds, repeats, options.seed)
     return folds[: options.max_folds]
+
+
+def _ceiling(task: Task, folds: Sequence[Fold], tested: ocdata.Dataset) -> Ceiling | None:
+    """For the recordings that the headline is about."""
+    rated = rated_scale(tested, task.target.column)
+    if rated is None or task.classes:
+        return None
+    is_counted = np.isin(task.speaker, np.concatenate([fold.test for fold in folds]))
+    if task.target.among_patients:
+        is_counted &= ~task.is_control
+    return find_ceiling(rated, task.table[is_counted])
 
 
 def _default_features(

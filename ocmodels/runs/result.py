@@ -3,6 +3,7 @@
 from typing_extensions import TypedDict
 
 from ocmodels.diagnostics.confounds import Checks, Conclusion
+from ocmodels.evaluation.ceiling import Ceiling
 from ocmodels.evaluation.intervals import Estimate
 from ocmodels.evaluation.record import Record, in_json_as
 
@@ -33,6 +34,7 @@ class RunResult(Record):
         speaker: Each metric at the level of speakers. `recording` has those of recordings.
         patients: The number of patients, if the metrics leave the controls out.
         pooled: Then, the metrics of speakers with the controls in.
+        ceiling: On a rated scale, the r that a perfect measure would have with the listeners.
         confusion: Speakers by true and predicted class.
         chosen: For each thing that was tuned, how many folds chose each value.
         checks: The confound baselines and the strata. In JSON it is `controls`.
@@ -62,6 +64,7 @@ class RunResult(Record):
     recording: dict[str, Estimate]
     patients: int | None
     pooled: dict[str, Estimate] | None
+    ceiling: Ceiling | None = None
     confusion: list[list[float]] | None
     chosen: dict[str, dict[str, int]]
     checks: Checks = in_json_as("controls")

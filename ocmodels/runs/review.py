@@ -53,6 +53,7 @@ def review(
         recording=primary.metrics(primary.recordings),
         patients=None,
         pooled=None,
+        ceiling=spec.ceiling,
         confusion=None,
         chosen=_tally(spec.candidates, chosen),
         checks=checks,

@@ -3,6 +3,7 @@
 from typing import Any, Literal
 
 from ocdata import to_json, value_digest
+from ocmodels.evaluation.ceiling import Ceiling
 from ocmodels.evaluation.record import Record
 from ocmodels.evaluation.task import Target
 
@@ -69,6 +70,7 @@ class RunSpec(Record):
         calibrate: Whether scores are calibrated on training speakers before a class is decided.
         split: The split, in words.
         no_speech: Recordings that were left out because VAD leaves nothing of them.
+        ceiling: On a rated scale, the r that the listeners' reliability allows.
         notes: What else a reader of the result should know.
         is_synthetic: Whether any recording is synthetic.
         libraries: The versions of Python and of the libraries.
@@ -86,6 +88,7 @@ class RunSpec(Record):
     calibrate: bool
     split: str
     no_speech: list[str] = []
+    ceiling: Ceiling | None = None
     notes: list[str] = []
     is_synthetic: bool = False
     libraries: dict[str, str]
@@ -97,7 +100,8 @@ class RunSpec(Record):
             folds: The content of folds.csv.
         """
         wording = {"feature_choice": True, "notes": True, "options": {"params", "recipe_call"}}
-        return value_digest([to_json(self.model_dump(exclude=wording)), folds])  # type: ignore[arg-type]
+        exclude: dict[str, Any] = wording | {"ceiling": True}  # it follows from the rest
+        return value_digest([to_json(self.model_dump(exclude=exclude)), folds])
 
     def call(self, options: Options | None = None) -> str:
         """The call that makes this run, between backticks, which the command line rewords.

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from ocdata import listing
 from ocmodels.diagnostics.confounds import Baseline, Checks
 from ocmodels.diagnostics.covariates import KINDS
+from ocmodels.evaluation.ceiling import Ceiling
 from ocmodels.evaluation.task import Target
 from ocmodels.notices import RESEARCH_ONLY
 from ocmodels.runs.result import RunResult
@@ -16,6 +17,8 @@ IN_SDS = ("age", "duration", "level", "date", "noise_floor")
 
 def verdict(result: RunResult, target: Target) -> list[str]:
     sentences = [_performance(result, target)]
+    if result.ceiling:
+        sentences.append(_ceiling(result.ceiling, target))
     if result.pooled:
         sentences.append(
             f"With the controls in, the {target.metric_title} is {result.pooled['r']}, which also "
@@ -94,6 +97,22 @@ def _performance(result: RunResult, target: Target) -> str:
     return (
         f"On speakers that it was not trained on, the model {aim} better than chance ({numbers})."
     )
+
+
+def _ceiling(ceiling: Ceiling, target: Target) -> str:
+    if ceiling.speaker is None:
+        return (
+            "The ratings do not show how reliable they are, so the ceiling on r is not known. "
+            "See oc ratings."
+        )
+    who = "patients" if target.among_patients else "speakers"
+    sentence = (
+        f"The ceiling that the {ceiling.listeners} listeners' reliability sets is r "
+        f"{ceiling.speaker}: a perfect measure would do no better on these {who}"
+    )
+    if ceiling.recording and ceiling.recording != ceiling.speaker:
+        sentence += f". For single recordings it is {ceiling.recording}"
+    return f"{sentence}."
 
 
 def describe_checks(checks: Checks, target: Target) -> Iterator[str]:
