@@ -1,5 +1,6 @@
 from .evaluation.intervals import Estimate
 from .evaluation.task import Target
+from .measures.agreement import Agreement, Listener, ListenersNeeded, listener_agreement
 from .measures.changes import Change, Series
 from .measures.phones.profiling import profile_phones
 from .measures.phones.results import (
@@ -42,6 +43,7 @@ from .runs.training import train
 
 __all__ = [
     "Acoustics",
+    "Agreement",
     "Audit",
     "Change",
     "Comparison",
@@ -50,6 +52,8 @@ __all__ = [
     "Explanation",
     "Imbalance",
     "LeftOut",
+    "Listener",
+    "ListenersNeeded",
     "ListeningTest",
     "NotTested",
     "PhoneProfiles",
@@ -77,6 +81,7 @@ __all__ = [
     "compute_statistics",
     "explain_run",
     "list_runs",
+    "listener_agreement",
     "open_run",
     "plot_phones",
     "plot_track",
