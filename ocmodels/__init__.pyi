@@ -1,3 +1,4 @@
+from .evaluation.ceiling import Ceiling
 from .evaluation.intervals import Estimate
 from .evaluation.task import Target
 from .measures.agreement import Agreement, Listener, ListenersNeeded, listener_agreement
@@ -45,6 +46,7 @@ __all__ = [
     "Acoustics",
     "Agreement",
     "Audit",
+    "Ceiling",
     "Change",
     "Comparison",
     "Estimate",
