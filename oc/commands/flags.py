@@ -18,17 +18,23 @@ CODE = re.compile(r"`([a-z_]+(?:[=(][^`]*)?)`")
 # The command for each function that a message may advise, where the two differ in name.
 COMMANDS = {
     "collect_garbage": "features gc",
+    "compute_statistics": "stats",
     "create_dataset": "dataset create",
     "export_dataset": "export",
     "ingest_files": "ingest",
     "list_runs": "runs",
+    "profile_phones": "phones",
     "quality_report": "qc",
     "reproduce_paper": "reproduce",
     "score_clarity": "score",
     "track_speaker": "track",
+    "write_bundle": "report",
     "write_card": "dataset card",
     "write_explanation": "explain",
+    "write_listening_test": "listen",
     "write_report": "report",
+    "write_review_page": "listen",
+    "write_sheet": "track",
 }
 COMMA_SEPARATED = ("baseline", "classes", "columns", "features", "match", "only")
 

@@ -28,15 +28,33 @@ app = typer.Typer()
 
 @app.command(
     epilog=example(
-        "track PT2", "track PT2 --baseline 1,2,3", "track PT2 --dataset v2 --plot pt2.pdf"
+        "track PT2", "track PT2 --baseline 1,2,3 --audio", "track PT2 --dataset v2 --language en"
     )
 )
 def track(
     speaker: Annotated[str, typer.Argument(help="The speaker's code.")],
     dataset: VersionOrManifest = None,
     plot: Annotated[
-        Path | None, typer.Option(metavar="FILE", show_default="reports/track-SPEAKER.png")
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="The plots alone, as PNG, PDF or SVG.",
+            show_default="reports/track-SPEAKER.png",
+        ),
     ] = None,
+    sheet: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="The patient's sheet.", show_default="reports/track-SPEAKER.html"
+        ),
+    ] = None,
+    language: Annotated[
+        str | None,
+        typer.Option(metavar="nl|en", help="The sheet's language.", show_default="the study's"),
+    ] = None,
+    audio: Annotated[
+        bool, typer.Option("--audio", help="Add a before-and-after pair to play to the sheet.")
+    ] = False,
     baseline: Annotated[
         list[str] | None,
         typer.Option(
@@ -49,20 +67,24 @@ def track(
     jobs: Jobs = None,
     as_json: AsJson = False,
 ) -> None:
-    """Follow one speaker's questionnaire, clarity and voice over visits."""
+    """Follow one patient over visits, and write their sheet."""
     study = current_study()
     tracked = ocmodels.track_speaker(
         study, speaker, dataset=dataset, baseline=names(baseline), model=model, jobs=jobs
     )
-    picture = ocmodels.plot_track(study, tracked, plot) if tracked.measures else None
+    page = picture = None
+    if tracked.measures:
+        picture = ocmodels.plot_track(study, tracked, plot)
+        page = ocmodels.write_sheet(study, tracked, sheet, language=language, audio=audio)
     if as_json:
-        print_json(ocdata.to_json(tracked) | {"plot": picture})
+        print_json(ocdata.to_json(tracked) | {"plot": picture, "sheet": page})
         tell("\n".join(tracked.notes))
         return
-    if picture:
+    if tracked.measures:
         _print_track(tracked)
-        print(f"Plot: {picture}")
     print_notes(tracked.notes)
+    if tracked.measures:
+        print(f"\nPlot: {picture}\nSheet: {page}")
 
 
 def _print_track(tracked: "ocmodels.Track") -> None:

@@ -58,6 +58,11 @@ class Questionnaire(BaseModel):
         return tuple(item for items in self.scales.values() for item in items)
 
     @property
+    def subscale_columns(self) -> dict[str, str]:
+        """Each subscale's column in a version's table, such as "shi_p" for "P"."""
+        return {name: f"shi_{slug(name)}" for name in self.subscales}
+
+    @property
     def highest(self) -> int:
         return len(self.answers) - 1
 

@@ -5,22 +5,17 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from math import isfinite
 from statistics import fmean
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ocdata import Array
-from ocmodels.measures.conditions import visit_conditions
+from ocmodels.measures.conditions import Mismatch, visit_conditions
 from ocmodels.measures.repeatability import Repeatability, retest_repeatability
-from ocmodels.measures.student_t import Scale, holm_level, margin_of_mean
+from ocmodels.measures.student_t import ALPHA, holm_level, margin_of_mean
+from ocmodels.measures.tracked_measures import Measure
 
 Takes = dict[str, list[float]]  # a visit's values, by stimulus
-
-
-class Measure(NamedTuple):
-    title: str
-    scale: Scale  # on which its variation between days depends least on its value
 
 
 @dataclass
@@ -44,7 +39,14 @@ class Change:
 
 @dataclass
 class Point:
-    """A visit's value. `not_compared` names a visit that it could not be compared with, and why."""
+    """A visit's value, and its changes.
+
+    Attributes:
+        not_compared: A sentence that names a visit that it could not be compared with, and why.
+        not_compared_with: That visit, if the two were recorded differently.
+        reason: The cause in one word: "noise", "bandwidth", "clipping", "coding", "equipment",
+            "other-stimuli" or "unknown-stimuli".
+    """
 
     visit: str
     value: float
@@ -53,19 +55,44 @@ class Point:
     recordings: int = 0
     comparable: bool = True
     not_compared: str | None = None
+    not_compared_with: str | None = None
+    reason: str | None = None
     since_previous: Change | None = None
     since_first: Change | None = None
 
 
 @dataclass(frozen=True)
+class ControlRange:
+    """The lowest and the highest value of so many controls. It describes them, and is no norm."""
+
+    low: float
+    high: float
+    speakers: int
+
+
+@dataclass(frozen=True)
 class Series:
-    """One measure over the visits: its name, the shared stimuli, and a point for each visit."""
+    """One measure over the visits.
+
+    Attributes:
+        measure: Its name, such as "speech-rate".
+        title: What it is, with its unit.
+        stimuli: Those that the visits share, which are all that is compared.
+        points: One for each visit that has a value.
+        repeatability: How much it varies between days, if that is known.
+        axis: Its meaningful range.
+        higher_is_better: None if neither direction is.
+        controls: The range of controls who read the same, and were recorded alike.
+    """
 
     measure: str
     title: str
     stimuli: list[str]
     points: list[Point]
     repeatability: Repeatability | None
+    axis: tuple[float, float]
+    higher_is_better: bool | None
+    controls: ControlRange | None = None
 
 
 def measure_series(
@@ -84,7 +111,7 @@ def measure_series(
         if name != speaker or visit in baseline:
             days[name].setdefault(date or visit, visit)
     found = []
-    for measure, (title, scale) in measures.items():
+    for measure, about in measures.items():
         takes: dict[str, dict[str, Takes]] = defaultdict(lambda: defaultdict(dict))
         for (name, visit, stimulus, _), value in zip(table, recordings[measure], strict=True):
             if isfinite(value):
@@ -95,13 +122,26 @@ def measure_series(
         points = [_point(visit, own[visit], list(stimuli)) for visit in own]
         _add_changes([point for point in points if point.comparable], reasons)
         retests = {name: _day_means(takes[name], days[name].values(), stimuli) for name in days}
-        measured = retest_repeatability(retests.pop(speaker, []), list(retests.values()), scale)
+        own_days = retests.pop(speaker, [])
+        measured = retest_repeatability(own_days, list(retests.values()), about.scale)
         repeatability = published.get(measure, measured)
-        found.append(Series(measure, title, list(stimuli), points, repeatability))
+        found.append(
+            Series(
+                measure,
+                about.title,
+                list(stimuli),
+                points,
+                repeatability,
+                about.axis,
+                about.higher_is_better,
+            )
+        )
     return found
 
 
-def mark_changes(measures: Sequence[Series], baseline: Collection[str]) -> None:
+def mark_changes(
+    measures: Sequence[Series], baseline: Collection[str], alpha: float = ALPHA
+) -> None:
     """Test every change that can be tested, with Holm's correction over all of them."""
     tests = []
     for series in measures:
@@ -114,14 +154,14 @@ def mark_changes(measures: Sequence[Series], baseline: Collection[str]) -> None:
                     # Rounded, so that a change of exactly a published threshold reaches it.
                     p = round(2 * min(below, 1 - below), 12)
                     tests.append((p, change, series.repeatability, values[since]))
-    level = holm_level([p for p, *_ in tests])
+    level = holm_level([p for p, *_ in tests], alpha)
     for p, change, repeatability, before in tests:
         low, high = repeatability.limits(before, level / 2)
         change.threshold = high - before if change.change > 0 else before - low
         change.basis, change.marked = repeatability.basis, p <= level
 
 
-def _differences_in_conditions(own: pd.DataFrame) -> dict[tuple[str, str], str | None]:
+def _differences_in_conditions(own: pd.DataFrame) -> dict[tuple[str, str], Mismatch | None]:
     """For each visit and each other one, on the stimuli that more than one visit has."""
     if "snr" not in own:  # a questionnaire is not recorded
         return {}
@@ -131,7 +171,7 @@ def _differences_in_conditions(own: pd.DataFrame) -> dict[tuple[str, str], str |
         if visits_with[stimulus] > 1:
             rows[visit].append(row)
     visits = visit_conditions(own, rows).items()
-    return {(a, b): first.difference(second) for a, first in visits for b, second in visits}
+    return {(a, b): first.mismatch(second) for a, first in visits for b, second in visits}
 
 
 def _shared_stimuli(visits: Sequence[Takes]) -> dict[str, int]:
@@ -165,21 +205,26 @@ def _point(visit: str, takes: Takes, stimuli: Sequence[str]) -> Point:
     mean, margin = float(means.mean()), margin_of_mean(means if len(used) > 1 else np.array(*used))
     point = Point(visit, mean, mean - margin, mean + margin, sum(map(len, used)), is_comparable)
     if not stimuli:
+        point.reason = "unknown-stimuli"
         point.not_compared = "Recordings whose stimulus is unknown are not compared."
     elif not is_comparable:
+        point.reason = "other-stimuli"
         point.not_compared = (
             f"Visit {visit} is not compared where it has no value for the other visits' stimuli."
         )
     return point
 
 
-def _add_changes(points: Sequence[Point], reasons: Mapping[tuple[str, str], str | None]) -> None:
+def _add_changes(
+    points: Sequence[Point], reasons: Mapping[tuple[str, str], Mismatch | None]
+) -> None:
     """Since the latest and the earliest of the earlier visits that were recorded alike."""
     for place, point in enumerate(points[1:], start=1):
         for other in (points[place - 1], points[0]):
             if reason := reasons.get((point.visit, other.visit)):
+                point.not_compared_with, point.reason = other.visit, reason.kind
                 point.not_compared = (
-                    f"Visit {point.visit} is not compared with visit {other.visit}: {reason}."
+                    f"Visit {point.visit} is not compared with visit {other.visit}: {reason.text}."
                 )
         alike = [other for other in points[:place] if not reasons.get((point.visit, other.visit))]
         changes = [Change(other.visit, point.value - other.value) for other in alike]

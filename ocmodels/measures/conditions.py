@@ -22,6 +22,13 @@ EQUIPMENT_COLUMNS = ("microphone", "microfoon", "recorder", "device", "room")
 T = TypeVar("T")
 
 
+class Mismatch(NamedTuple):
+    """How two visits were recorded differently: in one word, and in a clause."""
+
+    kind: str
+    text: str
+
+
 class Conditions(NamedTuple):
     """A visit's means over its recordings. What is unknown is NaN, and never differs."""
 
@@ -34,21 +41,28 @@ class Conditions(NamedTuple):
 
     def difference(self, other: "Conditions") -> str | None:
         """In words, what keeps these from being compared with the other ones, if anything."""
+        mismatch = self.mismatch(other)
+        return mismatch.text if mismatch else None
+
+    def mismatch(self, other: "Conditions") -> Mismatch | None:
         excess = max(self.certain_noise - other.noise, other.certain_noise - self.noise)
         if excess > MAX_NOISE_DIFFERENCE:
             snr, other_snr = -20 * np.log10([self.noise, other.noise])
             if abs(snr - other_snr) > MIN_SNR_DIFFERENCE_DB:
-                kind = "more" if snr < other_snr else "less"
-                return f"it has {kind} background noise (SNR {snr:.0f} against {other_snr:.0f} dB)"
+                amount = "more" if snr < other_snr else "less"
+                levels = f"SNR {snr:.0f} against {other_snr:.0f} dB"
+                return Mismatch("noise", f"it has {amount} background noise ({levels})")
         if abs(np.log(self.bandwidth / other.bandwidth)) > np.log(MAX_BANDWIDTH_RATIO):
-            return f"its bandwidth is {self.bandwidth:.0f} against {other.bandwidth:.0f} Hz"
+            text = f"its bandwidth is {self.bandwidth:.0f} against {other.bandwidth:.0f} Hz"
+            return Mismatch("bandwidth", text)
         if abs(self.clipping - other.clipping) > MAX_CLIPPING_DIFFERENCE:
-            return f"{self.clipping:.1%} of its samples are clipped against {other.clipping:.1%}"
+            text = f"{self.clipping:.1%} of its samples are clipped against {other.clipping:.1%}"
+            return Mismatch("clipping", text)
         if abs(self.lossy - other.lossy) >= 0.5:
-            return "lossy coding, such as MP3, was used on one side only"
+            return Mismatch("coding", "lossy coding, such as MP3, was used on one side only")
         for column, value in self.equipment.items():
             if other.equipment.get(column, value) != value:
-                return f"its {column} differs"
+                return Mismatch("equipment", f"its {column} differs")
         return None
 
 

@@ -50,12 +50,12 @@ def predictive_df(df: float) -> float:
     return 1 / (1 / df + 1 / MAX_DF)
 
 
-def holm_level(p_values: Sequence[float]) -> float:
+def holm_level(p_values: Sequence[float], alpha: float = ALPHA) -> float:
     """The level at which Holm's procedure stops. It rejects just the p-values up to this."""
     for rejected, p in enumerate(sorted(p_values)):
-        if p > (level := ALPHA / (len(p_values) - rejected)):
+        if p > (level := alpha / (len(p_values) - rejected)):
             return level
-    return ALPHA
+    return alpha
 
 
 def margin_of_mean(values: Array) -> float:

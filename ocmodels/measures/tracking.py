@@ -1,19 +1,24 @@
-"""One speaker over visits: the questionnaire, clarity and voice measures."""
+"""One speaker over visits: the questionnaire, listeners' ratings, speech measures and sounds."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 
 import pandas as pd
 
 import ocdata
-from ocmodels.measures.changes import Measure, Series, mark_changes, measure_series
-from ocmodels.measures.conditions import QUALITY_COLUMNS
-from ocmodels.measures.recogniser import MIN_SOUNDS, choose_recogniser
+from ocmodels.measures.changes import Series, mark_changes, measure_series
+from ocmodels.measures.control_ranges import reference_recordings, with_control_ranges
+from ocmodels.measures.phones.results import VisitProfile
 from ocmodels.measures.repeatability import Repeatability, published_repeatability
+from ocmodels.measures.student_t import ALPHA
+from ocmodels.measures.tracked_measures import MEASURES, Measure
+from ocmodels.measures.tracked_speech import Speech, measure_speech
 from ocmodels.measures.visits import (
+    Pair,
     Visit,
     baseline_visits,
+    before_and_after,
     current_visits,
     frozen_visits,
     tracked_recordings,
@@ -22,26 +27,37 @@ from ocmodels.measures.visits import (
 from ocmodels.notices import RESEARCH_ONLY, SYNTHETIC
 
 ONE_VISIT = "There is only one visit, so there is no change to show."
-MEASURES = {
-    "clarity": Measure("Clarity (higher is clearer)", "logit"),
-    "f0-median": Measure("Median F0 (Hz)", "log"),
-    "jitter-local": Measure("Jitter (%)", "log"),
-    "shimmer-local": Measure("Shimmer (%)", "log"),
-    "hnr": Measure("Harmonics to noise (dB)", "linear"),
-    "cpps": Measure("CPPS (dB)", "linear"),
-    "f2-iqr": Measure("Spread of F2 (Hz)", "log"),
-    "frication-centre": Measure("Centre of frication (Hz)", "log"),
-}
 
 
 @dataclass(frozen=True)
 class Track:
-    """A speaker's visits in the order of time, each measure over them, and remarks."""
+    """A speaker over visits.
+
+    Attributes:
+        speaker: The speaker's code.
+        visits: In the order of time.
+        measures: The questionnaire's total, the measures of speech, and listeners' ratings.
+        notes: What was left out or not compared, and where the thresholds come from.
+        questionnaire: The questionnaire's name.
+        subscales: The questionnaire's parts. They are described, and never marked.
+        rated: The name of the scale of each of `measures` that listeners rated.
+        sounds: The profile by speech sound of the latest visit that has one.
+        not_measured: The measures that this install or this study cannot give.
+        dataset: The version's name, or None for the manifest as it stood.
+        pair: The same stimulus at an early and at the latest visit, to listen to.
+    """
 
     speaker: str
     visits: list[Visit]
     measures: list[Series]
     notes: list[str]
+    questionnaire: str = ""
+    subscales: list[Series] = field(default_factory=list)
+    rated: dict[str, str] = field(default_factory=dict)
+    sounds: VisitProfile | None = None
+    not_measured: list[str] = field(default_factory=list)
+    dataset: str | None = None
+    pair: Pair | None = None
 
 
 def track_speaker(
@@ -54,7 +70,7 @@ def track_speaker(
     jobs: int | None = None,
     progress: ocdata.ProgressCallback | None = None,
 ) -> Track:
-    """Follow one speaker's questionnaire, clarity and voice over visits.
+    """Follow one speaker's questionnaire, ratings, articulation, rate and voice over visits.
 
     Args:
         study: The study.
@@ -62,7 +78,7 @@ def track_speaker(
         dataset: A version's name. By default the manifest as it stands.
         baseline: Visits between which the speaker did not change, as test-retest data. By default
             those with names such as "baseline 2" or "pre2".
-        model: The CTC model for clarity, as in `score_clarity`.
+        model: The speech recogniser, as in `score_clarity`.
         jobs: The number of worker processes. By default all cores.
         progress: Called with each `ocdata.Progress`.
 
@@ -78,36 +94,87 @@ def track_speaker(
     if dataset:
         version = study.dataset(dataset)
         speaker, recordings = with_current_names(version, speaker)
-        found = frozen_visits(study, speaker, recordings[recordings["speaker"] == speaker])
         form = study.settings.form(version.summary()["scoring"]["questionnaire"])
+        frozen = recordings[recordings["speaker"] == speaker]
+        found = frozen_visits(study, speaker, frozen, form.subscale_columns)
     else:
         found, form = current_visits(study, speaker), study.settings.form()
         version, recordings = _manifest_as_it_stands(study)
     dates = {name: visit.date for name, visit in found.items()}
     visits = [found[name] for name in ocdata.order_visits(dates, study.settings)]
     baseline = baseline_visits(visits, ocdata.names_in(baseline))
-    published = _published(study, form.name, form.meaningful_change)
+    scales = _rated_scales(version)
+    published = _published(study, form.name, form.meaningful_change, list(scales))
 
+    title = f"{form.name} total (lower is better)"
+    total = Measure(title, "linear", (0, form.highest * len(form.items)), higher_is_better=False)
+    parts = {
+        form.subscale_columns[name]: Measure(name, "linear", (0, form.highest * len(items)))
+        for name, items in form.subscales.items()
+    }
+    forms = _forms(speaker, visits, form.subscale_columns)
     # Controls score near zero on every day, so only the speaker's own forms are retest data.
-    forms = pd.DataFrame(visits, columns=["visit", "date", "shi"]).astype({"shi": float})
-    total = {"shi": Measure(f"{form.name} total (lower is better)", "linear")}
-    forms = forms.assign(speaker=speaker, stimulus="form")
-    measures = measure_series(forms, speaker, total, baseline, published)
+    measures = measure_series(forms, speaker, {"shi": total}, baseline, published)
+    subscales = measure_series(forms, speaker, parts, (), {})
+    speech, pair = Speech(notes=[f"{speaker} has no recordings, or only excluded ones."]), None
     if version and speaker in set(recordings["speaker"]):
         rows = tracked_recordings(recordings, speaker, visits)
+        controls = reference_recordings(recordings, speaker)
         with ocdata.reporting_progress(progress):
-            values, notes = _measured(version.only(rows["recording"]), model, jobs)
-        rows = rows.drop(columns=values.columns, errors="ignore").join(values, on="recording")
-        taken = {name: measure for name, measure in MEASURES.items() if name in values}
-        measures += measure_series(rows, speaker, taken, baseline, published)
-        notes += _recording_notes(rows, speaker)
-    else:
-        notes = [f"{speaker} has no recordings, or only excluded ones."]
-    mark_changes(measures, baseline)
+            used = pd.concat([rows, controls]).drop_duplicates("recording")
+            speech = measure_speech(version, recordings, used, speaker, baseline, model, jobs)
+        rows, controls = speech.joined(rows), speech.joined(controls)
+        own = rows[rows["speaker"] == speaker]
+        taken = {name: measure for name, measure in MEASURES.items() if name in speech.values}
+        about = taken | {name: _rating(rated.scale) for name, rated in scales.items()}
+        recorded = measure_series(rows, speaker, taken, baseline, published)
+        # Controls are rated at the top of a scale on every day, as on the questionnaire.
+        ratings = {name: about[name] for name in scales}
+        recorded += measure_series(own, speaker, ratings, baseline, published)
+        control_forms = recordings[recordings["control"].fillna(False)].assign(stimulus="form")
+        control_forms = control_forms[control_forms["speaker"] != speaker].dropna(subset="shi")
+        first_forms = control_forms.drop_duplicates("speaker")
+        measures = with_control_ranges(measures, forms, first_forms, {"shi": total})
+        measures += with_control_ranges(recorded, own, controls, about)
+        pair = before_and_after(own)
+    # The sounds' own test takes the other half.
+    mark_changes(measures, baseline, ALPHA / 2 if speech.tests_sounds else ALPHA)
+    notes = list(speech.notes)
     notes += _threshold_notes(measures) if len(visits) > 1 else [ONE_VISIT]
     if version and version.is_synthetic:
         notes.append(SYNTHETIC)
-    return Track(speaker, visits, measures, [*notes, RESEARCH_ONLY])
+    return Track(
+        speaker,
+        visits,
+        measures,
+        [*notes, RESEARCH_ONLY],
+        questionnaire=form.name,
+        subscales=subscales,
+        rated={name: rated.scale.name for name, rated in scales.items()},
+        sounds=speech.sounds,
+        not_measured=speech.not_measured,
+        dataset=dataset,
+        pair=pair,
+    )
+
+
+def _forms(speaker: str, visits: Sequence[Visit], columns: Mapping[str, str]) -> pd.DataFrame:
+    table = pd.DataFrame({"visit": [v.visit for v in visits], "date": [v.date for v in visits]})
+    table["shi"] = pd.Series([visit.shi for visit in visits], dtype=float)
+    for name, column in columns.items():
+        table[column] = pd.Series([visit.subscales.get(name) for visit in visits], dtype=float)
+    return table.assign(speaker=speaker, stimulus="form")
+
+
+def _rated_scales(version: ocdata.Dataset | None) -> Mapping[str, ocdata.RatedScale]:
+    """By column. A rating of a speaker as a whole says nothing of any one visit."""
+    scales = ocdata.rated_scales(version) if version else []
+    return {rated.column: rated for rated in scales if rated.level != "speaker"}
+
+
+def _rating(scale: ocdata.Scale) -> Measure:
+    title = f"Listeners: {scale.name}"
+    return Measure(title, "linear", (scale.low, scale.high), scale.higher_is_better)
 
 
 def _manifest_as_it_stands(study: ocdata.Study) -> tuple[ocdata.Dataset | None, pd.DataFrame]:
@@ -121,63 +188,18 @@ def _manifest_as_it_stands(study: ocdata.Study) -> tuple[ocdata.Dataset | None, 
 
 
 def _published(
-    study: ocdata.Study, questionnaire: str, meaningful_change: float | None
+    study: ocdata.Study, questionnaire: str, meaningful_change: float | None, rated: Sequence[str]
 ) -> dict[str, Repeatability]:
     published = {}
     if meaningful_change:
         published["shi"] = published_repeatability(meaningful_change, questionnaire)
     for name, change in study.settings.detectable_change.items():
-        if name not in (known := ["shi", *MEASURES]):
+        if name not in (known := ["shi", *MEASURES, *rated]):
             raise ocdata.UsageError(
                 f"oc.toml has a detectable_change for {name}. Use one of {', '.join(known)}."
             )
         published[name] = published_repeatability(change.value, change.source)
     return published
-
-
-def _measured(
-    dataset: ocdata.Dataset, model: str | None, jobs: int | None
-) -> tuple[pd.DataFrame, list[str]]:
-    """Each measure that this install can take, by recording, and notes on the rest."""
-    values = ocdata.recordings_with_quality(dataset).set_index("recording")[QUALITY_COLUMNS]
-    notes = []
-    try:
-        recogniser = choose_recogniser(dataset, model)
-        dataset.require_built([recogniser.posteriors], jobs=jobs)
-    except (ocdata.UsageError, ocdata.ModelUnavailable) as error:
-        if model and ocdata.has_extra("pretrained"):
-            raise
-        notes.append(f"Clarity is left out. {error}")
-    else:
-        recognitions = recogniser.recognise(dataset)
-        values["clarity"] = [recognition.clarity for recognition in recognitions]
-        values["sounds"] = [recognition.sounds for recognition in recognitions]
-        notes += [f"Clarity is by {recogniser.model}.", *recogniser.notes]
-    try:
-        ocdata.require_extra("voice", "Measuring the voice")
-    except ocdata.UsageError as error:
-        return values, [*notes, str(error)]
-    dataset.require_built(["voice"], jobs=jobs)
-    voice = dataset.arrays("voice")
-    values[list(map(str, voice.columns["feature"]))] = voice.vectors().astype(float)
-    return values, notes
-
-
-def _recording_notes(rows: pd.DataFrame, speaker: str) -> Iterator[str]:
-    own = rows[rows["speaker"] == speaker]
-    if "sounds" in own and (few := int((own["sounds"] < MIN_SOUNDS).sum())):
-        yield (
-            f"The model recognised little or nothing in {ocdata.count(few, 'recording')}. Clarity "
-            "needs running speech, and says little about a sustained vowel."
-        )
-    snr = own.groupby("visit", sort=False)["snr"].mean()
-    if len(snr) > 1 and snr.isna().any():
-        yield (
-            f"The background noise is unknown at visit {ocdata.listing(snr.index[snr.isna()])}: in "
-            "a vowel without a pause, a noisy room looks like a breathy voice."
-        )
-    if len(snr) > 1 and rows["date"].isna().any():
-        yield "Visits without a date are taken to be on different days."
 
 
 def _threshold_notes(measures: Sequence[Series]) -> Iterator[str]:
@@ -189,10 +211,11 @@ def _threshold_notes(measures: Sequence[Series]) -> Iterator[str]:
         by_source[source].append(series.measure)
     for source, names in by_source.items():
         if source:
-            yield f"Thresholds for {', '.join(names)} rest on {source}."
+            yield f"Thresholds for {', '.join(names)} come from {source}."
         else:
             yield (
-                f"No change is marked in {', '.join(names)}: their variation from day to day is "
-                "unknown. That takes 3 baseline days (see `baseline`), a published "
-                "detectable_change in oc.toml or, for speech, 3 controls who came on two days."
+                f"No change is marked in {', '.join(names)}, because it is not known how much "
+                "they vary from day to day. To learn that, record 3 baseline days (see "
+                "`baseline`), or 3 controls on two days each, or put a published "
+                "detectable_change in oc.toml."
             )

@@ -1,24 +1,35 @@
 """A speaker's visits in the order of time, and the recordings that tracking them needs."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import pandas as pd
 
 import ocdata
 
 MAX_CONTROLS = 30  # more would hardly narrow a threshold
+MAX_PAIR_SECONDS = 30
 BASELINE_NAME = re.compile(r"(baseline|nulmeting|pre|voor)[\W_]*\d*", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Visit:
-    """A visit's name and date, and its questionnaire's total."""
+    """A visit's name and date, and its questionnaire's total and subscales."""
 
     visit: str
     date: str | None
     shi: float | None
+    subscales: dict[str, float | None] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Pair:
+    """One stimulus at two visits. `recordings` has the ID of each, by visit, the earlier first."""
+
+    stimulus: str
+    text: str | None
+    recordings: dict[str, str]
 
 
 def current_visits(study: ocdata.Study, speaker: str) -> dict[str, Visit]:
@@ -27,15 +38,20 @@ def current_visits(study: ocdata.Study, speaker: str) -> dict[str, Visit]:
     if (speaker,) not in manifest["speakers"]:
         nearest = ocdata.suggestion(speaker, manifest.distinct("speakers", "speaker"))
         raise ocdata.UsageError(f'There is no speaker "{speaker}" in this study.{nearest}')
-    totals = {s["visit"]: s["total"] for s in ocdata.shi_scores(study) if s["speaker"] == speaker}
-    return {
-        visit: Visit(visit, row.get("date"), totals.get(visit))
-        for (owner, visit), row in manifest["visits"].items()
-        if owner == speaker
-    }
+    forms = {form["visit"]: form for form in ocdata.shi_scores(study) if form["speaker"] == speaker}
+    visits = {}
+    for (owner, name), row in manifest["visits"].items():
+        if owner == speaker:
+            form = forms.get(name, {})
+            visits[name] = Visit(
+                name, row.get("date"), form.get("total"), form.get("subscales", {})
+            )
+    return visits
 
 
-def frozen_visits(study: ocdata.Study, speaker: str, own: pd.DataFrame) -> dict[str, Visit]:
+def frozen_visits(
+    study: ocdata.Study, speaker: str, own: pd.DataFrame, subscale_columns: Mapping[str, str]
+) -> dict[str, Visit]:
     """A version's visits, and those with a form but no recording, which no version holds."""
     manifest, visits = study.manifest(), {}
     if (speaker,) in manifest["speakers"]:
@@ -43,9 +59,11 @@ def frozen_visits(study: ocdata.Study, speaker: str, own: pd.DataFrame) -> dict[
         for name, visit in current_visits(study, speaker).items():
             if visit.shi is not None and name not in recorded:
                 visits[name] = visit
-    rows = own.groupby("visit", as_index=False)[["date", "shi"]].first()
-    for row in rows.astype(object).where(rows.notna(), None).to_numpy():
-        visits[row[0]] = Visit(*row)
+    rows = own.reindex(
+        columns=["visit", "date", "shi", *subscale_columns.values()]
+    ).drop_duplicates("visit")
+    for name, date, total, *parts in rows.astype(object).where(rows.notna(), None).to_numpy():
+        visits[name] = Visit(name, date, total, dict(zip(subscale_columns, parts, strict=True)))
     return visits
 
 
@@ -90,3 +108,30 @@ def tracked_recordings(
     days = rows["date"].fillna(rows["visit"]).groupby([rows["speaker"], rows["stimulus"]])
     rows = rows[days.transform("nunique") > 1]
     return pd.concat([own, rows[rows["speaker"].isin(rows["speaker"].unique()[:MAX_CONTROLS])]])
+
+
+def before_and_after(own: pd.DataFrame) -> Pair | None:
+    """From a speaker's recordings in the order of time, the latest visit and the earliest.
+
+    Of the stimuli that they share, it takes the one of middle length. No score has a say, or the
+    pair would exaggerate the change.
+    """
+    short = own[own["duration"] <= MAX_PAIR_SECONDS].dropna(subset="stimulus")
+    takes = short.sort_values("take", kind="stable").drop_duplicates(
+        ["visit", "stimulus"], keep="last"
+    )
+    visits = [takes[takes["visit"] == name] for name in own["visit"].unique()]
+    for place in range(len(visits) - 1, 0, -1):
+        for earlier in visits[:place]:
+            shared = earlier.merge(visits[place], on="stimulus", suffixes=("", "_later"))
+            if shared["text"].notna().any():  # a sentence tells more than a vowel
+                shared = shared.dropna(subset="text")
+            if len(shared):
+                row = shared.sort_values(["duration", "stimulus"]).iloc[len(shared) // 2]
+                recordings = {
+                    row["visit"]: row["recording"],
+                    row["visit_later"]: row["recording_later"],
+                }
+                text = row["text"] if pd.notna(row["text"]) else None
+                return Pair(row["stimulus"], text, recordings)
+    return None

@@ -32,14 +32,19 @@ def as_python(text: str) -> str:
     return text.replace("`", "")
 
 
-def write_page(
-    template: str, out: StrPath | None, default: Path, reword: Reword = as_python, **content: Any
-) -> Path:
+def page_path(out: StrPath | None, default: Path) -> Path:
     path = Path(out).expanduser() if out else default
     if path.is_dir():
         path = path / default.name
     if path.suffix.lower() not in (".html", ".htm"):
         raise UsageError(f"{path} must end in .html, so that no other file is written over.")
+    return path
+
+
+def write_page(
+    template: str, out: StrPath | None, default: Path, reword: Reword = as_python, **content: Any
+) -> Path:
+    path = page_path(out, default)
     pages = Environment(
         loader=PackageLoader("ocmodels.reports"),
         autoescape=True,

@@ -2,34 +2,58 @@
 
 import re
 import textwrap
-from math import ceil, isfinite
+from collections.abc import Sequence
+from math import ceil
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 import ocdata
-from ocmodels.measures.changes import Series
+from ocmodels.measures.changes import Point, Series
 from ocmodels.measures.tracking import Track
 from ocmodels.notices import RESEARCH_ONLY, SYNTHETIC
-from ocmodels.reports.plotting import COLOURS, GREY, rendered, styled
+from ocmodels.reports.phrases import Phrases
+from ocmodels.reports.plotting import COLOURS, GREY, dots, rendered, short, styled
 
 BLUE, VERMILION = COLOURS[:2]
 PANELS_PER_ROW = 3
 PANEL_INCHES = (4.0, 2.7)
 FORMATS = (".png", ".pdf", ".svg")
-VALUE = {"marker": "o", "color": BLUE}
-BY_CHANCE = {"color": "#D0D0D0", "linewidth": 9, "solid_capstyle": "butt", "zorder": 1}
-RISE = {"marker": "^", "color": VERMILION, "markersize": 11, "linestyle": "", "zorder": 3}
+DOT = {"marker": "o", "linestyle": "", "markersize": 4.5, "clip_on": False, "zorder": 3}
 STYLES: dict[str, dict[str, Any]] = {
-    "value": VALUE,
-    "change needed for a mark": BY_CHANCE,
-    "marked rise": RISE,
-    "marked fall": RISE | {"marker": "v"},
-    "marked since the first visit": RISE | {"marker": "s", "fillstyle": "none", "markersize": 16},
-    "not compared": {"marker": "o", "color": GREY, "markerfacecolor": "white", "linestyle": ""},
+    "value": DOT | {"color": BLUE},
+    "more than the variation between days": DOT
+    | {"marker": "D", "color": VERMILION, "markersize": 6.5},
+    "not compared": DOT | {"color": GREY, "markerfacecolor": "white"},
 }
+VALUE, MARKED, NOT_COMPARED = STYLES
+BAND = "range of the controls"
+# The days in each unit, and the longest follow-up in days that is shown in it.
+TIME_UNITS = {
+    "days": (1, 21),
+    "weeks": (7, 120),
+    "months": (365.25 / 12, 1100),
+    "years": (365.25, float("inf")),
+}
+MAX_NAMED_VISITS = 8  # on an axis without dates
+
+
+class TimeAxis(NamedTuple):
+    places: dict[str, float]  # by visit
+    unit: str | None  # None if the visits are only in order
+
+    @classmethod
+    def of(cls, track: Track) -> "TimeAxis":
+        dates = {visit.visit: visit.date for visit in track.visits}
+        days = ocdata.visit_days(dates)
+        if not days or not days[-1]:
+            return cls({name: place for place, name in enumerate(dates)}, None)
+        unit = next(name for name, (_, longest) in TIME_UNITS.items() if days[-1] <= longest)
+        places = [day / TIME_UNITS[unit][0] for day in days]
+        return cls(dict(zip(dates, places, strict=True)), unit)
 
 
 def plot_track(study: ocdata.Study, track: Track, out: ocdata.StrPath | None = None) -> Path:
@@ -47,67 +71,105 @@ def plot_track(study: ocdata.Study, track: Track, out: ocdata.StrPath | None = N
         UsageError: If `out` has another ending.
         OcError: If the track has no measure, or its speaker is no longer in the study.
     """
-    default = study.root / "reports" / f"track-{_file_name(track.speaker)}.png"
-    path = Path(out).expanduser() if out else default
+    path = Path(out).expanduser() if out else default_path(study, track, ".png")
     if path.suffix.lower() not in FORMATS:
         raise ocdata.UsageError(f'"{path.name}" must end in one of {", ".join(FORMATS)}.')
     if not track.measures:
         raise ocdata.OcError(f"{track.speaker} has no measure to plot.")
     with study.storage.job(), styled():
-        if (track.speaker,) not in study.manifest()["speakers"]:
-            raise ocdata.OcError(f"{track.speaker} has withdrawn, or was renamed or removed.")
+        require_speaker(study, track)
         return ocdata.write_whole(path, rendered(_figure(track), path.suffix[1:].lower()))
 
 
-def _file_name(speaker: str) -> str:
+def require_speaker(study: ocdata.Study, track: Track) -> None:
+    if (track.speaker,) not in study.manifest()["speakers"]:
+        raise ocdata.OcError(f"{track.speaker} has withdrawn, or was renamed or removed.")
+
+
+def default_path(study: ocdata.Study, track: Track, suffix: str) -> Path:
     """An ID can hold anything. Two that differ only in what is replaced must not share a file."""
-    safe = re.sub(r"[^A-Za-z0-9_-]", "_", speaker)[:60]
-    return safe if safe == speaker else f"{safe}-{ocdata.value_digest(speaker)[:8]}"
+    name = re.sub(r"[^A-Za-z0-9_-]", "_", track.speaker)[:60]
+    if name != track.speaker:
+        name = f"{name}-{ocdata.value_digest(track.speaker)[:8]}"
+    return study.root / "reports" / f"track-{name}{suffix}"
+
+
+def is_marked(point: Point) -> bool:
+    return any(change and change.marked for change in (point.since_previous, point.since_first))
+
+
+def draw_series(axes: Axes, time: TimeAxis, series: Series, phrases: Phrases) -> None:
+    """Lines join only the visits that were compared."""
+    values = {point.visit: point.value for point in series.points}
+    shown = list(values.values())
+    if band := series.controls:
+        axes.axhspan(band.low, band.high, facecolor="#dcdcdc", edgecolor="#b4b4b4", label=BAND)
+        shown += [band.low, band.high]
+    for point in series.points:
+        place = time.places[point.visit]
+        if change := point.since_previous:
+            places = [time.places[change.since], place]
+            axes.plot(places, [values[change.since], point.value], color=BLUE, linewidth=1.2)
+        style = VALUE if point.comparable or len(time.places) == 1 else NOT_COMPARED
+        if is_marked(point):
+            style = MARKED
+        axes.plot(place, point.value, label=style, **STYLES[style])
+    _set_axes(axes, time, series.axis, shown, phrases)
+
+
+def draw_subscales(axes: Axes, time: TimeAxis, parts: Sequence[Series], phrases: Phrases) -> None:
+    for number, series in enumerate(parts):
+        places = [time.places[point.visit] for point in series.points]
+        values = [point.value for point in series.points]
+        style = DOT | dots(number + 2) | {"linestyle": "-", "linewidth": 1.2, "fillstyle": "none"}
+        axes.plot(places, values, label=short(phrases.subscale(series.title)), **style)
+    axes.legend(
+        loc="lower center",
+        bbox_to_anchor=(0.5, 0.98),
+        ncols=3,
+        handlelength=1,
+        handletextpad=0.3,
+        columnspacing=0.7,
+        borderpad=0,
+        fontsize="small",
+    )
+    _set_axes(axes, time, (0, max(series.axis[1] for series in parts)), [], phrases)
+
+
+def _set_axes(
+    axes: Axes, time: TimeAxis, axis: tuple[float, float], shown: list[float], phrases: Phrases
+) -> None:
+    axes.set_ylim(min([axis[0], *shown]), max([axis[1], *shown]))
+    numbers = FuncFormatter(lambda value, _: phrases.exact(value))
+    axes.yaxis.set(major_locator=MaxNLocator(4, steps=[1, 2, 2.5, 5, 10]), major_formatter=numbers)
+    last = max(time.places.values())
+    if time.unit:
+        axes.set_xlim(-0.05 * last, 1.05 * last)
+        axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 3, 6, 10], integer=True))
+        axes.set_xlabel(phrases("axis", time.unit))
+        return
+    names = list(time.places)[:: ceil(len(time.places) / MAX_NAMED_VISITS)]
+    labels = [name if len(name) <= 12 else f"{name[:11]}…" for name in names]
+    is_crowded = len(labels) * max(map(len, labels)) > 32
+    places = [time.places[name] for name in names]
+    axes.set_xticks(places, labels, rotation=40 if is_crowded else 0)
+    axes.set_xlim(-0.4, last + 0.4)
 
 
 def _figure(track: Track) -> Figure:
     columns = min(PANELS_PER_ROW, len(track.measures))
     rows = ceil(len(track.measures) / columns)
     width = max(PANEL_INCHES[0] * columns, 8)
-    figure = Figure((width, PANEL_INCHES[1] * rows + 1.4), layout="constrained")
+    figure = Figure((width, PANEL_INCHES[1] * rows + 1), layout="constrained")
+    time, phrases = TimeAxis.of(track), Phrases("en")
+    handles = {}
     for number, series in enumerate(track.measures, start=1):
-        _panel(figure.add_subplot(rows, columns, number), track, series)
+        axes = figure.add_subplot(rows, columns, number)
+        draw_series(axes, time, series, phrases)
+        axes.set_title(series.title, loc="left")
+        drawn, labels = axes.get_legend_handles_labels()
+        handles |= dict(zip(labels, drawn, strict=True))
     title = f"{textwrap.shorten(track.speaker, 60, placeholder='...')} over visits. {RESEARCH_ONLY}"
     figure.suptitle(f"{title}\n{SYNTHETIC}" if SYNTHETIC in track.notes else title)
-    drawn = {line.get_label(): line for axes in figure.axes for line in axes.lines}
-    handles = [drawn[name] for name in STYLES if name in drawn]
-    figure.legend(handles=handles, loc="outside lower center", ncols=3)
+    figure.legend(handles.values(), handles, loc="outside lower center", ncols=4)
     return figure
-
-
-def _panel(axes: Axes, track: Track, series: Series) -> None:
-    places = {visit.visit: place for place, visit in enumerate(track.visits)}
-    values = {point.visit: point.value for point in series.points}
-
-    def draw(name: str, visits: list[str], heights: list[float]) -> None:
-        axes.plot([places[visit] for visit in visits], heights, label=name, **STYLES[name])
-
-    for point in series.points:
-        if not (change := point.since_previous):
-            draw("value" if point.comparable else "not compared", [point.visit], [point.value])
-            continue
-        before = values[change.since]
-        draw("value", [change.since, point.visit], [before, point.value])
-        if isfinite(change.threshold):
-            limit = before + change.threshold if change.change > 0 else before - change.threshold
-            draw("change needed for a mark", [point.visit] * 2, [before, limit])
-        if point.since_first and point.since_first is not change and point.since_first.marked:
-            draw("marked since the first visit", [point.visit], [point.value])
-        if change.marked:
-            draw(
-                "marked rise" if change.change > 0 else "marked fall", [point.visit], [point.value]
-            )
-    labels = ["\n".join(filter(None, [visit.visit[:20], visit.date])) for visit in track.visits]
-    is_crowded = len(labels) * max(map(len, "\n".join(labels).split("\n")), default=0) > 50
-    axes.set_xticks(range(len(labels)), labels, fontsize=8, rotation=60 if is_crowded else 0)
-    axes.set_xlim(-0.4, len(labels) - 0.6)
-    axes.set_title(series.title, loc="left")
-    if len(series.points) > 1 and not series.repeatability:
-        axes.set_title("no threshold", loc="right", color=GREY, fontsize=8)
-    axes.margins(y=0.12)
-    axes.ticklabel_format(axis="y", useOffset=False)
