@@ -1,7 +1,7 @@
 """What `oc track` marks as a change, from synthetic values a recording.
 
 Each study has two patients with 2 to 6 visits: an unchanged one, and one whose HNR and CPPS change
-at the last visit. All eight measures of speech vary independently, which is the worst case for a
+at the last visit. All eleven measures of speech vary independently, which is the worst case for a
 correction over them.
 """
 
@@ -20,14 +20,17 @@ from benchmarks.claims.synthetic_speakers import (
 from ocmodels.measures.changes import mark_changes, measure_series
 from ocmodels.measures.repeatability import published_repeatability
 from ocmodels.measures.student_t import INVERSES, TRANSFORMS
-from ocmodels.measures.tracking import MEASURES
+from ocmodels.measures.tracked_measures import MEASURES
 from ocmodels.measures.visits import Visit, tracked_recordings
 
 PATIENTS = UNCHANGED, CHANGED = ("unchanged", "changed")
 # A control's value, a patient's, the SD between days, and the effect of noise as loud as the
 # speech. The last two are on the measure's own scale.
 TYPICAL = {
+    "articulation": (0.9, 0.6, 0.12, -5),
+    "speech-rate": (4.5, 3.2, 0.05, 0),
     "clarity": (0.95, 0.75, 0.12, -5),
+    "phonation-time": (20, 10, 0.15, 0),
     "f0-median": (160, 130, 0.04, 0),
     "jitter-local": (0.5, 2.0, 0.15, 0),
     "shimmer-local": (3.0, 8.0, 0.12, 0.5),

@@ -1,0 +1,244 @@
+"""The patient's sheet. The values are planted, and the audio is synthetic."""
+
+import re
+from dataclasses import replace
+from string import Formatter
+
+import numpy as np
+import pandas as pd
+import pytest
+from bs4 import BeautifulSoup
+from matplotlib.figure import Figure
+from support import write_audio, write_text
+
+import ocdata
+import ocmodels
+from benchmarks.claims import phones as simulated
+from ocdata.storage.settings import Settings
+from ocmodels.measures.changes import ControlRange, measure_series
+from ocmodels.measures.control_ranges import reference_recordings, with_control_ranges
+from ocmodels.measures.phones.visits import profile_visits
+from ocmodels.measures.tracked_measures import MEASURES
+from ocmodels.reports.phrases import LANGUAGES, Phrases
+from ocmodels.reports.track_plot import TimeAxis, draw_series
+
+ITEMS = [f"{scale}{number}" for scale in "PFE" for number in range(1, 6)]
+HOSTILE = "<img src=x onerror=alert(1)>{0}"
+USUAL = {"snr": 45.0, "silence": 0.2, "bandwidth": 8000.0, "clipping": 0.0, "format": "WAV PCM_16"}
+
+
+@pytest.fixture(autouse=True)
+def base_install(monkeypatch):
+    monkeypatch.setattr("ocdata.core.extras.find_spec", lambda module: None)
+
+
+def add_visits(study, folder, visits):
+    """For each visit its date, and the answers to all P items and to all F items."""
+    rows, forms = ["file,speaker,visit,date,stimulus,text"], [f"speaker,visit,{','.join(ITEMS)}"]
+    for number, (name, (date, physical, functional)) in enumerate(visits.items()):
+        write_audio(folder / f"{number}.wav", number)
+        rows.append(f"{number}.wav,PT1,{name},{date},zin1,{HOSTILE}")
+        answers = [physical] * 5 + [functional] * 5 + [number % 2, 0, 0, 0, 0]
+        forms.append(f"PT1,{name},{','.join(map(str, answers))}")
+    ocdata.ingest_files(
+        study,
+        recordings=write_text(folder / "files.csv", *rows),
+        shi=write_text(folder / "forms.csv", *forms),
+    )
+    return study
+
+
+@pytest.fixture
+def recovered(tmp_path):
+    """Three steady baseline days with totals of 35, 36 and 35, and then 6."""
+    study = ocdata.create_study(tmp_path / "study", language="nl")
+    visits = {f"pre{day}": (f"2021-01-0{day}", 4, 3) for day in (1, 2, 3)}
+    return add_visits(study, tmp_path, visits | {"post": ("2021-07-01", 1, 0)})
+
+
+def read(path):
+    return BeautifulSoup(path.read_text("utf-8"), "html.parser")
+
+
+def sheet_of(study, track=None, **options):
+    track = track or ocmodels.track_speaker(study, "PT1")
+    return read(ocmodels.write_sheet(study, track, **options))
+
+
+def rows_of(page, section):
+    rows = page.select(f".{section} tr")
+    return [[cell.text.strip() for cell in row.select("th, td")] for row in rows]
+
+
+def test_a_real_change_is_said_in_the_studys_language(recovered, oc):
+    result = oc("track", "PT1", "--json").json
+    assert result["sheet"] == str(recovered.root / "reports/track-PT1.html")
+    page = read(recovered.root / "reports/track-PT1.html")
+    assert page.html["lang"] == "nl"
+    assert page.select_one(".changed li").text == (
+        "SHI15-totaal daalde van 35 bij bezoek pre1 naar 6 bij bezoek post; dat is beter."
+    )
+    assert "4 bezoeken, 1 januari 2021 tot 1 juli 2021" in page.text
+    assert "Voor onderzoek, niet voor diagnose." in page.text
+    assert "Hier niet gemeten: articulatie en de stem" in page.select_one(".unknown").text
+    assert rows_of(page, "values")[2:5] == [
+        ["SHI15-totaal", "35", "36", "35", "6"],
+        ["fysiek", "20", "20", "20", "5"],
+        ["functioneel", "15", "15", "15", "0"],
+    ]
+    english = sheet_of(recovered, language="en").select_one(".changed li").text
+    assert english.endswith("fell from 35 at visit pre1 to 6 at visit post, which is better.")
+
+
+def test_a_frozen_version_has_its_subscales_too(recovered):
+    ocdata.create_dataset(recovered, "v1")
+    frozen = ocmodels.track_speaker(recovered, "PT1", dataset="v1")
+    assert frozen.visits[-1].subscales == {"P": 5, "F": 0, "E": 1}
+
+
+def test_without_a_threshold_a_large_difference_is_only_described(study, tmp_path):
+    add_visits(study, tmp_path, {"1": ("2021-01-01", 4, 4), "2": ("2021-02-01", 0, 0)})
+    page = sheet_of(study)
+    for section in ("changed", "unchanged"):
+        assert page.select_one(f".{section} li").text.startswith("This cannot be told yet.")
+    assert "three days" in page.select_one(".unknown").text
+    assert "From 40 to 1 (\N{MINUS SIGN}39) since visit 1." in page.text
+
+
+def test_a_steady_measure_is_named_without_ruling_out_a_small_change(study, tmp_path):
+    visits = dict.fromkeys(("pre1", "pre2", "pre3", "post"), ("", 2, 2))
+    page = sheet_of(add_visits(study, tmp_path, visits))
+    assert page.select_one(".changed li").text.startswith("No change was larger")
+    assert (
+        "SHI15 total. A smaller change cannot be ruled out." in page.select_one(".unchanged").text
+    )
+    assert "drawn equally far apart" in page.text
+
+
+def test_ratings_are_tracked_on_their_own_scale(recovered, tmp_path):
+    grades = {"pre1": 3, "pre2": 3, "pre3": 2, "post": 1}
+    rows = [f"{listener},PT1,{visit},{grades[visit]}" for visit in grades for listener in "AB"]
+    table = write_text(tmp_path / "ratings.csv", "listener,speaker,visit,roughness", *rows)
+    ocdata.ingest_files(recovered, ratings=table)
+    track = ocmodels.track_speaker(recovered, "PT1")
+    rated = track.measures[-1]
+    assert [point.value for point in rated.points] == [3, 3, 2, 1]
+    assert (rated.axis, rated.higher_is_better) == ((0, 3), False)
+    assert "Luisteraars: roughness" in sheet_of(recovered, track).text
+
+
+def test_the_plot_has_true_times_and_the_measures_whole_range(recovered):
+    track = ocmodels.track_speaker(recovered, "PT1")
+    axes, time = Figure().add_subplot(), TimeAxis.of(track)
+    draw_series(axes, time, track.measures[0], Phrases("en"))
+    days = [place * 365.25 / 12 for place in time.places.values()]
+    assert (time.unit, days) == ("months", pytest.approx([0, 1, 2, 181]))
+    assert axes.get_ylim() == (0, 60)
+
+
+@pytest.mark.parametrize(
+    ("visits", "days"),
+    [
+        ({"3 months": None, "1 year": None}, [0, 0.75 * 365.25]),
+        ({"week 6": None, "2 weeks after": None}, None),
+        ({"week 1": "2021-01-01", "week 2": None}, None),
+    ],
+)
+def test_names_give_times_only_if_they_count_from_one_day(visits, days):
+    assert ocdata.visit_days(visits) == days
+
+
+def test_the_band_is_of_controls_who_read_the_same_alike_and_share_the_sex():
+    readings = [("P", "F", 45, 2), ("C1", "F", 45, 4), ("C2", "F", 44, 5), ("C3", "M", 45, 6)]
+    readings += [("noisy", "F", 15, 9), ("brief", "F", 45, 9)]
+    rows = [
+        USUAL
+        | {"speaker": name, "sex": sex, "snr": snr, "control": name != "P", "visit": "1"}
+        | {"stimulus": f"s{number}", "date": None, "speech-rate": value, "hnr": value}
+        for name, sex, snr, value in readings
+        for number in range(3 if name == "brief" else 5)
+    ]
+    table = pd.DataFrame(rows)
+    own, measures = table[table["speaker"] == "P"], {n: MEASURES[n] for n in ("speech-rate", "hnr")}
+    series = measure_series(own, "P", measures, (), {})
+    rate, hnr = with_control_ranges(series, own, reference_recordings(table, "P"), measures)
+    assert (rate.controls, hnr.controls) == (ControlRange(4, 6, 3), ControlRange(4, 5, 2))
+
+
+def with_sounds(study, controls, **options):
+    """A track whose sounds are those of a simulated speaker whose /s/ is distorted at last."""
+    visits = {"healthy": 1, "lisping": 2} | {f"C{number}": 1 for number in range(controls)}
+    phones, recordings = simulated.phone_study(np.random.default_rng(1), visits, **options)
+    profile = profile_visits(phones, recordings, Settings(), ["lisping"], ())[-1]
+    return replace(ocmodels.track_speaker(study, "PT1"), sounds=profile)
+
+
+def test_a_flagged_sound_is_shown_with_the_patients_words(recovered):
+    track = with_sounds(recovered, 15)
+    page = sheet_of(recovered, track, language="en")
+    sound, _, against_controls, _, words = rows_of(page, "sounds")[1]
+    assert (sound, against_controls.partition(", ")[2]) == (
+        "/s/",
+        "weaker than in healthy speakers",
+    )
+    assert words.split(", ") == [word.word for word in track.sounds.flagged[0].examples]
+    assert not re.search(r"\bC\d", page.text)
+
+
+def test_without_controls_the_largest_fall_is_described_and_not_called_real(recovered):
+    page = sheet_of(recovered, with_sounds(recovered, 0), language="en")
+    assert rows_of(page, "sounds")[1][0] == "/s/"
+    assert "Some sounds fall by chance" in page.select_one(".sounds").text
+    assert "/s/" not in page.select_one(".changed").text
+    assert "usable here: 0" in page.select_one(".unknown").text
+
+
+def test_the_pair_to_play_is_opt_in_and_goes_with_a_withdrawal(recovered, tmp_path, oc, browser):
+    assert not sheet_of(recovered).select("audio")
+    path = tmp_path / "sent.html"
+    assert oc("track", "PT1", "--audio", "--sheet", path).status == 0
+    page = browser.new_page()
+    page.goto(path.as_uri())
+    page.wait_for_function("() => [...document.querySelectorAll('audio')].every(a => a.duration)")
+    assert page.locator(".pair figcaption").all_inner_texts() == ["Bezoek pre1", "Bezoek post"]
+    assert HOSTILE in page.inner_text(".pair")
+    assert "bevat de stem" in page.inner_text("main")
+    ocdata.withdraw(recovered, "PT1")
+    assert not path.exists()
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_a_full_sheet_prints_on_two_pages_and_fits_a_phone(recovered, browser, language):
+    track = with_sounds(recovered, 15)
+    band = ControlRange(10, 20, 15)
+    more = [replace(track.measures[0], measure=name, controls=band) for name in MEASURES]
+    full = replace(track, measures=[*track.measures, *more])
+    page = browser.new_page(viewport={"width": 360, "height": 700})
+    page.goto(ocmodels.write_sheet(recovered, full, language=language).as_uri())
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    assert len(re.findall(rb"/Type /Page\b", page.pdf(prefer_css_page_size=True))) == 2
+
+
+def test_every_language_has_the_same_phrases():
+    def fields(words):
+        if isinstance(words, dict):
+            return {key: fields(inner) for key, inner in words.items()}
+        if isinstance(words, list):
+            return len(words)
+        return {name for _, name, _, _ in Formatter().parse(words) if name}
+
+    english, dutch = (Phrases(language).words for language in LANGUAGES)
+    assert fields(english) == fields(dutch)
+    assert set(MEASURES) <= set(english["measures"])
+
+
+def test_mistakes_get_a_message(study, tmp_path, oc):
+    add_visits(study, tmp_path, {"1": ("2021-01-01", 4, 4)})
+    assert "only one visit" in sheet_of(study).select_one(".unknown").text
+    for options, words in (
+        (("--language", "de"), "en, nl"),
+        (("--sheet", tmp_path / "sheet.pdf"), ".html"),
+        (("--audio",), "no pair to play"),
+    ):
+        result = oc("track", "PT1", *options)
+        assert (result.status > 0, words in result.err) == (True, True)
