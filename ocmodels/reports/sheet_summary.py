@@ -1,5 +1,6 @@
 """A patient's sheet in plain words: what changed, what did not, and what cannot be said."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -8,6 +9,7 @@ from ocmodels.measures.tracking import Track
 from ocmodels.reports.phrases import Phrases
 from ocmodels.reports.sheet_sounds import changed_sounds, unknown_of_sounds
 
+FORM_NAME = re.compile(r"^(shi|vhi)(\d+).*")
 MAX_CHANGES = 5  # in words; the plots mark them all
 
 
@@ -24,8 +26,10 @@ class Wording:
 
     def title(self, series: Series, *, with_unit: bool = False) -> str:
         entry = self.entry(series)
-        family = self.track.questionnaire.partition("-")[0].upper()
-        title = entry["title"].format(name=self.track.rated.get(series.measure, family))
+        form_name = FORM_NAME.sub(
+            lambda form: f"{form[1].upper()}-{form[2]}", self.track.questionnaire
+        )
+        title = entry["title"].format(name=self.track.rated.get(series.measure, form_name))
         return f"{title} ({entry['unit']})" if with_unit and "unit" in entry else title
 
     def meaning(self, series: Series) -> str:

@@ -76,13 +76,13 @@ def test_a_real_change_is_said_in_the_studys_language(recovered, oc):
     page = read(recovered.root / "reports/track-PT1.html")
     assert page.html["lang"] == "nl"
     assert page.select_one(".changed li").text == (
-        "SHI15-totaal daalde van 35 bij bezoek pre1 naar 6 bij bezoek post; dat is beter."
+        "Totaal SHI-15 daalde van 35 bij bezoek pre1 naar 6 bij bezoek post; dat is beter."
     )
     assert "4 bezoeken, 1 januari 2021 tot 1 juli 2021" in page.text
     assert "Voor onderzoek, niet voor diagnose." in page.text
     assert "Hier niet gemeten: articulatie en de stem" in page.select_one(".unknown").text
     assert rows_of(page, "values")[2:5] == [
-        ["SHI15-totaal", "35", "36", "35", "6"],
+        ["Totaal SHI-15", "35", "36", "35", "6"],
         ["fysiek", "20", "20", "20", "5"],
         ["functioneel", "15", "15", "15", "0"],
     ]
@@ -110,7 +110,7 @@ def test_a_steady_measure_is_named_without_ruling_out_a_small_change(study, tmp_
     page = sheet_of(add_visits(study, tmp_path, visits))
     assert page.select_one(".changed li").text.startswith("No change was larger")
     assert (
-        "SHI15 total. A smaller change cannot be ruled out." in page.select_one(".unchanged").text
+        "SHI-15 total. A smaller change cannot be ruled out." in page.select_one(".unchanged").text
     )
     assert "drawn equally far apart" in page.text
 
