@@ -48,7 +48,10 @@ def measure_speech(
         sounds = [recognition.sounds for recognition in recogniser.recognise(dataset)]
         speech.values["sounds"] = sounds
         if recogniser.articulation and own["text"].notna().any():
-            _add_sounds(speech, version, recordings, speaker, baseline, model, jobs)
+            _add_sounds(
+                speech, version, recordings, speaker, baseline, recogniser.named_model, jobs
+            )
+            speech.notes.append(recogniser.articulation_note(dataset))
     if "articulation" not in speech.values or speech.joined(own)["articulation"].isna().all():
         speech.not_measured.append("articulation")
         if recogniser and recogniser.articulation and own["text"].isna().all():
