@@ -1,5 +1,7 @@
 """Where a long recording holds sound, and where it pauses."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from ocdata.core.arrays import Array, Float32, true_runs
@@ -17,6 +19,17 @@ UNDER_SPEECH_DB = 32.0
 CLEARLY_UNDER_SPEECH_DB = 22.0
 MIN_PAUSE_SECONDS = 0.06
 MIN_SOUND_SECONDS = 0.03
+
+
+@dataclass(frozen=True)
+class Speech:
+    """A long recording as the search for prompts takes it."""
+
+    levels: Array  # (step, band), of all of it
+    stretches: Array  # the first step and the stop of each
+    frames: Array  # (frame, unit): a speech model's, of the stretches alone
+    steps: Array  # at which each frame starts
+    stretch_of: Array  # each frame's
 
 
 def band_levels(samples: Float32, sample_rate: int) -> Array:
@@ -51,7 +64,7 @@ def find_stretches(levels: Array) -> Array:
     """
     if not len(levels):
         return np.empty((0, 2), int)
-    smooth = _smoothed(levels, 3)
+    smooth = smoothed_levels(levels, 3)
     above_floor = smooth - _noise_floor(levels)
     is_clear = above_floor.max(axis=1) >= CLEARLY_ABOVE_FLOOR_DB
     if not is_clear.any():
@@ -75,13 +88,13 @@ def _noise_floor(levels: Array) -> Array:
     from scipy.ndimage import percentile_filter
 
     second = round(1 / STEP_SECONDS)
-    smooth = _smoothed(levels, FLOOR_STEPS)
+    smooth = smoothed_levels(levels, FLOOR_STEPS)
     quietest = np.minimum.reduceat(smooth, np.arange(0, len(smooth), second))
     floor = percentile_filter(quietest, 15, size=(FLOOR_SECONDS, 1), mode="reflect")
     return np.repeat(floor, second, axis=0)[: len(levels)]
 
 
-def _smoothed(levels: Array, steps: int) -> Array:
+def smoothed_levels(levels: Array, steps: int) -> Array:
     from scipy.ndimage import convolve1d
 
     power = convolve1d(10 ** (levels / 10), np.full(steps, 1 / steps), axis=0, mode="nearest")

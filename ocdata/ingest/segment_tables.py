@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
 from ocdata.core.errors import OcError, Problem, Refusal, count, listing
 from ocdata.ingest.segment_grids import labelled_cuts, read_grid, refuse_other_copies
@@ -30,6 +31,14 @@ class CutFile:
     rows: list[Row] = field(default_factory=list)
 
 
+class Merged(NamedTuple):
+    """What a TextGrid's corrections do to the table."""
+
+    added: list[Cut]
+    removed: list[Cut]
+    conflicts: list[tuple[list[Cut], list[Cut]]]  # what the table has there, and the TextGrid
+
+
 def apply_corrections(sheet: Sheet, table: Path) -> list[CutFile]:
     """Give the sheet the corrected rows. Any other table of recordings is left as it is.
 
@@ -40,8 +49,13 @@ def apply_corrections(sheet: Sheet, table: Path) -> list[CutFile]:
     records = read_records(folder)
     rows_of = rows_by_record(sheet, records)
     is_marked = {"textgrid", "confidence"} <= set(sheet.columns)
-    if not {"start", "end", "stimulus"} <= set(sheet.columns) or not (is_marked or rows_of):
+    if not is_marked and not rows_of:
         return []
+    if absent := [column for column in ("stimulus", "start", "end") if column not in sheet.columns]:
+        if not is_marked:
+            return []  # the user's own table of the same files
+        message = f"it needs the column {absent[0]} to be compared with its TextGrids. Put it back."
+        raise Refusal([Problem(sheet.name, message)])
     grids = {record.textgrid for record in records}
     cut_files, problems = [], []
     for record in records:
@@ -106,7 +120,9 @@ def _corrected(sheet: Sheet, folder: Path, record: FileRecord, rows: list[Row]) 
         sheet.notices.append(
             f"{record.textgrid} is not beside {sheet.name}, so the table alone gives its cuts."
         )
-    added, removed = _changes_to_take(record, sheet.name, list(in_table.values()), in_grid)
+    added, removed, conflicts = merge_corrections(list(written), list(in_table.values()), in_grid)
+    if conflicts:
+        raise Refusal(_conflict(record.textgrid, sheet.name, *sides) for sides in conflicts)
     texts = dict(record.texts)
     for row, cut in in_table.items():
         was = max(written, key=cut.overlap, default=None)
@@ -130,30 +146,28 @@ def _corrected(sheet: Sheet, folder: Path, record: FileRecord, rows: list[Row]) 
     return corrected
 
 
-def _changes_to_take(
-    record: FileRecord, table_name: str, in_table: list[Cut], in_grid: list[Cut]
-) -> tuple[list[Cut], list[Cut]]:
-    """The cuts that the TextGrid adds to the table, and those that it removes."""
-    versions = [{segment.cut for segment in record.segments}, set(in_table), set(in_grid)]
-    everywhere = set.intersection(*versions)
-    added, removed, problems = [], [], []
-    for stretch in _stretches(set.union(*versions) - everywhere):
-        written, table, grid = (stretch & version for version in versions)
-        if grid in (written, table):
+def merge_corrections(written: list[Cut], in_table: list[Cut], in_grid: list[Cut]) -> Merged:
+    """Each stretch of the recording is taken from whichever of the two was changed there."""
+    versions = [set(written), set(in_table), set(in_grid)]
+    merged = Merged([], [], [])
+    for stretch in _stretches(set.union(*versions) - set.intersection(*versions)):
+        before, table, grid = (stretch & version for version in versions)
+        if grid in (before, table):
             continue
-        if table == written:
-            added += sorted(grid - table)
-            removed += sorted(table - grid)
-            continue
-        message = (
-            f"it has {listing(sorted(grid)) or 'nothing'}, where {table_name} was changed to "
-            f"{listing(sorted(table)) or 'nothing'}. Make the two agree, or undo one change."
-        )
-        label = min(stretch).label
-        problems.append(Problem(record.textgrid, message, column=label, code="contradiction"))
-    if problems:
-        raise Refusal(problems)
-    return added, removed
+        if table == before:
+            merged.added.extend(sorted(grid - table))
+            merged.removed.extend(sorted(table - grid))
+        else:
+            merged.conflicts.append((sorted(table), sorted(grid)))
+    return merged
+
+
+def _conflict(textgrid: str, table_name: str, table: list[Cut], grid: list[Cut]) -> Problem:
+    message = (
+        f"it was changed to {listing(grid) or 'nothing'}, where {table_name} was changed to "
+        f"{listing(table) or 'nothing'}. Make the two agree, or undo one change."
+    )
+    return Problem(textgrid, message, code="contradiction")
 
 
 def _stretches(cuts: set[Cut]) -> Iterator[set[Cut]]:

@@ -1,0 +1,65 @@
+"""Which stretches of a recording are a held sound, and which sound of the list each is most like.
+
+A speech model cannot say: it normalises away whatever does not change.
+"""
+
+import re
+
+import numpy as np
+
+from ocdata.alignment.speech_stretches import STEP_SECONDS, smoothed_levels
+from ocdata.core.arrays import Array
+
+MIN_SECONDS = 0.5
+EDGE_STEPS = 8  # in which the voice starts and stops
+SYLLABLE_STEPS, TREND_STEPS = 5, 81
+HELD_DB, SPEECH_DB = 0.8, 2.0  # how far the levels typically stray from their trend
+# From the lowest band to the second, and from that to the third, in dB. Microphones and voices
+# shift these by about half as much as the vowels differ.
+BAND_RISES = {
+    "a": (0, -16),
+    "e": (-10, -4),
+    "i": (-28, 5),
+    "o": (-3, -24),
+    "u": (-15, -20),
+    "m": (-24, -17),
+    "s": (5, 10),
+}
+SPELLINGS = {
+    "a": "a+|ä+|æ+|\u0251+",
+    "i": "i+e*|y+|ü+",
+    "u": "u+|o+e+|o+u+",
+    "e": "e+|\u025b+|\u0259+|ö+|ø+",
+    "o": "o+|\u0254+",
+    "m": "m+|n+",
+    "s": "s+|z+|f+",
+}
+
+
+def steadiness(levels: Array) -> float:
+    """From 1 for a stretch that is surely a held sound, to -1 for one that surely is not."""
+    if len(levels) * STEP_SECONDS < MIN_SECONDS:
+        return -1.0
+    inner = levels[EDGE_STEPS:-EDGE_STEPS]
+    strays = np.abs(smoothed_levels(inner, SYLLABLE_STEPS) - smoothed_levels(inner, TREND_STEPS))
+    # Noise fills the weak bands first, so the strong ones count for more.
+    typical = np.median(np.average(strays, axis=1, weights=10 ** (inner.mean(axis=0) / 40)))
+    return float(np.interp(typical, (HELD_DB, SPEECH_DB), (1, -1)))
+
+
+def sound_named(spelling: str) -> str:
+    """The key of BAND_RISES for a held sound's spelling, or nothing.
+
+    >>> [sound_named(spelling) for spelling in ("Aaah", "ie", "oe", "sss", "rrr")]
+    ['a', 'i', 'u', 's', '']
+    """
+    letters = re.sub(r"[\W\u02d0]|h+$", "", spelling.casefold())
+    return next((sound for sound, form in SPELLINGS.items() if re.fullmatch(form, letters)), "")
+
+
+def unlikeness(levels: Array, sounds: list[str]) -> Array:
+    """For each sound, how many dB less like the stretch it is than the likest. 0 if unknown."""
+    rises = np.diff(np.median(levels, axis=0))[:2]
+    distances = {s: float(np.linalg.norm(rises - BAND_RISES[s])) for s in filter(None, sounds)}
+    nearest = min(distances.values(), default=0)
+    return np.array([distances.get(sound, nearest) - nearest for sound in sounds])

@@ -1,0 +1,113 @@
+"""Searching recordings for the prompts of one list."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from ocdata.alignment.lexicon import Lexicon, entries_for
+from ocdata.alignment.prompt_finding import find_prompts
+from ocdata.alignment.prompt_matching import Template
+from ocdata.alignment.words import words_of
+from ocdata.audio.channels import choose_channel, usable_cut
+from ocdata.audio.decode import decode
+from ocdata.audio.mono_file import decode_mono
+from ocdata.audio.sound import BadAudio, Span
+from ocdata.core.digests import file_digest, value_digest
+from ocdata.core.errors import Problem, Refusal
+from ocdata.core.progress import with_progress
+from ocdata.features.pretrained.encoders import Encoder
+from ocdata.features.pretrained.files import ModelUnavailable, model_folder
+from ocdata.ingest.segment_record import DECIMALS, FileRecord, Written
+from ocdata.segmentation.frames import reading_frames, speech_of
+from ocdata.segmentation.prompts import Prompt
+
+MAX_HOURS = 3
+VERSION = 1  # of the method: raise it whenever the same input would give other cuts
+NOT_FOUND, BROKEN_OFF, NO_TEXT = "not found", "begun, but broken off", "no text to search for"
+
+
+@dataclass
+class Cutter:
+    """The list is read and analysed once, when the first recording needs it."""
+
+    prompts: list[Prompt]
+    language: str
+    lexicon: Lexicon
+    channel: str | None
+    model: str
+    root: Path  # from which a model's folder is counted
+    workers: int
+
+    def key(self, audio: Path) -> str:
+        """Differs whenever the cuts could."""
+        prompts = [(p.stimulus, p.text, entries_for(p.text, self.lexicon)) for p in self.prompts]
+        settings = VERSION, self.language, self.channel, self.model
+        return value_digest([file_digest(audio), prompts, settings])
+
+    def check(self, files: Sequence[Path]) -> None:
+        """Refuse what cannot be cut now, and not after an hour's work on the files before it."""
+        problems = []
+        for audio in with_progress(files, "Reading the recordings", len(files)):
+            try:
+                decoded = decode(audio)
+                usable_cut(decoded.sound, Span(choose_channel(decoded, self.channel)))
+                if (hours := decoded.sound.seconds / 3600) > MAX_HOURS:
+                    raise BadAudio(
+                        f"it lasts {hours:.1f} hours, and oc cuts up to {MAX_HOURS}. Split it."
+                    )
+                del decoded
+            except BadAudio as error:
+                problems.append(Problem(str(audio), str(error)))
+        if problems:
+            raise Refusal(problems, "nothing was cut")
+
+    def cut(self, audio: Path, name: str, textgrid: str, key: str) -> FileRecord:
+        templates = self._templates
+        mono = decode_mono(audio, self.channel, self._encoder.sample_rate)
+        speech = speech_of(mono.samples, self._encoder, self.workers, f"Analysing {audio.name}")
+        seconds, channel = mono.seconds, mono.channel
+        del mono
+        found = find_prompts(speech, [template for _, template in templates])
+        takes: Counter[str] = Counter()
+        segments = []
+        for take in found.takes:
+            stimulus = templates[take.prompt][0]
+            takes[stimulus] += 1
+            last = int(seconds * 10**DECIMALS) / 10**DECIMALS
+            times = round(take.start, DECIMALS), min(round(take.end, DECIMALS), last)
+            confidence = round(take.confidence, 2)
+            segments.append(Written(*times, stimulus, takes[stimulus], confidence, take.check))
+        reasons = {stimulus: NOT_FOUND for stimulus, _ in templates}
+        reasons |= {templates[prompt][0]: BROKEN_OFF for prompt in found.begun}
+        texts = {prompt.stimulus: prompt.text for prompt in self.prompts}
+        missing = {one: reasons.get(one, NO_TEXT) for one in texts if not takes[one]}
+        return FileRecord(name, textgrid, key, seconds, channel, texts, segments, [], missing)
+
+    @cached_property
+    def _encoder(self) -> Encoder:
+        try:
+            return Encoder.read(model_folder(self.model, self.root))
+        except ModelUnavailable as error:
+            remedy = "Name another, by hub name or as a folder, with `model`."
+            raise ModelUnavailable(error.reason, remedy) from None
+
+    @cached_property
+    def _templates(self) -> list[tuple[str, Template]]:
+        """With its stimulus, for each prompt that can be searched for."""
+        spoken = [p.text for p in self.prompts if p.can_be_found and p.held_sound is None]
+        readings = {}
+        if spoken:
+            texts = list(dict.fromkeys(spoken))
+            readings = reading_frames(
+                texts, self.language, self.lexicon, self._encoder, self.workers
+            )
+        templates = []
+        for prompt in self.prompts:
+            if prompt.held_sound is not None:
+                templates.append((prompt.stimulus, Template(held_sound=prompt.held_sound)))
+            elif len(readings.get(prompt.text, ())):
+                template = Template(readings[prompt.text], len(words_of(prompt.text)))
+                templates.append((prompt.stimulus, template))
+        return templates
