@@ -24,6 +24,7 @@ from oc.commands.terminal import (
 from ocmodels.notices import SYNTHETIC
 
 SHOWN_ROWS = 24
+SHOWN_OF_SEVERAL_COMPARISONS = 12  # each comparison has a heading of its own
 
 app = typer.Typer()
 
@@ -82,9 +83,12 @@ def stats(
     if as_json:
         shared = {"notes": notes, "folder": page.parent}
         print_json([_record(found, row) | shared for row in found.rows])
-        return tell("\n".join(notes)) if notes else None
+        for note in notes:
+            tell(note)
+        return
 
-    rows = found.rows if show_all else stats_text.strongest(found.rows, SHOWN_ROWS)
+    most = SHOWN_ROWS if len(found.rows) == len(found.samples) else SHOWN_OF_SEVERAL_COMPARISONS
+    rows = found.rows if show_all else stats_text.strongest(found.rows, most)
     print_wrapped(stats_text.heading(found))
     for table in stats_text.result_tables(found, rows, is_brief=True):
         print()
@@ -95,7 +99,7 @@ def stats(
         print(f"These are the {len(rows)} rows with the smallest p. --all lists {len(found.rows)}.")
     print_notes([*stats_text.verdict(found), *notes])
     print("The full table, the plots and the methods are in this page and beside it:")
-    return print(page)
+    print(page)
 
 
 def _record(found: "ocmodels.Statistics", row: "ocmodels.Statistic") -> dict[str, Any]:

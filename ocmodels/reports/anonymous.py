@@ -18,7 +18,8 @@ from ocmodels.runs.run import Run
 WITHHELD = "[withheld]"
 RENAMED_RUN = "last"  # what a command calls the run that was just repeated
 ABSOLUTE_PATH = re.compile(r"""(?<![^\s'"=(\[])(?:~|[A-Za-z]:)?[/\\]+[^\s'"/\\]+[/\\][^'"`,)\]]*""")
-DATE = re.compile(r"(?<!\d)(?:19|20)\d\d\D?[01]\d|\d\d?\D\d\d?\D(?:19|20)?\d\d(?!\d)|\d{6}")
+DAY = r"(?:[0-2]?\d|3[01])"
+DATE = re.compile(rf"(?<!\d)(?:(?:19|20)\d\d\D?[01]\d|{DAY}[-._]{DAY}[-._]\d\d|\d{{6}})")
 
 
 class Redactor:

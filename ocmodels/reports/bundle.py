@@ -132,7 +132,7 @@ def _write_new(folder: Path, files: Mapping[str, str | bytes]) -> list[Path]:
 
 def _read_me(run: Run, figures: Mapping[str, Picture], label: str) -> Iterator[str]:
     target = run.spec.target
-    yield f"The {target.title}, predicted from speech: dataset version {run.result.dataset}"
+    yield f"A model of the {target.title}, on the dataset {run.result.dataset}"
     yield f"The speaker-level {target.metric_title} is {run.headline}."
     yield f"Conclusion: {run.result.conclusion}. The page says what that means."
     if label:

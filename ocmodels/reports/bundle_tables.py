@@ -1,4 +1,4 @@
-"""The sheets of a bundle's workbook. Results are numbers there, so that they can be worked with."""
+"""The sheets of a bundle's workbook. Metrics and predictions are numbers, with every digit."""
 
 import json
 from collections.abc import Callable, Iterator

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ocdata import Array
+from ocdata import Array, natural_order
 from ocmodels.evaluation.intervals import Estimate, wilson
 from ocmodels.evaluation.predictions import Predictions
 from ocmodels.evaluation.ranking import mean_roc
@@ -26,6 +26,9 @@ def performance_pictures(run: Run, shown: Callable[[str], str]) -> Iterator[Pict
     evaluation, target = run.evaluation.primary, run.spec.target
     units, classes = evaluation.speakers.averaged(), target.class_titles
     names = [shown(evaluation.task.speakers[speaker]) for speaker in units.speaker]
+    # A vector figure keeps the order of its dots, which must not be that of the hidden IDs.
+    order = sorted(range(len(names)), key=lambda row: natural_order(names[row]))
+    units, names = units.take(np.array(order)), [names[row] for row in order]
     if not classes:
         who = "patient" if target.among_patients else "speaker"
         yield Picture(

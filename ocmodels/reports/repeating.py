@@ -54,10 +54,9 @@ def _needs_of_features(run: Run) -> Iterator[str]:
     of_papers = {name for recipe in recipes().values() for name in recipe.get("features", ())}
     for number, feature in enumerate(run.spec.features):
         if feature.origin == "table":
-            yield (
-                f"# {feature.name} is a table of the user's own. The run's folder keeps it as "
-                f"{files.table_file(number)}."
-            )
+            kept_as = files.table_file(number)
+            where = "" if kept_as == feature.name else f" as {kept_as}"
+            yield f"# {feature.name} is the user's own table. The run's folder has a copy{where}."
         elif feature.origin == "class":
             yield f"# {feature.name} is a feature of the user's own, which is given in Python."
         elif feature.name not in (feature.recipe.get("from"), *of_papers):

@@ -21,6 +21,13 @@ def _sentences(found: Statistics, dataset: ocdata.Dataset, cite: Citations) -> I
         f"We analysed {count(len(found.samples), 'measure')} ({joined(found.measures)}) of "
         f"{people} from dataset version {dataset.name} (fingerprint {dataset.fingerprint[:12]})."
     )
+    features = ocdata.feature_names(dataset.settings)
+    for name in dict.fromkeys(name.partition(":")[0] for name in found.measures):
+        if name not in features:
+            continue
+        feature = dataset.feature(name)
+        details = "; ".join([feature.description, *cite.of_feature(feature.recipe)])
+        yield f"The feature {name} ({details}) was computed for each recording."
     averaged = "each visit" if found.kind == "visits" else "each visit, and then over visits"
     yield f"The speaker was the unit of analysis: values were averaged within {averaged}."
     yield from (text for rule, text in STIMULUS_RULES.items() if rule in found.stimulus_rules)
@@ -61,11 +68,12 @@ def _sentences(found: Statistics, dataset: ocdata.Dataset, cite: Citations) -> I
 
 
 def _groups(found: Statistics, is_regression: bool, cite: Citations) -> Iterator[str]:
+    groups = "The groups" if found.column == "group" else f"The groups by {found.title}"
     if is_regression:
-        yield f"The groups by {found.title} were compared by {_regression(cite)}."
+        yield f"{groups} were compared by {_regression(cite)}."
         yield "The same regression on ranks served as confirmation."
     else:
-        yield f"The groups by {found.title} were compared by Welch's t test {cite('welch')}."
+        yield f"{groups} were compared by Welch's t test {cite('welch')}."
         yield f"The Mann-Whitney U test {cite('mann-whitney')} served as confirmation."
     difference = "adjusted difference" if is_regression else "difference"
     yield (

@@ -126,10 +126,15 @@ def _as_shown(found: Statistics, shared: Shareable, with_codes: bool) -> Statist
     """With aliases, and in their order, since the order of hidden codes would reveal them."""
     levels = dict.fromkeys(own.name for samples in found.samples.values() for own in samples)
     names: dict[str, str] = {}
+    notes = list(found.notes)
     if found.kind == "visits":
         names = {level: shared.text(level) for level in levels}
     elif found.kind == "groups" and not with_codes and not shared.shows(found.column):
         names = {level: f"group {number}" for number, level in enumerate(levels, start=1)}
+        notes.append(
+            f"The values of {found.column} may identify a person, so the groups are numbered. To "
+            "show them, use `with_codes=True`."
+        )
     aliases = {code: shared.speaker(code) for code in found.speakers}
     ordered = sorted(aliases, key=lambda code: ocdata.natural_order(aliases[code]))
     place = {code: number for number, code in enumerate(ordered)}
@@ -141,6 +146,7 @@ def _as_shown(found: Statistics, shared: Shareable, with_codes: bool) -> Statist
 
     return replace(
         found,
+        notes=notes,
         rows=[
             replace(row, samples=(shown(row.samples[0]), shown(row.samples[1])))
             for row in found.rows

@@ -56,6 +56,7 @@ def correlate(
     for measure in measures:
         found.rows.append(row := _row(recordings, measure, rating, rows, covariates, found))
         found.samples[measure.name] = list(row.samples)
+    found.notes += recordings.without_a_value(rows, found.speakers)
     found.rows.sort(key=lambda row: -abs(row.effect.value) if row.effect else 1)
 
     ratings = recordings.means(rating.values, rows)

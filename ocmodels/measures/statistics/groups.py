@@ -21,7 +21,7 @@ from ocmodels.measures.statistics.covariates import (
     speaker_design,
 )
 from ocmodels.measures.statistics.observations import Measure, Recordings
-from ocmodels.measures.statistics.results import NotTestable, Statistic, Statistics
+from ocmodels.measures.statistics.results import NotTestable, Sample, Statistic, Statistics
 from ocmodels.measures.statistics.stimuli import (
     StimulusPlan,
     plan_stimuli,
@@ -53,10 +53,12 @@ def compare_groups(
     rows = known_rows(recordings, rows, covariates, found.notes)
     pairs = _pairs(groups, column)
     for measure in measures:
-        own = [_row(recordings, measure, rows, pair, covariates, found) for pair in pairs]
-        found.rows += own
-        samples = {sample.name: sample for row in reversed(own) for sample in row.samples}
-        found.samples[measure.name] = [samples[group.name] for group in groups]
+        found.rows += [_row(recordings, measure, rows, pair, covariates, found) for pair in pairs]
+        samples: Sequence[Sample] = found.rows[-1].samples[::-1]
+        if len(groups) > 2:  # each pair may have other stimuli in common
+            samples = _samples(recordings, measure, rows, groups)[2]
+        found.samples[measure.name] = list(samples)
+    found.notes += recordings.without_a_value(rows, found.speakers)
 
     for each in checked_covariates(recordings.table, covariates, column):
         if each.name == "group" and CONTROLS in (group.name for group in groups):
@@ -145,6 +147,19 @@ def _pairs(groups: Sequence[Group], column: str) -> list[tuple[Group, Group]]:
     return pairs
 
 
+def _samples(
+    recordings: Recordings, measure: Measure, rows: Array, groups: Sequence[Group]
+) -> tuple[StimulusPlan, Array, list[Sample]]:
+    """How the groups' stimuli are made comparable, each speaker's mean, and each group's."""
+    number = np.select([group.speakers for group in groups], range(len(groups)), -1)
+    plan = StimulusPlan(rows & np.isfinite(measure.values) & (number >= 0)[recordings.speaker])
+    if measure.depends_on_stimulus and plan.rows.any():
+        plan = plan_stimuli(recordings, plan.rows, number)
+    means = speaker_means(recordings, measure, plan)
+    is_known = np.isfinite(means)
+    return plan, means, [recordings.sample(g.name, means, g.speakers & is_known) for g in groups]
+
+
 def _row(
     recordings: Recordings,
     measure: Measure,
@@ -153,26 +168,13 @@ def _row(
     covariates: Sequence[Covariate],
     found: Statistics,
 ) -> Statistic:
-    first, second = pair
-    rows = rows & np.isfinite(measure.values)
-    rows &= (first.speakers | second.speakers)[recordings.speaker]
-    plan = StimulusPlan(rows)
-    if measure.depends_on_stimulus and rows.any():
-        plan = plan_stimuli(recordings, rows, first.speakers)
-    means = speaker_means(recordings, measure, plan)
+    plan, means, (first, second) = _samples(recordings, measure, rows, pair)
     is_known = np.isfinite(means)
-    row = Statistic(
-        measure=measure.name,
-        samples=(
-            recordings.sample(first.name, means, first.speakers & is_known),
-            recordings.sample(second.name, means, second.speakers & is_known),
-        ),
-        speakers=int(is_known.sum()),
-    )
+    row = Statistic(measure=measure.name, samples=(first, second), speakers=int(is_known.sum()))
     try:
         if min(len(sample.values) for sample in row.samples) < MIN_SPEAKERS:
             raise NotTestable(f"a group has fewer than {MIN_SPEAKERS} speakers")
-        is_first = np.where(is_known, first.speakers, np.nan)
+        is_first = np.where(is_known, pair[0].speakers, np.nan)
         if stimuli_go_with(is_first, recordings, plan):
             raise NotTestable(OTHER_STIMULI)
         design = speaker_design(recordings, covariates, plan.rows, is_known, plan.lists)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ocdata import Array
+from ocdata import Array, count
 from ocmodels.measures.statistics.results import Sample
 
 
@@ -53,6 +53,13 @@ class Recordings:
 
     def sample(self, name: str, means: Array, speakers: Array) -> Sample:
         return Sample(name, self.codes[speakers].tolist(), means[speakers])
+
+    def without_a_value(self, rows: Array, analysed: set[str]) -> list[str]:
+        """A note on the speakers of these recordings who are in none of the results, if any."""
+        lost = int(self.has_any(rows).sum()) - len(analysed)
+        if not lost:
+            return []
+        return [f"Left out for lack of a value on the stimuli used: {count(lost, 'speaker')}."]
 
     def flags(self, column: str, value: object) -> Array:
         """For each recording, whether a column has a value. An unknown cell does not."""
