@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from math import ceil
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -123,7 +124,7 @@ def _panels(found: Statistics, measures: Sequence[str]) -> Figure:
     return figure
 
 
-def _dot_style(speakers: int) -> dict[str, float]:
+def _dot_style(speakers: int) -> dict[str, Any]:
     if speakers > 60:
         return {"s": 6, "alpha": 0.5, "linewidths": 0}
     return {"s": 18, "alpha": 0.8, "linewidths": 0}

@@ -114,17 +114,14 @@ class MeasureReader:
 
     def _column(self, name: str) -> Measure:
         name = name.removeprefix(f"{OF_THE_TABLES}:")
-        if name in self._scales and self._scales[name] != name:
-            # A scale that has the name of one of oc's own columns is stored as rated_NAME.
-            if name not in self._table or self._table[name].isna().all():
-                name = self._scales[name]
-            elif (note := _also_rated(name, self._scales[name])) not in self._notes:
-                self._notes.append(note)
         try:
             column = ocdata.find_column(name, self._table)
         except UsageError:
             numeric = self._table.select_dtypes("number").dropna(axis=1, how="all").columns
             raise ocdata.unknown_name("measure", name, [*self._features, *numeric]) from None
+        rated = self._scales.get(name, column)
+        if rated != column and (note := _also_rated(name, rated)) not in self._notes:
+            self._notes.append(note)
         values = numbers_in(self._table, column, self._notes)
         if values.isna().all():
             raise OcError(

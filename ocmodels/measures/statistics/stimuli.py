@@ -48,7 +48,8 @@ def plan_stimuli(recordings: Recordings, rows: Array, group: Array) -> StimulusP
     is_present = recordings.has_any(rows)
     members = [is_present & (group == number) for number in np.unique(group[is_present])]
     shares = np.array([(own @ has_read) / own.sum() for own in members])
-    kept = rows & (shares > 0.5).all(axis=0)[recordings.stimulus]
+    is_common = shares.min(axis=0) > 0.5
+    kept = rows & is_common[recordings.stimulus]
     is_kept = recordings.has_any(kept)
     if all(is_kept[own].mean() >= MIN_SHARE_KEPT for own in members):
         rules = set()
