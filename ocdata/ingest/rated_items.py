@@ -21,12 +21,16 @@ class RatedItems:
         self._visits: dict[str, list[str]] = defaultdict(list)
         for speaker, visit in draft.manifest["visits"]:
             self._visits[speaker].append(visit)
-        self._by_name: dict[str, list[Values]] = defaultdict(list)
+        self._originals = draft.manifest.distinct("recordings", "original")
+        self._whole_names = {name.casefold() for name in self._originals}
+        # By name and speaker, where no speaker stands for any.
+        self._by_name: dict[Key, list[Values]] = defaultdict(list)
         self._by_stimulus: dict[Key, list[Values]] = defaultdict(list)
         for recording in draft.manifest.rows("recordings"):
             self._by_stimulus[recording["speaker"], recording.get("stimulus", "")].append(recording)
             for name in {recording["recording"], *_names_of(recording.get("original", ""))}:
-                self._by_name[name].append(recording)
+                self._by_name[name, ""].append(recording)
+                self._by_name[name, recording["speaker"]].append(recording)
 
     def item(self, row: Row) -> Key | None:
         """The row's speaker, visit, stimulus and recording. Without one, the row is refused."""
@@ -84,7 +88,8 @@ class RatedItems:
 
     def _named_recording(self, row: Row, column: str) -> Key | None:
         name = row[column]
-        named = self._by_name.get(self._known_ending(name), [])
+        ending = self._known_ending(name)
+        named = self._by_name.get((ending, row["speaker"])) or self._by_name.get((ending, ""), [])
         fitting = [recording for recording in named if _agrees(row, recording)]
         if len(fitting) == 1:
             return item_of({key: fitting[0][key] for key in ("speaker", "recording")})
@@ -98,8 +103,7 @@ class RatedItems:
             message = f'"{name}" is filed as {filing}, and this row says otherwise. Correct one.'
         else:
             if name not in self._hints and len(self._hints) < MAX_HINTS:
-                originals = self._draft.manifest.distinct("recordings", "original")
-                self._hints[name] = suggestion(name, originals, 0.8)
+                self._hints[name] = suggestion(name, self._originals, 0.8)
             message = (
                 f'"{name}" is no recording of this study.{self._hints.get(name, "")} Give its ID, '
                 "or the name of its file."
@@ -112,9 +116,8 @@ class RatedItems:
         parts = PurePosixPath(name.replace("\\", "/").casefold()).parts
         for start in range(len(parts)):
             ending = "/".join(parts[start:])
-            whole = {r.get("original", "").casefold() for r in self._by_name.get(ending, ())}
             # Another speaker's file of the same name must not stand in for a missing one.
-            if whole and (start == 0 or ending in whole):
+            if ending in self._whole_names or (start == 0 and (ending, "") in self._by_name):
                 return ending
         return ""
 

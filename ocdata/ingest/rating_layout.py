@@ -5,58 +5,25 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import PurePath
 
-from oc.schemas.tables import TABLES
 from ocdata.core.errors import Problem, Refusal, listing
+from ocdata.ingest.rating_headers import (
+    BOOKKEEPING,
+    DESCRIBING,
+    LISTENER_HEADERS,
+    LISTENER_WORDS,
+    NOT_RATED,
+    USUAL_SCALES,
+    VALUE_NAMES,
+    name_and_range,
+)
 from ocdata.manifest.labels import is_label_column
+from ocdata.manifest.manifest import Manifest
 from ocdata.questionnaires.scales import Scale, declared_scale, scale_name
-from ocdata.tables.codes import word_set
-from ocdata.tables.sheet import Sheet
+from ocdata.storage.settings import Settings
+from ocdata.tables.sheet import Row, Sheet
 from ocdata.tables.text import is_unknown, keyword, slug
 
-LISTENER_WORDS = (
-    "listener|rater|judge|assessor|evaluator|annotator|luisteraar|beoordelaar|horer|bewerter"
-)
-HEADERS = {
-    "listener": re.compile(rf"({LISTENER_WORDS})(_?(id|code|name|naam|nr|no|number))?"),
-    "scale": re.compile(r"(rating_)?scale(_name)?|schaal|skala|dimension|attribute"),
-    "recording": re.compile(r"(recording|opname)(_?id)?"),
-    "repeat": re.compile(r"repeat|repetition|herhaling|presentation|round|ronde"),
-    "practice": re.compile(r"(is_)?practi[cs]e|oefening|oefenitem"),
-    "item": re.compile(r"(item|sample|utterance|token|fragment|clip)(_?id)?"),
-}
-OF_ITEMS = ("speaker", "visit", "stimulus", "take", "recording", "file")
-DESCRIBING = (*OF_ITEMS, "listener", "scale", "repeat", "practice")
-VALUE_NAMES = ("value", "rating", "score", "response", "answer", "waarde", "oordeel", "wert")
-LISTENER_CODE = (
-    rf"(?:{LISTENER_WORDS}|expert|slp|slt)(?:_?\d+|_[a-z])|(?:l|r|j|e|lis|rat)_?\d{{1,3}}"
-)
-LISTENER_HEADERS = (
-    re.compile(rf"(?P<listener>{LISTENER_CODE})(?:_(?P<scale>.+))?"),
-    re.compile(rf"(?P<scale>.+?)_(?P<listener>{LISTENER_CODE})"),
-)
-# A header with one of these words is about the session, the listener or the other columns.
-BOOKKEEPING = word_set(
-    """
-    trial order volgorde position index row rij id nr number nummer block blok list lijst seed
-    version seconds seconden secs ms msec time tijd timestamp duration duur rt date datum year years
-    jaren age leeftijd experience ervaring plays replays played count aantal comment comments remark
-    remarks note notes opmerking opmerkingen mean average avg gemiddelde gem median mediaan
-    consensus sd std stdev sum som total totaal unnamed listener rater judge luisteraar beoordelaar
-    """
-)
-NOT_RATED = {*TABLES["visits"].columns, "sex", "birth_date", "excluded", "source", "text", "item"}
-NOT_RATED |= {"channel", "start", "end", "diagnosis", "site", "match_set", "repeat_instance", "n"}
-# Words in a file's name that say what its unnamed ratings are of.
-USUAL_SCALES = word_set(
-    """
-    intelligibility comprehensibility naturalness acceptability severity nasality hoarseness
-    articulation fluency effort verstaanbaarheid natuurlijkheid nasaliteit heesheid ernst
-    """
-)
 UNNAMED = "rating"
-STATED_RANGE = re.compile(
-    r"[\s(\[]+(-?\d{1,4})\s*(?:-|\N{EN DASH}|to|tot|\.\.)\s*(\d{1,4})\s*[)\]]?$"
-)
 
 
 @dataclass(frozen=True)
@@ -84,21 +51,13 @@ class Known:
     listeners: Collection[str]
     further_columns: Collection[str]
 
-
-def own_column(header: str) -> str | None:
-    name = slug(header)
-    return next((column for column, form in HEADERS.items() if form.fullmatch(name)), None)
-
-
-def name_and_range(header: str) -> tuple[str, tuple[int, int] | None]:
-    """
-    >>> name_and_range("Intelligibility (1-7)"), name_and_range("GRBAS G")
-    (('intelligibility', (1, 7)), ('grbas_g', None))
-    """
-    stated = STATED_RANGE.search(header)
-    if stated is None or int(stated[1]) >= int(stated[2]):
-        return scale_name(header), None
-    return scale_name(header[: stated.start()]), (int(stated[1]), int(stated[2]))
+    @classmethod
+    def of(
+        cls, fixed: Mapping[str, str], settings: Settings, before: Manifest, speakers: set[str]
+    ) -> "Known":
+        further = {*before.further_columns("visits"), *before.further_columns("recordings")}
+        listeners = before.distinct("ratings", "listener")
+        return cls(fixed, settings.scales, speakers, listeners, further)
 
 
 def find_layout(sheet: Sheet, known: Known) -> Layout:
@@ -122,20 +81,52 @@ def find_layout(sheet: Sheet, known: Known) -> Layout:
         columns = {_value_column(sheet, candidates, known): {}}
     else:
         columns = {column: _scale_in_header(sheet, column) for column in candidates}
-    unread = [
-        sheet.header(column)
-        for column in sheet.columns
-        if column not in columns and column not in DESCRIBING and sheet.distinct(column)
-    ]
+    unread = [c for c in sheet.columns if c not in (*columns, *DESCRIBING) and sheet.distinct(c)]
+    _refuse_twin_columns(sheet, columns)
+    _refuse_false_repeats(sheet, unread)
     unnamed = [said for said in columns.values() if "scale" not in given | said.keys()]
     name = _scale_in_file_name(sheet, known) if unnamed else None
     for said in unnamed:
         said["scale"] = name or UNNAMED
-    return Layout(columns, unread, is_unnamed=bool(unnamed) and name is None)
+    is_unnamed = bool(unnamed) and name is None
+    return Layout(columns, [sheet.header(column) for column in unread], is_unnamed)
 
 
 def _refusal(sheet: Sheet, message: str) -> Refusal:
     return Refusal([Problem(sheet.name, message)])
+
+
+def _refuse_twin_columns(sheet: Sheet, columns: Mapping[str, Mapping[str, str]]) -> None:
+    """As under a header of two rows, whose upper row names the scales."""
+    seen: dict[tuple[str, ...], str] = {}
+    for column, said in columns.items():
+        first = seen.setdefault(tuple(map(keyword, said.values())), column)
+        if first != column:
+            raise _refusal(
+                sheet,
+                f'the columns "{sheet.header(first)}" and "{sheet.header(column)}" would hold the '
+                "same ratings. Name each as SCALE_L1, or give a second rating a row of its own.",
+            )
+
+
+def _refuse_false_repeats(sheet: Sheet, unread: list[str]) -> None:
+    """Rows that only an unread column tells apart may be of two scales, visits or stimuli."""
+    for column in unread:
+        cells = [row[column] for row in sheet.rows]
+        if not all(cells) or not BOOKKEEPING.isdisjoint(column.split("_")):
+            continue
+        seen: dict[tuple[str, ...], Row] = {}
+        for row in sheet.rows:
+            first = seen.setdefault(tuple(row[name] for name in DESCRIBING), row)
+            if first[column] != row[column]:
+                header = sheet.header(column)
+                as_scale = f"scale={header}"
+                raise _refusal(
+                    sheet,
+                    f'rows {first.number} and {row.number} rate the same item, and differ in "'
+                    f'{header}". If that is the scale, the visit, the stimulus or the listener, '
+                    f"say so, as in `maps={as_scale!r}`. If they are repeats, delete the column.",
+                )
 
 
 def _may_hold_ratings(sheet: Sheet, column: str, known: Known) -> bool:
@@ -149,7 +140,8 @@ def _may_hold_ratings(sheet: Sheet, column: str, known: Known) -> bool:
     is_ours = column in NOT_RATED or (is_label_column(column) and column != "severity")
     is_extreme = column in ("min", "max") and {"min", "max"} <= set(sheet.columns)
     words = set(name.split("_"))
-    if any(form.fullmatch(name) for form in LISTENER_HEADERS) or "listener" not in sheet.columns:
+    # "Rater Anna" holds ratings, and so does "listener effort". "Listener group" does not.
+    if "listener" not in sheet.columns or words & USUAL_SCALES:
         words -= set(LISTENER_WORDS.split("|"))
     if is_ours or is_extreme or not BOOKKEEPING.isdisjoint(words):
         return False
@@ -200,7 +192,7 @@ def _columns_of_listeners(
     """A header such as "L1" or "nasality_L1" says that it is a listener's. "Anna" does not."""
     listeners = {keyword(listener) for listener in known.listeners}
     columns: dict[str, dict[str, str]] = {}
-    unclear = []
+    is_unclear = False
     for column in candidates:
         header = column if column in sheet.mapped else sheet.header(column)
         parts = next(
@@ -217,9 +209,9 @@ def _columns_of_listeners(
         elif has_scale and column not in (*VALUE_NAMES, scale_name(known.fixed.get("scale", ""))):
             columns[column] = {"listener": header}
         else:
-            unclear.append(header)
-    if unclear or not columns:
-        headers = listing(unclear or map(sheet.header, candidates))
+            is_unclear = True
+    if is_unclear or not columns:
+        headers = listing(map(sheet.header, candidates))
         message = (
             'no column says who listened. Name it with `maps="listener=HEADER"`, or give one '
             'listener with `fixed={"listener": "NAME"}`.'

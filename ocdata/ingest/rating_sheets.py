@@ -1,17 +1,16 @@
 """Reading sheets of ratings, in any layout, into one row a rating."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
 
 from ocdata.core.errors import Problem, Refusal, listing
+from ocdata.ingest.rating_headers import DESCRIBING, name_and_range
 from ocdata.ingest.rating_layout import (
-    DESCRIBING,
     UNNAMED,
     Known,
     Layout,
     find_layout,
-    name_and_range,
 )
 from ocdata.manifest.rating_checks import declaration, value_problem
 from ocdata.questionnaires.scales import declared_scale
@@ -30,8 +29,29 @@ LABELLED_POINT = re.compile(r"(-?\d{1,3})\s*[-=:(\N{EN DASH}]\s*[^\W\d_]\D*")
 ValueMaps = Mapping[tuple[str, str], str]
 
 
-def long_rows(sheet: Sheet, known: Known, settings: Settings, maps: ValueMaps) -> list[Row]:
-    """One row for each rating. Its `header` is that of the cell, and `sheet` tells files apart."""
+def joined_ratings(
+    sheets: Sequence[Sheet], known: Known, settings: Settings, maps: ValueMaps
+) -> Sheet:
+    """One row a rating. Each has its `sheet`'s number, since two files may have one name."""
+    joined = Sheet(sheets[0].name, [], [])
+    problems: list[Problem] = []
+    for number, sheet in enumerate(sheets):
+        try:
+            rows = _long_rows(sheet, known, settings, maps)
+        except Refusal as refusal:
+            problems += refusal.problems
+            continue
+        for row in rows:
+            row.values["sheet"] = str(number)
+        joined.rows += rows
+        joined.notices += sheet.notices
+    if problems:
+        raise Refusal(problems)
+    return joined
+
+
+def _long_rows(sheet: Sheet, known: Known, settings: Settings, maps: ValueMaps) -> list[Row]:
+    """One row for each rating. Its `header` is that of the cell that held it."""
     if not sheet.rows:
         raise Refusal([Problem(sheet.name, "it has a header, but no ratings under it.")])
     layout = find_layout(sheet, known)

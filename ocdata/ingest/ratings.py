@@ -9,6 +9,7 @@ from ocdata.core.errors import Problem, count
 from ocdata.ingest.draft import Draft
 from ocdata.ingest.rated_items import RatedItems
 from ocdata.ingest.rating_layout import UNNAMED
+from ocdata.ingest.rating_sheets import MAX_REPEAT
 from ocdata.manifest.labels import scale_column
 from ocdata.manifest.manifest import Key, Manifest, Values
 from ocdata.manifest.rating_checks import rating_gaps
@@ -80,14 +81,25 @@ class _Store:
         self._draft = draft
         self._stored: dict[Key, dict[str, Values]] = defaultdict(dict)
         self._given_by: dict[Key, Row] = {}
+        self._last_repeat: dict[str, int] = defaultdict(int)
         reasons: dict[str, set[str]] = defaultdict(set)
         for key, rating in draft.manifest["ratings"].items():
             self._stored[key[:-1]][rating["repeat"]] = rating
-            reasons[rating["listener"]].add(rating.get("excluded", ""))
+            listener = rating["listener"]
+            reasons[listener].add(rating.get("excluded", ""))
+            self._last_repeat[listener] = max(self._last_repeat[listener], int(rating["repeat"]))
         self._excluded = {name: min(why) for name, why in reasons.items() if "" not in why}
         self._has_unnamed = UNNAMED in draft.before.distinct("ratings", "scale")
 
     def add(self, series: Key, rows: list[Row]) -> None:
+        if len(rows) > MAX_REPEAT:
+            message = (
+                f"{rows[0]['listener']} rates one item more than {MAX_REPEAT} times. Add a column "
+                "that says which stimulus or recording each row is of."
+            )
+            for row in rows:
+                row.problems.append(Problem(row.file, message))
+            return
         stored = self._stored[series]
         rows = sorted(rows, key=lambda row: (int(row["repeat"] or 0), float(row["value"])))
         free = dict(sorted(stored.items(), key=lambda entry: int(entry[0])))
@@ -106,13 +118,18 @@ class _Store:
 
     def _settle(self, series: Key, repeat: str, old: Values | None, row: Row) -> None:
         earlier = self._given_by.setdefault((*series, repeat), row)
-        next_repeat = max(map(int, self._stored[series]), default=0) + 1
-        hint = f' If it is a second rating, add it with `fixed={{"repeat": "{next_repeat}"}}`.'
         if old is None:
             self._add_new(series, repeat, row)
         elif old["value"] == row["value"]:
             self.added.unchanged += 1
-        elif earlier is not row:
+        else:
+            self._change(old, row, earlier)
+
+    def _change(self, old: Values, row: Row, earlier: Row) -> None:
+        """`earlier` is the first row of this ingest that gave the rating."""
+        free = max(self._last_repeat[row["listener"]], int(old["repeat"])) + 1
+        hint = f' If it was rated again, add the sheet with `fixed={{"repeat": "{free}"}}`.'
+        if earlier is not row:
             message = f'"{row["value"]}" contradicts "{old["value"]}" in {earlier.place}. Keep one.'
             row.refuse(row["header"], message + hint, "contradiction")
         else:

@@ -10,8 +10,9 @@ from oc.schemas.tables import COLUMNS, TABLES
 from ocdata.core.errors import OcError, Problem, Refusal, UsageError, listing
 from ocdata.ingest.locating import locate_files
 from ocdata.ingest.pattern import DEFAULT_PATTERN, Pattern, fill_from_pattern, folder_sheet
-from ocdata.ingest.rating_layout import Known, own_column
-from ocdata.ingest.rating_sheets import long_rows
+from ocdata.ingest.rating_headers import own_column
+from ocdata.ingest.rating_layout import Known
+from ocdata.ingest.rating_sheets import joined_ratings
 from ocdata.ingest.redcap import read_redcap
 from ocdata.ingest.request import Request
 from ocdata.ingest.segment_tables import CutFile, apply_corrections, shorten_names
@@ -74,7 +75,7 @@ class Sources:
 
 def read_sources(request: Request, settings: Settings, before: Manifest) -> Sources:
     form, known_speakers = settings.form(), before.distinct("speakers", "speaker")
-    header_maps, _ = parse_maps(request.maps)
+    header_maps, value_maps = parse_maps(request.maps)
     tiers = tier_columns(request.tiers)
     sources, problems = Sources(), []
     for role in ROLES:
@@ -102,35 +103,9 @@ def read_sources(request: Request, settings: Settings, before: Manifest) -> Sour
         cut_by_tiers(sources.sheets["recordings"], sources.paths, tiers)
     if rated:
         known_speakers.update(row["speaker"] for row in sources.rows())
-        known = Known(
-            request.fixed,
-            settings.scales,
-            known_speakers,
-            before.distinct("ratings", "listener"),
-            {c for table in ("visits", "recordings") for c in before.further_columns(table)},
-        )
-        sources.sheets["ratings"] = _joined_ratings(rated, known, settings, request)
+        known = Known.of(request.fixed, settings, before, known_speakers)
+        sources.sheets["ratings"] = joined_ratings(rated, known, settings, value_maps)
     return sources
-
-
-def _joined_ratings(
-    sheets: Sequence[Sheet], known: Known, settings: Settings, request: Request
-) -> Sheet:
-    """One row a rating. Each row has its sheet's number, since two files may have one name."""
-    joined, problems = Sheet(sheets[0].name, [], []), []
-    for number, sheet in enumerate(sheets):
-        try:
-            rows = long_rows(sheet, known, settings, parse_maps(request.maps)[1])
-        except Refusal as refusal:
-            problems += refusal.problems
-            continue
-        for row in rows:
-            row.values["sheet"] = str(number)
-        joined.rows += rows
-        joined.notices += sheet.notices
-    if problems:
-        raise Refusal(problems)
-    return joined
 
 
 def form_columns(sheet: Sheet, form: Questionnaire) -> dict[str, str]:

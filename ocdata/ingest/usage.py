@@ -78,9 +78,9 @@ def check_usage(request: Request) -> None:
         if column not in ID_COLUMNS:
             raise unknown_name("column of IDs", column, ID_COLUMNS)
     if request.audio_dir and request.audio_dir.is_file():
-        raise UsageError(
-            f"{request.audio_dir} is a file. Name a folder of audio, or give a table with "
-            "`recordings` or `speakers`."
-        )
+        remedy = "Name a folder of audio, or give a table with `recordings` or `speakers`."
+        if request.ratings:
+            remedy = "Give `ratings` before each table of ratings, or name their folder."
+        raise UsageError(f"{request.audio_dir} is a file. {remedy}")
     if request.audio_dir and not request.audio_dir.is_dir():
         raise OcError(f"{request.audio_dir}: there is no such folder.")

@@ -108,7 +108,7 @@ def _ceiling(ceiling: Ceiling, target: Target) -> str:
     who = "patients" if target.among_patients else "speakers"
     sentence = (
         f"The ceiling that the {ceiling.listeners} listeners' reliability sets is r "
-        f"{ceiling.speaker}: a perfect measure would do no better on these {who}"
+        f"{ceiling.speaker}: that is what a perfect measure can be expected to give on such {who}"
     )
     if ceiling.recording and ceiling.recording != ceiling.speaker:
         sentence += f". For single recordings it is {ceiling.recording}"

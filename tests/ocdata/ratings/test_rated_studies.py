@@ -124,22 +124,22 @@ def test_excluding_a_listener_and_the_difference_it_makes(rated, oc, tmp_path):
         assert [(r.listeners, r.targets) for r in ocdata.rated_scales(source)] == [(2, 3), (1, 2)]
 
 
-@pytest.mark.parametrize(
-    ("old", "new", "message"),
-    [
-        ("L2,1,3,", "L2,1,4,", "not on the scale grade"),
-        ("L2,1,61", "L2,1,high", "Give the rating as a number"),
-        ("L2,1,61", "Anna de Wit,1,61", "more than one row"),
-        ("HC1,1,", "HC1,7,", "not in visits.csv"),
-        ("PT2,,,r", "PT3,,,r", "to PT2"),
-        (",ease,", ",Ease,", "small letters"),
-    ],
-)
-def test_a_bad_edit_by_hand_is_an_error(rated, old, new, message):
+BAD_EDITS = [
+    ("L2,1,3,", "L2,1,4,", "not on the scale grade"),
+    ("L2,1,61", "L2,1,high", "Give the rating as a number"),
+    ("L2,1,61", "Anna de Wit,1,61", "more than one row"),
+    ("HC1,1,", "HC1,7,", "not in visits.csv"),
+    ("PT2,,,r", "PT3,,,r", "to PT2"),
+    (",ease,", ",Ease,", "small letters"),
+]
+
+
+def test_a_bad_edit_by_hand_is_an_error(rated):
     path = rated.root / "manifests/ratings.csv"
-    assert old in path.read_text()
-    path.write_text(path.read_text().replace(old, new))
-    assert message in " ".join(map(str, ocdata.validate(rated).errors))
+    text = path.read_text()
+    for old, new, message in BAD_EDITS:
+        path.write_text(text.replace(old, new))
+        assert message in " ".join(map(str, ocdata.validate(rated).errors))
 
 
 def test_verify_finds_lost_and_altered_ratings(rated):

@@ -1,10 +1,12 @@
+import re
+
 import openpyxl
 import pandas as pd
 import pyreadstat
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import snapshot, write_audio, write_text
+from support import ROOT, snapshot, write_audio, write_text
 
 import ocdata
 from ocdata.ingest.draft import Draft
@@ -46,15 +48,48 @@ EASE = [("ease", "PT1", "L1", 70), ("ease", "PT1", "L2", 62.5), ("ease", "PT2", 
     ("lines", "fixed"),
     [
         ([LONG, "L1,PT1,ease,70", "L2,PT1,ease,62.5", "L1,PT2,ease,30", "L2,PT2,ease,"], {}),
-        (["Beoordelaar;Spreker;Schaal;Score", "L1;PT1;Ease;70", "L2;pt1;EASE;62,5", "l1;PT2;ease;30"], {}),
-        (["trial,rater,speaker,Ease (0-100),comment", "1,L1,PT1,70,", "2,L2,PT1,62.5 %,hm", "3,L1,PT2,30,"], {}),
-        (["speaker,scale,L1,L2,Mean", "PT1,ease,70,62.5,66.25", "PT2,ease,30,n/a,30", "Mean,,50,62.5,"], {}),
+        (
+            [
+                "Beoordelaar;Spreker;Schaal;Score",
+                "L1;PT1;Ease;70",
+                "L2;pt1;EASE;62,5",
+                "l1;PT2;ease;30",
+            ],
+            {},
+        ),
+        (
+            [
+                "trial,rater,speaker,Ease (0-100),comment",
+                "1,L1,PT1,70,",
+                "2,L2,PT1,62.5 %,hm",
+                "3,L1,PT2,30,",
+            ],
+            {},
+        ),
+        (
+            [
+                "speaker,scale,L1,L2,Mean",
+                "PT1,ease,70,62.5,66.25",
+                "PT2,ease,30,n/a,30",
+                "Mean,,50,62.5,",
+            ],
+            {},
+        ),
         (["speaker,age,L1,L2", "PT1,50,70,62.5", "PT2,55,30,"], {"scale": "ease"}),
         (["speaker,ease_L1,ease_L2", "PT1,70,62.5", "PT2,30,"], {}),
         (["listener,PT1,PT2", "L1,70,30", "L2,62.5,"], {"scale": "ease"}),
-        (["listener,speaker,practice,rating", "L1,HC1,yes,1", "L1,PT1,no,70", "L2,PT1,,62.5", "L1,PT2,no,30"], {"scale": "ease"}),
+        (
+            [
+                "listener,speaker,practice,rating",
+                "L1,HC1,yes,1",
+                "L1,PT1,no,70",
+                "L2,PT1,,62.5",
+                "L1,PT2,no,30",
+            ],
+            {"scale": "ease"},
+        ),
     ],
-)  # fmt: skip
+)
 def test_every_layout_gives_the_same_ratings(filled, rate, lines, fixed):
     assert rate(*lines, fixed=fixed).new_ratings == 3
     assert stored(filled) == EASE
@@ -84,37 +119,44 @@ def test_a_workbook_and_an_spss_file_with_labels(filled, tmp_path):
     ]
 
 
-@pytest.mark.parametrize(
-    ("lines", "message"),
-    [
-        (["speaker,Anna,Bram", "PT1,3,4"], "If the columns Anna, Bram are listeners"),
-        (["listener,speaker,grade", "L1,PT1,4"], '"4" is not on the scale grade, which runs from 0 to 3'),
-        (["listener,speaker,GRBAS R", "L1,PT1,1.5"], "in steps of 1"),
-        (["listener,speaker,ease", "L1,PT1,999"], "runs from 0 to 100"),
-        (["listener,speaker,ease", "L1,PT1,-1"], "runs from 0 to 100"),
-        (["listener,speaker,Ease (1-7)", "L1,PT1,8"], "outside 1 to 7"),
-        (["listener,speaker,Strain (0-100)", "L1,PT1,2"], "the header says 0 to 100"),
-        (["listener,speaker,ease", "L1,PT1,3", "L1,PT2,3 or 4"], '"3 or 4" is not a number'),
-        (["listener,speaker,ease", "L1,PT1,3", "L1,PT2,#REF!"], "#REF!"),
-        (["speaker,L1,L2,L3", "PT1,3,4,5", "PT2,2,99,1"], '"99" stands out'),
-        (["speaker,L1,L2", "PT1,3,40", "PT2,2,30", "PT3,5,90"], "two ranges"),
-        ([LONG, "L1,PT9,ease,3"], '"PT9" is not in this study'),
-        ([LONG, ",PT1,ease,3"], "give the listener's code"),
-        ([LONG, "L1,PT1,,3"], "give the scale's name"),
-        ([LONG], "no ratings under it"),
-        (["listener,speaker,visit,ease", "L1,PT1,post,3"], "not among this speaker's visits: 1"),
-        (["listener,speaker,stimulus,ease", "L1,PT1,s7,3"], '"s7" is not in this study'),
-        (["listener,file,ease", "L1,s0.wav,3"], "fits 6 recordings"),
-        (["listener,file,ease", "L1,PT7/s0.wav,3"], "is no recording of this study"),
-        (["listener,speaker,file,ease", "L1,PT2,PT1/s0.wav,3"], "is filed as PT1 / 1 / s0"),
-        (["listener,speaker,ease", "L1,PT1,good"], "no column holds ratings"),
-    ],
-)  # fmt: skip
-def test_a_bad_sheet_is_refused_whole(filled, rate, lines, message):
+BAD_SHEETS = [
+    (["speaker,Anna,Bram", "PT1,3,4"], "If the columns Anna, Bram are listeners"),
+    (
+        ["listener,speaker,grade", "L1,PT1,4"],
+        '"4" is not on the scale grade, which runs from 0 to 3',
+    ),
+    (["listener,speaker,GRBAS R", "L1,PT1,1.5"], "in steps of 1"),
+    (["listener,speaker,ease", "L1,PT1,999"], "runs from 0 to 100"),
+    (["listener,speaker,ease", "L1,PT1,-1"], "runs from 0 to 100"),
+    (["listener,speaker,Ease (1-7)", "L1,PT1,8"], "outside 1 to 7"),
+    (["listener,speaker,Strain (0-100)", "L1,PT1,2"], "the header says 0 to 100"),
+    (["listener,speaker,ease", "L1,PT1,3", "L1,PT2,3 or 4"], '"3 or 4" is not a number'),
+    (["listener,speaker,ease", "L1,PT1,3", "L1,PT2,#REF!"], "#REF!"),
+    (["speaker,L1,L2,L3", "PT1,3,4,5", "PT2,2,99,1"], '"99" stands out'),
+    (["speaker,L1,L2", "PT1,3,40", "PT2,2,30", "PT3,5,90"], "two ranges"),
+    ([LONG, "L1,PT9,ease,3"], '"PT9" is not in this study'),
+    ([LONG, ",PT1,ease,3"], "give the listener's code"),
+    ([LONG, "L1,PT1,,3"], "give the scale's name"),
+    ([LONG], "no ratings under it"),
+    (
+        ["listener,speaker,aspect,value", "L1,PT1,ease,3", "L1,PT1,pitch,4"],
+        'differ in "aspect"',
+    ),
+    ([",ease,,pitch,", "speaker,L1,L2,L1,L2", "PT1,1,2,3,4"], "would hold the same ratings"),
+    (["listener,speaker,visit,ease", "L1,PT1,post,3"], "not among this speaker's visits: 1"),
+    (["listener,speaker,stimulus,ease", "L1,PT1,s7,3"], '"s7" is not in this study'),
+    (["listener,file,ease", "L1,s0.wav,3"], "fits 6 recordings"),
+    (["listener,file,ease", "L1,PT7/s0.wav,3"], "is no recording of this study"),
+    (["listener,speaker,file,ease", "L1,PT2,PT1/s0.wav,3"], "is filed as PT1 / 1 / s0"),
+    (["listener,speaker,ease", "L1,PT1,good"], "no column holds ratings"),
+]
+
+
+def test_a_bad_sheet_is_refused_whole(filled, rate):
     before = snapshot(filled.root)
-    with pytest.raises(ocdata.Refusal) as refused:
-        rate(*lines)
-    assert message in str(refused.value)
+    for lines, message in BAD_SHEETS:
+        with pytest.raises(ocdata.Refusal, match=re.escape(message)):
+            rate(*lines)
     assert snapshot(filled.root) == before
 
 
@@ -236,3 +278,11 @@ def test_a_growing_sheet_in_any_order_stores_each_rating_once(ratings, random):
         manifest = draft.manifest
     held = [(r["speaker"], r["listener"], int(r["value"])) for r in manifest.rows("ratings")]
     assert sorted(held) == sorted(ratings)
+
+
+def test_the_scales_in_the_docs(study):
+    page = (ROOT / "docs/ratings.md").read_text(encoding="utf-8")
+    declare(study, re.search(r"```toml\n(.*?)```", page, re.DOTALL)[1])
+    study = ocdata.open_study(study.root)
+    assert ocdata.find_scale(study, "strain").high == 100
+    assert ocdata.find_scale(study, "intelligibility").anchors == {1: "not at all", 7: "completely"}
