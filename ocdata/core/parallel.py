@@ -21,7 +21,7 @@ Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 LARGEST_KEPT_BYTES = 30_000_000  # glibc adapts up to 32 MiB
-OBJECTS_BETWEEN_COLLECTIONS = 100_000  # at Python's 700, they are a fifth of importing torch
+OBJECTS_BETWEEN_COLLECTIONS = 20_000  # at Python's 700, collecting slows a worker's imports
 CONNECT_SECONDS = 20
 WAIT_FOR_WORKER_SECONDS = 3600  # a batch queue can be slow to start them
 

@@ -1,17 +1,19 @@
 """Which inputs the folds' models used. Only test folds and their models count."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 import pandas as pd
 from sklearn.decomposition import PCA
 from sklearn.manifold import TSNE
+from threadpoolctl import threadpool_limits
 
-from ocdata import Array, with_progress
+from ocdata import Array, in_threads, with_progress
 from ocmodels.diagnostics.covariates import standardised
+from ocmodels.estimators.fitting import predict_scores
 from ocmodels.evaluation.cross_validation import Experiment
-from ocmodels.evaluation.inputs import Inputs
 from ocmodels.evaluation.metrics import headline
 from ocmodels.evaluation.predictions import FoldResult, Predictions
 from ocmodels.evaluation.splits import Fold
@@ -20,6 +22,7 @@ BAND_EDGES_HZ = (0, 250, 500, 1000, 1500, 2000, 3000, 4000, 5000, 6000, 7000, 80
 MAX_GROUPS = 60
 MAX_FOLDS = 10
 SHUFFLES = 3
+ROWS_A_PREDICTION = 1000
 MIN_MAPPED, MAX_MAPPED = 5, 1000
 DELTA_SUFFIX = r"-dd?$"
 
@@ -35,7 +38,11 @@ class Importance:
 
 
 def feature_importance(
-    experiment: Experiment, folds: Sequence[Fold], results: Sequence[FoldResult], may_refit: bool
+    experiment: Experiment,
+    folds: Sequence[Fold],
+    results: Sequence[FoldResult],
+    may_refit: bool,
+    workers: int = 1,
 ) -> Importance | None:
     """What the fitted models say of themselves, or else the permutation importance."""
     usual = _usual_candidate(results)
@@ -45,7 +52,7 @@ def feature_importance(
     kinds = [kind for explanation in alike for kind in explanation]
     if not kinds:
         can_shuffle = may_refit and not inputs.has_frames
-        return _permutation_importance(experiment, usual, folds) if can_shuffle else None
+        return _permutation_importance(experiment, usual, folds, workers) if can_shuffle else None
 
     stacked = [explanation[kinds[0]] for explanation in alike if kinds[0] in explanation]
     shortest = min(array.shape[1] for array in stacked)
@@ -109,7 +116,8 @@ def project_recordings(
     )
     points = task.table.loc[tested, ["recording", "speaker"]].reset_index(drop=True)
     points["label"] = np.array(task.classes)[task.y[tested]] if task.classes else task.y[tested]
-    points[["x", "y"]] = tsne.fit_transform(reduced)
+    with threadpool_limits(1, "openmp"):  # so that the map does not depend on the number of cores
+        points[["x", "y"]] = tsne.fit_transform(reduced)
     return points
 
 
@@ -118,16 +126,18 @@ def _usual_candidate(results: Sequence[FoldResult]) -> int:
 
 
 def _permutation_importance(
-    experiment: Experiment, candidate: int, folds: Sequence[Fold]
+    experiment: Experiment, candidate: int, folds: Sequence[Fold], workers: int
 ) -> Importance:
     """How much worse the test predictions get when a group of columns is shuffled."""
     task = experiment.task
     groups = column_groups(pd.DataFrame(experiment.candidates[candidate].inputs.columns))
     folds = [fold for fold in folds if fold.use != "counts"][:MAX_FOLDS]
-    by_fold = [
-        list(_shuffled_scores(experiment, candidate, fold, groups))
-        for fold in with_progress(folds, "Shuffling columns", len(folds))
-    ]
+
+    def scores_of(fold: Fold) -> list[Array]:
+        return list(_shuffled_scores(experiment, candidate, fold, groups))
+
+    scored = in_threads(scores_of, folds, workers)
+    by_fold = list(with_progress(scored, "Shuffling columns", len(folds)))
     losses, metrics = [], []
     for variant in zip(*by_fold, strict=True):
         results = [FoldResult(scores, scores) for scores in variant]
@@ -151,14 +161,22 @@ def _shuffled_scores(
     model = experiment.fit_candidate(candidate, fold.train)
     inputs, recordings = experiment.candidates[candidate].inputs, experiment.task.rows_of(fold.test)
     examples = inputs.examples_of(recordings)
-    test = Inputs(inputs.take(examples), inputs.recording[examples], inputs.columns)
-    yield model.scores(test, recordings, n_classes)
+    variants = _shuffled(inputs.take(examples), groups, random)
+    # A call costs scikit-learn more than a few rows do, so several variants share one.
+    while batch := list(islice(variants, max(1, ROWS_A_PREDICTION // len(examples)))):
+        scores = predict_scores(model.estimator, np.concatenate(batch), n_classes)
+        for own in np.split(scores, len(batch)):
+            yield inputs.mean_by_recording(examples, own)
+
+
+def _shuffled(X: Array, groups: pd.Series, random: np.random.Generator) -> Iterator[Array]:
+    yield X
     for name in groups.unique():
         own = (groups == name).to_numpy()
         for _ in range(SHUFFLES):
-            X = np.array(test.X)
-            X[:, own] = X[:, own][random.permutation(len(X))]
-            yield model.scores(replace(test, X=X), recordings, n_classes)
+            shuffled = np.array(X)
+            shuffled[:, own] = X[:, own][random.permutation(len(X))]
+            yield shuffled
 
 
 def _over_folds(values: Array) -> tuple[Array, Array]:

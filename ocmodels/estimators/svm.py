@@ -3,8 +3,9 @@
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, TransformerMixin, clone
+from sklearn.base import BaseEstimator, TransformerMixin, clone, is_regressor
 from sklearn.metrics.pairwise import pairwise_kernels
+from sklearn.utils.metaestimators import available_if
 
 from ocdata import Array, Columns, UsageError
 from ocmodels.estimators.fitting import Wrapper
@@ -34,6 +35,22 @@ class PrecomputedKernel(Wrapper):
         self.support_vectors_ = X[self.estimator_.support_]
         return self
 
+    def predict(self, X: Any) -> Any:
+        if is_regressor(self.estimator_) and self.support_vectors_ is not None:
+            return self._weighted_kernel(X)
+        return super().predict(X)
+
+    @available_if(lambda wrapper: hasattr(wrapper.estimator, "decision_function"))
+    def decision_function(self, X: Any) -> Any:
+        if len(self.classes_) == 2 and self.support_vectors_ is not None:
+            return self._weighted_kernel(X)
+        return super().decision_function(X)
+
+    def _weighted_kernel(self, X: Any) -> Any:
+        """As libsvm has it, without a column of zeros for each other training example."""
+        weights, intercept = self.estimator_.dual_coef_[0], self.estimator_.intercept_[0]
+        return self._kernel(X, self.support_vectors_) @ weights + intercept
+
     def _inputs(self, X: Any) -> Any:
         if self.support_vectors_ is None:
             return X
@@ -41,7 +58,7 @@ class PrecomputedKernel(Wrapper):
         kernel[:, self.estimator_.support_] = self._kernel(X, self.support_vectors_)
         return kernel
 
-    def _kernel(self, rows: Array, others: Array) -> Any:
+    def _kernel(self, rows: Array, others: Array | None) -> Any:
         return pairwise_kernels(
             np.asarray(rows, float),
             others,

@@ -1,5 +1,6 @@
 """A run's feature importance, as figures and tables."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -7,12 +8,13 @@ import pandas as pd
 
 import ocdata
 from ocdata import ProgressCallback, StrPath
-from ocmodels.diagnostics.explanations import feature_importance, project_recordings
+from ocmodels.diagnostics.explanations import Importance, feature_importance, project_recordings
 from ocmodels.estimators.fitting import quiet_fitting
 from ocmodels.notices import SYNTHETIC
 from ocmodels.reports.explanation_plots import draw_importance, draw_map, strongest
 from ocmodels.reports.page import ShownIds
 from ocmodels.reports.plotting import Picture, picture_files, styled
+from ocmodels.runs.candidates import default_workers, model_of
 from ocmodels.runs.run import Run
 
 
@@ -52,16 +54,28 @@ def explain_run(
     """
     explanation = Explanation(None, {}, {}, [])
     with quiet_fitting(), styled():
-        importance = feature_importance(run.experiment, run.folds, run.fold_results, may_refit)
+        importance, points = _importance_and_map(run, may_refit, with_map, with_codes)
         if importance:
             pictures = list(draw_importance(importance, run.task.target.class_titles))
             ranked = {str(name): float(value) for name, value in strongest(importance).items()}
             tables = {importance.kind: importance.table}
             explanation = Explanation(importance.kind, ranked, tables, pictures)
-        if with_map and (points := recording_map(run, with_codes)) is not None:
+        if points is not None:
             explanation.tables["tsne"] = points
             explanation.pictures.append(draw_map(points, run.task.classes))
     return explanation
+
+
+def _importance_and_map(
+    run: Run, may_refit: bool, with_map: bool, with_codes: bool
+) -> tuple[Importance | None, pd.DataFrame | None]:
+    """Side by side, since a t-SNE takes about as long as all else in a report."""
+    parts = run.experiment, run.folds, run.fold_results  # before the thread, which shares them
+    workers = default_workers(model_of(run.spec.candidates[0].model, run.own_estimator))
+    with ThreadPoolExecutor(1) as beside:
+        points = beside.submit(recording_map, run, with_codes) if with_map else None
+        importance = feature_importance(*parts, may_refit, workers)
+        return importance, points.result() if points else None
 
 
 def write_explanation(

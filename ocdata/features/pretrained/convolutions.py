@@ -23,8 +23,8 @@ class WaveformConvolutions(torch.nn.Module):  # type: ignore[misc]
         super().__init__()
         self.layers = layers
         # The first layer keeps float32: rounding the samples would add noise to them.
-        first, *others = (_taps(layer.conv.weight) for layer in layers)
-        self.taps = [first, *(taps.to(dtype) for taps in others)]
+        first, *others = (layer.conv.weight for layer in layers)
+        self.taps = [_taps(first), *(_taps(weight.to(dtype)) for weight in others)]
         strides = [layer.conv.stride[0] for layer in layers]
         kernels = [layer.conv.kernel_size[0] for layer in layers]
         self.hop = prod(strides)
@@ -57,7 +57,10 @@ class WaveformConvolutions(torch.nn.Module):  # type: ignore[misc]
 
 def _taps(weight: Tensor) -> Tensor:
     """A convolution's weights as (tap, input, output)."""
-    return weight.permute(2, 1, 0).contiguous()
+    if weight.dtype == torch.float32:
+        return weight.permute(2, 1, 0).contiguous()
+    # In the order of a `Linear`'s weights: without bfloat16 instructions, any other is very slow.
+    return weight.permute(0, 2, 1).contiguous().permute(1, 2, 0)
 
 
 def _strided(values: Tensor, taps: Tensor, stride: int) -> Tensor:
