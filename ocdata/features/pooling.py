@@ -79,8 +79,8 @@ def _sd(frames: Float32) -> Array:
 
 
 def _repeated(columns: Columns, suffixes: Sequence[str]) -> Columns:
-    repeated: Columns = {
-        name: np.tile(labels, len(suffixes)).tolist() for name, labels in columns.items()
-    }
+    repeated: Columns = dict(columns)
+    for name in columns.keys() - {"feature"}:
+        repeated[name] = np.asarray(columns[name]).tolist() * len(suffixes)
     repeated["feature"] = [f"{name}{suffix}" for suffix in suffixes for name in columns["feature"]]
     return repeated

@@ -82,7 +82,7 @@ def write_shard(folder: Path, about: About, arrays: Mapping[str, Rows | LongRows
             _write_array(file, name, [getattr(rows, name) for rows in arrays.values()])
         for name, labels in about.columns.items():
             array = np.asarray(labels)
-            file[f"columns/{name}"] = np.char.encode(array) if array.dtype.kind == "U" else array
+            file[f"columns/{name}"] = _encoded(array)
     return partial.replace(folder / f"{file_digest(partial)}.h5")
 
 
@@ -95,6 +95,12 @@ def _write_array(file: Any, name: str, parts: list[LongArray]) -> None:
         for block in filter(len, blocks(part)):
             stored[first : first + len(block)] = block.astype(TYPES[name], copy=False)
             first += len(block)
+
+
+def _encoded(labels: Array) -> Array:
+    if labels.dtype.kind != "U":
+        return labels
+    return np.array([label.encode() for label in labels.tolist()], "S")
 
 
 class _LateErrors(io.FileIO):

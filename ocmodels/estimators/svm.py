@@ -49,6 +49,8 @@ class PrecomputedKernel(Wrapper):
     def _weighted_kernel(self, X: Any) -> Any:
         """As libsvm has it, without a column of zeros for each other training example."""
         weights, intercept = self.estimator_.dual_coef_[0], self.estimator_.intercept_[0]
+        if not len(weights):  # every label lies within epsilon of the intercept
+            return np.full(len(X), intercept)
         return self._kernel(X, self.support_vectors_) @ weights + intercept
 
     def _inputs(self, X: Any) -> Any:
