@@ -58,9 +58,9 @@ def degraded(samples: Array, step: int) -> Array:
     return istft(changed, SAMPLE_RATE, nperseg=WINDOW, noverlap=WINDOW - HOP)[1][: len(samples)]
 
 
-def with_noise(samples: Array) -> Array:
+def with_noise(samples: Array, snr_db: float = SNR_DB) -> Array:
     noise = np.random.default_rng(len(samples)).standard_normal(len(samples))
-    return samples + noise * samples.std() * 10 ** (-SNR_DB / 20)
+    return samples + noise * samples.std() * 10 ** (-snr_db / 20)
 
 
 CONDITIONS: dict[str, Callable[[Array], Array]] = {

@@ -5,13 +5,13 @@ import json
 SYMBOLS = ["<pad>", "|", "A", "B", "S", "T"]
 
 
-def save_wav2vec2(folder, seed=0, family="Wav2Vec2", head="ForCTC", **settings):
+def save_wav2vec2(folder, seed=0, family="Wav2Vec2", head="ForCTC", symbols=SYMBOLS, **settings):
     import torch
     import transformers
 
     torch.manual_seed(seed)
     config = getattr(transformers, f"{family}Config")(
-        vocab_size=len(SYMBOLS),
+        vocab_size=len(symbols),
         hidden_size=32,
         num_hidden_layers=2,
         num_attention_heads=2,
@@ -27,7 +27,7 @@ def save_wav2vec2(folder, seed=0, family="Wav2Vec2", head="ForCTC", **settings):
         model.lm_head.bias.data[0] = -5  # or the blank might win every frame
     model.save_pretrained(folder)
     transformers.Wav2Vec2FeatureExtractor().save_pretrained(folder)
-    (folder / "vocab.json").write_text(json.dumps({s: n for n, s in enumerate(SYMBOLS)}))
+    (folder / "vocab.json").write_text(json.dumps({s: n for n, s in enumerate(symbols)}))
     return folder
 
 

@@ -1,15 +1,18 @@
-"""Scoring phones against control speakers' own, where no recogniser knows the language."""
+"""Scoring phones against control speakers' own, or a synthetic voice's. It needs no recogniser."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 
+from ocdata.alignment.frames import STATES_A_PHONE, Frames
+from ocdata.alignment.words import Phone
 from ocdata.core.arrays import Array, Float32
 
 VECTOR_WIDTH = 256
+SAMPLES_A_PART = 2
 MIN_REFERENCES = 2  # a lone control would have nobody to be scored against
 MAX_REFERENCES = 12  # more would hardly change a mean
 
@@ -23,36 +26,40 @@ class SpokenPhones:
     vectors: Float32  # (phone, VECTOR_WIDTH), of unit length; zeros where the word was omitted
 
 
-class ReferenceSpeaker:
-    """One control's phones: in each text that they read, and on average."""
+class PhoneValues:
+    """A row of values for each phone that one speaker read. NaN is not known."""
 
-    def __init__(self, readings: Sequence[SpokenPhones]) -> None:
-        self._readings = {reading.text: reading.vectors for reading in readings}
+    def __init__(self, readings: Sequence[SpokenPhones], values: Sequence[Array]) -> None:
         phones = np.concatenate([reading.phones for reading in readings])
-        vectors = np.concatenate([reading.vectors for reading in readings])
         names, numbers = np.unique(phones, return_inverse=True)
-        sums = np.zeros((len(names) + 1, vectors.shape[1]), np.float32)  # the last is for no phone
-        np.add.at(sums, numbers, vectors)
-        self._means = _unit(sums)
+        rows = np.concatenate(values)
+        means = [_mean(rows[numbers == number]) for number in range(len(names))]
+        self._means = np.array([*means, np.full(rows.shape[1], np.nan)], np.float32)
         self._numbers = {name: number for number, name in enumerate(names.tolist())}
+        self._by_text = {
+            reading.text: np.where(np.isnan(own), self._means_for(reading), own)
+            for reading, own in zip(readings, values, strict=True)
+        }
 
-    def similarities(self, spoken: SpokenPhones) -> Array:
-        """Each phone's cosine with the same phone in the same text, or else with their mean of it.
+    def matching(self, spoken: SpokenPhones) -> Array:
+        """Those of the same text, if the speaker read it, or else their mean for each phone."""
+        if spoken.text in self._by_text:
+            return self._by_text[spoken.text]
+        return self._means_for(spoken)
 
-        It is NaN for a phone that this speaker never said.
-        """
-        theirs = self._means[[self._numbers.get(phone, -1) for phone in spoken.phones.tolist()]]
-        if (same := self._readings.get(spoken.text)) is not None:
-            theirs = np.where(same.any(axis=1, keepdims=True), same, theirs)
-        cosines = np.einsum("pu,pu->p", spoken.vectors, theirs)
-        return np.where(theirs.any(axis=1), cosines, np.nan)
+    def _means_for(self, spoken: SpokenPhones) -> Array:
+        return self._means[[self._numbers.get(phone, -1) for phone in spoken.phones.tolist()]]
 
 
 class Reference:
-    """Control speakers, in the order in which they are used."""
+    """The phones of some control speakers."""
 
-    def __init__(self, speakers: Mapping[str, ReferenceSpeaker]) -> None:
-        self._speakers = speakers
+    def __init__(self, readings: Mapping[str, Sequence[SpokenPhones]]) -> None:
+        self._readings = readings
+        self._vectors = [
+            PhoneValues(own, [_without_omitted(reading.vectors) for reading in own])
+            for own in readings.values()
+        ]
 
     @classmethod
     def of(cls, readings: Iterable[tuple[str, SpokenPhones]]) -> "Reference | None":
@@ -60,30 +67,78 @@ class Reference:
         by_speaker = defaultdict(list)
         for speaker, reading in readings:
             by_speaker[speaker].append(reading)
-        if len(by_speaker) < MIN_REFERENCES:
-            return None
-        return cls({speaker: ReferenceSpeaker(own) for speaker, own in by_speaker.items()})
+        return cls(by_speaker) if len(by_speaker) >= MIN_REFERENCES else None
 
     def scores(self, spoken: SpokenPhones, speaker: str | None) -> Array:
         """From 0 to 1 for each phone: the mean of its similarities to the other controls'.
 
-        Each control is compared on their own. So a control, who has one reference fewer, scores
-        as high on average as a patient who speaks as well. The nearest of all controls' phones
-        would lie nearer for the patient.
+        A control must score just as a patient who speaks as well, or a model could tell the two
+        apart by their roles alone. So this is a mean over the controls: the nearest of all would
+        lie nearer for the patient, who has one reference more.
+
+        That is not yet enough. An unusual control lowers the others' scores and not their own,
+        which draws the controls together. So the missing reference is filled in, with how similar
+        a second speaker like this one would be: twice their mean similarity to the others, less
+        the others' mean similarity to each other.
         """
-        others = [other for name, other in self._speakers.items() if name != speaker]
-        table = np.array([other.similarities(spoken) for other in others[:MAX_REFERENCES]])
-        known = np.isfinite(table).sum(axis=0)
-        totals = np.nansum(table.clip(0, 1), axis=0)
-        return np.asarray(totals / np.where(known, known, np.nan))
+        is_other = np.array([name != speaker for name in self._readings])
+        scores = _mean(self._similarities(spoken)[is_other])
+        if not is_other.all() and (others := np.flatnonzero(is_other)).size > 1:
+            pairs = [self._among_controls[one].matching(spoken).T[is_other] for one in others]
+            excess = np.nan_to_num(scores - _mean(np.concatenate(pairs)))
+            scores = (scores + excess / len(is_other)).clip(0, 1)
+        return scores
+
+    def _similarities(self, spoken: SpokenPhones) -> Array:
+        """(control, phone): cosines, and NaN for a phone that a control never said."""
+        theirs = np.array([control.matching(spoken) for control in self._vectors])
+        lengths = np.sqrt(np.vecdot(theirs, theirs))
+        return np.asarray(np.vecdot(theirs, spoken.vectors) / lengths, float).clip(0, 1)
+
+    @cached_property
+    def _among_controls(self) -> list[PhoneValues]:
+        """Each control's similarities to each of the others."""
+        found = []
+        for number, own in enumerate(self._readings.values()):
+            tables = [self._similarities(reading).T for reading in own]
+            for table in tables:
+                table[:, number] = np.nan
+            found.append(PhoneValues(own, tables))
+        return found
 
 
-def phone_vectors(layers: Sequence[Float32], is_speech: Array, spans: Sequence[slice]) -> Float32:
-    """Each phone's mean direction in an encoder's layers, in fewer columns."""
-    # The mean of the speech holds the voice, the microphone and the room.
-    frames = np.hstack([_unit(layer - layer[is_speech].mean(axis=0)) for layer in layers])
-    sums = np.array([frames[span].sum(axis=0) for span in spans])
-    return _unit(sums @ _projection(frames.shape[1]))
+def _without_omitted(vectors: Float32) -> Array:
+    return np.where(vectors.any(axis=1, keepdims=True), vectors, np.float32(np.nan))
+
+
+def _mean(values: Array) -> Array:
+    """Over the first axis, without NaN, and without numpy's warning where all are."""
+    known = np.isfinite(values).sum(axis=0)
+    return np.asarray(np.nansum(values, axis=0) / np.where(known, known, np.nan))
+
+
+def phone_vectors(parts: Float32) -> Float32:
+    """From `phone_parts`: each phone's mean direction, in fewer columns."""
+    return _unit(parts.sum(axis=1) @ _projection(parts.shape[2]))
+
+
+def phone_parts(frames: Frames, phones: Sequence[Phone]) -> Float32:
+    """(phone, part, unit): its start, middle and end. They are zeros if its word was omitted."""
+    samples = STATES_A_PHONE * SAMPLES_A_PART
+    starts, ends = np.transpose([(phone.start, phone.end) for phone in phones])
+    moments = starts[:, np.newaxis] + np.outer(ends - starts, (np.arange(samples) + 0.5) / samples)
+    vectors = frames.at(moments.ravel()).reshape(len(phones), STATES_A_PHONE, SAMPLES_A_PART, -1)
+    vectors[ends <= starts] = 0
+    return np.asarray(vectors.mean(axis=2))
+
+
+def synthetic_scores(parts: Float32, templates: Array) -> Array:
+    """From 0 to 1 for each phone: the cosine of its worst part with the synthetic reading's.
+
+    A synthetic plosive is mostly its closure, so the mean of the parts would miss a lost burst.
+    """
+    theirs = _unit(templates.astype(np.float32).reshape(parts.shape))
+    return np.asarray(np.vecdot(_unit(parts), theirs).min(axis=1).clip(0, 1))
 
 
 @cache
@@ -93,5 +148,5 @@ def _projection(width: int) -> Float32:
 
 
 def _unit(vectors: Float32) -> Float32:
-    lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
+    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
     return np.asarray(vectors / np.where(lengths, lengths, 1), np.float32)

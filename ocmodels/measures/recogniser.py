@@ -81,7 +81,7 @@ def choose_recogniser(dataset: ocdata.Dataset, model: str | None) -> Recogniser:
     """The named model or preset, else the language's. English stands in, but never silently."""
     ocdata.require_extra("pretrained", "Clarity")
     settings = dataset.settings
-    recipe = _recipe(settings, model)
+    recipe = {"precision": settings.precision} | _recipe(settings, model)
     shared = {name: recipe[name] for name in MODEL_SETTINGS if name in recipe}
 
     def derived(name: str, changes: Mapping[str, Any]) -> ocdata.Feature:

@@ -38,8 +38,7 @@ class Articulation(PhoneScorer, DerivedExtractor[Reference]):
     source_type: ClassVar[type[FrameExtractor]] = ScoredPhones
 
     def controls_wanted(self) -> int:
-        # One more than are used, since a control is not their own reference.
-        return 0 if self.alphabet() else MAX_REFERENCES + 1
+        return 0 if self.alphabet() else MAX_REFERENCES
 
     def reference(self, controls: Sequence[SourceRows]) -> Reference | None:
         readings = ((rows, PhoneRows(rows.values)) for rows in controls)

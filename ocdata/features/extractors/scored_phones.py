@@ -11,13 +11,24 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from ocdata.alignment.espeak import synthesise
-from ocdata.alignment.reference import VECTOR_WIDTH, SpokenPhones, phone_vectors
+from ocdata.alignment.frames import Frames
+from ocdata.alignment.reference import (
+    VECTOR_WIDTH,
+    SpokenPhones,
+    phone_parts,
+    phone_vectors,
+    synthetic_scores,
+)
 from ocdata.alignment.spelling import Alphabet
 from ocdata.alignment.words import is_held_sound, words_of
 from ocdata.core.arrays import Array, Float32
 from ocdata.features.extractor import Columns, FrameExtractor
 from ocdata.features.preprocessing import resample
-from ocdata.features.pretrained.aligned import AlignedExtractor, alignment_layers
+from ocdata.features.pretrained.aligned import (
+    AlignedExtractor,
+    alignment_layers,
+    synthetic_templates,
+)
 from ocdata.features.pretrained.encoders import Encoder
 from ocdata.features.pretrained.forward import Needs
 from ocdata.features.pretrained.networks import identity
@@ -92,23 +103,20 @@ class ScoredPhones(PhoneScorer, FrameExtractor):
         if result is None or not reading.phones:
             return np.empty(0)
         scores = alphabet.phone_scores(result.posteriors, reading.words, self.lexicon)
-        codes = _code_points([phone.phone for phone in reading.phones])
-        return np.column_stack([codes, scores, np.full(len(scores), np.nan)])
+        return stored_rows([phone.phone for phone in reading.phones], scores)
 
     def _by_alignment(self, samples: Float32, sample_rate: int) -> Array:
         aligned = self.align(samples, sample_rate)
         encoder, phones = aligned.encoder, aligned.placement.phones
-        layers = [aligned.result.layers[layer] for layer in alignment_layers(encoder)]
+        # Higher layers mend what they take for a fault in an English sound.
+        layer = aligned.result.layers[alignment_layers(encoder)[0]]
+        templates = synthetic_templates(encoder, self.text, self.language, self.lexicon)
         samples = resample(samples, sample_rate, encoder.sample_rate)
-        is_speech = speech_frames(samples, encoder.sample_rate, encoder.hop, len(layers[0]))
-        return np.column_stack(
-            [
-                _code_points([phone.phone for phone in phones]),
-                np.nan_to_num(1 - aligned.distances).clip(0, 1),
-                np.full(len(phones), aligned.matches_text),
-                phone_vectors(layers, is_speech, aligned.frames),
-            ]
-        )
+        is_speech = speech_frames(samples, encoder.sample_rate, encoder.hop, len(layer))
+        parts = phone_parts(Frames.of_layers([layer], is_speech, encoder.timing()), phones)
+        scores = synthetic_scores(parts, templates.vectors[:, : encoder.width])
+        names = [phone.phone for phone in phones]
+        return stored_rows(names, scores, aligned.matches_text, phone_vectors(parts))
 
 
 class PhoneRows:
@@ -118,14 +126,20 @@ class PhoneRows:
         self._values = values[values[:, 0] > 0]
         self.phones = self._values[:, :CHARACTERS].astype("<u4").view(f"<U{CHARACTERS}").ravel()
         self.scores = self._values[:, SCORE].astype(float)
-        self.is_its_text = bool(self._values[:, MATCHES_TEXT].any())
+        self.is_its_text = bool((self._values[:, MATCHES_TEXT] == 1).any())
 
     def spoken(self, text: str | None) -> SpokenPhones:
         return SpokenPhones(text or "", self.phones, self._values[:, FIRST_UNIT:])
 
 
-def _code_points(phones: list[str]) -> Array:
-    return np.array(phones, f"<U{CHARACTERS}").view("<u4").reshape(-1, CHARACTERS)
+def stored_rows(
+    phones: list[str], scores: Array, matches_text: float = np.nan, vectors: Array | None = None
+) -> Float32:
+    codes = np.array(phones, f"<U{CHARACTERS}").view("<u4").reshape(-1, CHARACTERS)
+    columns = [codes, scores, np.full(len(phones), matches_text)]
+    if vectors is not None:
+        columns.append(vectors)
+    return np.column_stack(columns).astype(np.float32)
 
 
 @lru_cache(maxsize=8)

@@ -1,0 +1,145 @@
+"""The features clarity and articulation in a study. Tiny random models test the mechanics."""
+
+import numpy as np
+import pytest
+import soundfile
+from support import DATA, load_script, needs_real_data, snapshot, write_audio, write_text
+from tiny_models import save_wav2vec2
+
+import ocdata
+import ocmodels
+from benchmarks.claims import articulation as simulated
+from benchmarks.claims.studies import seeded
+
+pytest.importorskip("transformers")
+pytestmark = pytest.mark.skipif(not ocdata.has_espeak(), reason="espeak-ng is not installed")
+
+ENGLISH, MULTILINGUAL = "models/english-960h", "models/multilingual"
+IPA = ["<pad>", *"stkpnmaeiouəɛɪɔɑʃʒŋɣ"]  # noqa: RUF001
+TEXTS = {"s0": "de kat", "s1": "zes"}
+
+
+@pytest.fixture
+def dutch(study, corpus, monkeypatch):
+    """A Dutch study with texts, in which only an English model can be had."""
+    save_wav2vec2(study.root / ENGLISH)
+    pretrained = "ocdata.features.pretrained"
+    monkeypatch.setattr(f"{pretrained}.speech.ENGLISH_LETTERS", ENGLISH)
+    monkeypatch.setattr(f"{pretrained}.aligned.AlignedExtractor.multilingual_model", ENGLISH)
+    monkeypatch.setattr(
+        f"{pretrained}.stand_in.RecogniserExtractor.multilingual_model", MULTILINGUAL
+    )
+    monkeypatch.setattr(f"{pretrained}.aligned.matches_text", lambda match: True)
+    # To a random model no phone is like the synthetic one, and every word would be left out.
+    monkeypatch.setattr("ocdata.alignment.forced.OMITTED_WORD_COST", 1000)
+    write_text(study.root / "oc.toml", "format = 2", 'language = "nl"')
+    study = ocdata.open_study(study.root)
+    stimuli = write_text(corpus / "stimuli.csv", "stimulus,text", *map(",".join, TEXTS.items()))
+    ocdata.ingest_files(study, corpus / "audio", speakers=corpus / "speakers.csv", stimuli=stimuli)
+    ocdata.create_dataset(study, "v1")
+    return study
+
+
+def overall(dataset):
+    values = dataset.features("articulation").sel(feature="articulation")
+    return dict(zip(values["recording"].values, values.values, strict=True))
+
+
+def recordings_of(dataset, speaker):
+    return dataset.recordings.query("speaker == @speaker")["recording"].tolist()
+
+
+def test_without_a_recogniser_the_whole_versions_controls_are_the_reference(dutch, oc):
+    version = dutch.dataset("v1")
+    own = recordings_of(version, "PT1")
+    alone = overall(version.only(own))
+    values = overall(dutch.dataset("v1"))
+    assert alone == {name: values[name] for name in own}
+    assert all(0 < value < 0.999 for value in values.values())  # nobody matches themselves
+    classes = version.features("articulation").isel(recording=0).to_series().dropna()
+    assert list(classes.index) == ["articulation", "plosives", "vowels", "coronals", "dorsals"]
+
+    stored = snapshot(dutch.root / "features")
+    fewer = ocdata.create_dataset(dutch, "fewer", where=["speaker!=HC3"])
+    none = ocdata.create_dataset(dutch, "none", where=["group=OC"])
+    assert [*map(ocdata.scored_by, (version, fewer, none))] == ["controls", "controls", "synthetic"]
+    assert len({values[own[0]], overall(fewer)[own[0]], overall(none)[own[0]]}) == 3
+    assert snapshot(dutch.root / "features") == stored
+    assert ocdata.collect_garbage(dutch).arrays == 0
+
+    visit = oc("score", "--dataset", "v1", "--json", "--jobs", "1").json[3]
+    assert visit["articulation"] == pytest.approx(np.mean([values[name] for name in own]))
+    assert (visit["scored_by"], visit["articulation_controls"]["speakers"]) == ("controls", 3)
+    assert visit["speech_rate"] > 0
+    assert "likeness to the same sound in the control" in " ".join(visit["notes"])
+    assert "synthetic voice" in " ".join(oc("score", "--dataset", "none").out.split())
+
+
+def test_nothing_of_a_withdrawn_control_stays_in_the_store_or_in_a_score(dutch):
+    version = dutch.dataset("v1")
+    theirs = version.only(recordings_of(version, "HC3"))
+    row = theirs.arrays(version.feature("articulation").source).values(0)[0, -64:].tobytes()
+    expected = overall(ocdata.create_dataset(dutch, "without", where=["speaker!=HC3"]))
+    assert any(row in content for content in snapshot(dutch.root).values())
+    ocdata.withdraw(dutch, "HC3")
+    assert not any(row in content for content in snapshot(dutch.root).values())
+    assert overall(ocdata.create_dataset(dutch, "v2", parent="v1")) == expected
+
+
+def test_a_run_says_what_it_did_and_predicts_against_the_same_controls(dutch, corpus, oc):
+    version = dutch.dataset("v1")
+    run = ocmodels.train(version, features=["articulation", "timing"], model="lr", jobs=1)
+    assert "English one stands in. Articulation is each sound's" in " ".join(run.spec.notes)
+    feature, file = version.feature("articulation"), corpus / "audio/HC1/s0.wav"
+    analysed = ocdata.analyse_file(file, [feature.source], text=TEXTS["s0"])
+    arrays = version.summarise(feature, analysed.arrays[feature.name], [TEXTS["s0"]], ["HC1"])
+    assert arrays.vector(0)[0] == overall(version)[analysed.recording]
+
+    new = write_audio(corpus / "new.wav", 99)
+    assert 0 < ocmodels.predict(run, new, text="de kat")[0].probability < 1
+    assert "--text" in oc("predict", run.name, new).err
+
+
+def test_the_languages_phone_model_is_used_if_it_can_be_had(dutch):
+    save_wav2vec2(dutch.root / MULTILINGUAL, symbols=IPA)
+    version = dutch.dataset("v1")
+    assert version.feature("articulation").recipe["model"] == MULTILINGUAL
+    assert ocdata.scored_by(version) == "recogniser"
+    patients = overall(ocdata.create_dataset(dutch, "patients", where=["group=OC"]))
+    assert patients.items() <= overall(version).items()
+    assert all(0 < value < 1 for value in patients.values())
+
+
+def test_without_a_text_there_is_clarity_and_no_articulation(filled, oc):
+    save_wav2vec2(filled.root / "models/tiny")
+    presets = [f'[features.my-{name}]\nfrom = "{name}"' for name in ("clarity", "articulation")]
+    lines = (f'{preset}\nmodel = "models/tiny"' for preset in presets)
+    write_text(filled.root / "oc.toml", "format = 2", *lines)
+    version = ocdata.open_study(filled.root).dataset("v1")
+    assert version.features("my-articulation").isnull().all()
+    visit = oc("score", "--dataset", "v1", "--model", "models/tiny", "--json").json[0]
+    assert visit["articulation"] is None
+    assert visit["clarity"] == pytest.approx(version.features("my-clarity").values[:2].mean())
+    refused = oc("train", "--dataset", "v1", "--features", "my-articulation")
+    assert (refused.status, "needs the texts" in refused.err) == (1, True)
+
+
+def test_the_controls_role_as_reference_gives_no_effect():
+    evaluate = seeded(lambda size, random: simulated.evaluate(0, size, random))
+    assert np.mean([evaluate(10, seed).value for seed in range(20)]) == pytest.approx(0.5, abs=0.1)
+
+
+@needs_real_data
+def test_real_speech_falls_with_degradation_and_another_text_but_not_with_gain():
+    text = "It's just so hard to picture"
+    samples, _ = soundfile.read(DATA / "speechocean/audio/000360013.flac", dtype="float32")
+    feature = ocdata.derive_feature("articulation", {"from": "articulation"}, "en")
+
+    def score(samples, text=text):
+        return feature.compute(samples.astype(np.float32), text).values[0, 0]
+
+    clean = score(samples)
+    assert clean > 0.95
+    assert score(samples, "We speak out when we feel") < 0.6
+    assert score(samples / 30) == pytest.approx(clean, abs=1e-4)
+    assert score(load_script("clarity_degradation").degraded(samples, 6)) < clean - 0.02
