@@ -43,15 +43,15 @@ class Timing(NamedTuple):
         return f"{self.seconds:7.2f} s {self.cpu_seconds:7.2f} s of CPU {self.megabytes:6.0f} MB"
 
 
-def write_corpus(folder, times=1, minutes=MINUTES):
-    """`times` x 2,497 stereo WAV files at 22,050 Hz, as {speaker}/{stimulus}.wav.
+def write_corpus(folder, times=1, minutes=MINUTES, share=1.0):
+    """`times` x `share` x 2,497 stereo WAV files at 22,050 Hz, as {speaker}/{stimulus}.wav.
 
     Each speaker has two minutes of sentences, and each file is a stretch of those at a speed of
     its own. So no file is a copy of another, and none takes long to make.
     """
     random = np.random.default_rng(0)
     mean_frames, rows = minutes * 60 * SAMPLE_RATE / FILES, ["speaker,group"]
-    speeds = np.geomspace(0.8, 1.25, FILES // len(SPEAKERS))
+    speeds = np.geomspace(0.8, 1.25, round(share * FILES / len(SPEAKERS)))
     for name, repeat in itertools.product(SPEAKERS, range(times)):
         speaker = f"{name}x{repeat}" if repeat else name
         is_patient = name.startswith("PT")

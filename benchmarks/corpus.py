@@ -1,13 +1,15 @@
 """Ingest and the thesis's features at the thesis's size, beside the scripts that they replace.
 
-    python benchmarks/corpus.py [--scale] [--ingest-only] [--scratch DIR]
+    python benchmarks/corpus.py [--scale] [--ingest-only] [--repeats N] [--scratch DIR]
 
-The corpus is synthetic. --scale repeats both at ten times the size, which needs 36 GB of disk.
+The corpus is synthetic. A tenth of it is timed last, to show the growth. --scale repeats both at
+ten times the size as well, which needs 36 GB of disk.
 """
 
 import argparse
 import os
 import shutil
+import statistics
 import tempfile
 from pathlib import Path
 
@@ -41,18 +43,18 @@ NEW_FILES, COPIES = 5, 20
 flush = getattr(os, "sync", lambda: None)
 
 
-def time_ingest(corpus, study):
-    """Disks are fickle, so the first two are medians of three."""
+def time_ingest(corpus, study, repeats):
+    """Disks are fickle, so the first two are medians."""
     plain, ingests = [], []
-    for _ in range(3):
+    for _ in range(repeats):
         shutil.rmtree(study, ignore_errors=True)
         flush()
         plain.append(script(COPY_DECODE_HASH, corpus, study))
         shutil.rmtree(study)
         flush()
         ingests.append(study_of(corpus, study))
-    show("copy, decode and hash", copying := sorted(plain)[1])
-    show("oc ingest", ingest := sorted(ingests)[1], copying)
+    show("copy, decode and hash", copying := statistics.median_low(plain))
+    show("oc ingest", ingest := statistics.median_low(ingests), copying)
     show("oc ingest, unchanged", oc(study, "ingest", corpus), ingest)
     return ingest
 
@@ -93,10 +95,22 @@ def time_addition(study, folder, ingest):
     shutil.rmtree(folder)
 
 
+def time_tenth(folder, ingest, build):
+    corpus, study = folder / "corpus", folder / "study"
+    write_corpus(corpus, share=0.1)
+    flush()
+    show("oc ingest, a tenth of the corpus", study_of(corpus, study), ingest)
+    if build:
+        librosa = script(LIBROSA_AND_H5PY, corpus, folder / "plain.h5")
+        show("librosa and h5py, a tenth of the corpus", librosa)
+        show("oc features build, a tenth of the corpus", oc(study, *BUILD), librosa)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--scale", action="store_true")
     parser.add_argument("--ingest-only", action="store_true")
+    parser.add_argument("--repeats", type=int, default=3, help="of the ingest")
     parser.add_argument("--scratch", type=Path)
     options = parser.parse_args()
     describe_machine()
@@ -104,9 +118,10 @@ def main():
         corpus, study, more = Path(name, "corpus"), Path(name, "study"), Path(name, "more")
         write_corpus(corpus)
         write_addition(corpus, more)
-        ingest = time_ingest(corpus, study)
+        ingest = time_ingest(corpus, study, options.repeats)
         build = None if options.ingest_only else time_features(corpus, study)
         time_addition(study, more, ingest)
+        time_tenth(Path(name, "tenth"), ingest, build)
         if options.scale:
             shutil.rmtree(corpus)
             shutil.rmtree(study)
