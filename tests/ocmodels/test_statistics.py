@@ -202,6 +202,15 @@ def test_several_groups_are_compared_in_pairs_under_one_correction(speakers):
     assert min(row.p_adjusted for row in found.rows) == 4 * min(row.p for row in found.rows)
 
 
+def test_the_controls_diagnosis_is_the_one_that_is_subtracted(speakers):
+    speakers["diagnosis"] = np.where(speakers["group"] == "CON", "well", "cancer")
+    found = analysed(speakers, "diagnosis")
+    assert stats_text.comparison(found.rows[0]) == "cancer minus well"
+    assert "differ in group" not in words(found)
+    speakers["sex"] = np.where(speakers["group"] == "CON", "F", "M")
+    assert "differ in group" in words(analysed(speakers, "sex"))
+
+
 def test_a_speaker_is_in_one_group_at_most(speakers):
     later = speakers[-2:].assign(visit="2", group="OC")
     found = analysed(pd.concat([speakers.assign(visit="1"), later], ignore_index=True))

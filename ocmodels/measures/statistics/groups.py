@@ -13,6 +13,7 @@ from ocdata import Array, OcError, UsageError, count, listing
 from ocmodels.evaluation.positive_class import ordered_classes
 from ocmodels.measures.statistics import inference
 from ocmodels.measures.statistics.covariates import (
+    OF_THE_RECORDING,
     Covariate,
     between_groups,
     checked_covariates,
@@ -40,6 +41,7 @@ OTHER_STIMULI = "the groups read different stimuli"
 class Group:
     name: str
     speakers: Array  # for each speaker, whether they belong to it
+    is_of_controls: bool = False
 
 
 def compare_groups(
@@ -61,7 +63,7 @@ def compare_groups(
     found.notes += recordings.without_a_value(rows, found.speakers)
 
     for each in checked_covariates(recordings.table, covariates, column):
-        if each.name == "group" and CONTROLS in (group.name for group in groups):
+        if each.name == "group" and groups[0].is_of_controls:
             continue
         means = recordings.means(each.values, rows)
         for first, second in pairs:
@@ -117,8 +119,14 @@ def _groups(recordings: Recordings, column: str, notes: list[str]) -> tuple[Arra
             f"Left out for being in more than one {column}: "
             f"{count(int(in_several.sum()), 'speaker')}."
         )
-    ordered = ordered_classes(list(members), {CONTROLS})[0]
-    groups = [Group(name, members[name] & ~in_several) for name in ordered]
+    is_control = recordings.flags("control", True)
+    of_controls = {names[number] for number in np.unique(label[rows & is_control])}
+    of_others = {names[number] for number in np.unique(label[rows & ~is_control])}
+    # As "healthy" among diagnoses. If it is a sex or a site, that is a confound to be named.
+    if of_controls & of_others or column in ("sex", *OF_THE_RECORDING):
+        of_controls = set()
+    ordered = ordered_classes(list(members), of_controls)[0]
+    groups = [Group(name, members[name] & ~in_several, name in of_controls) for name in ordered]
     groups = [group for group in groups if group.speakers.any()]
     if len(groups) < 2:
         raise OcError(_too_few_groups(column, groups, has_changers=bool(in_several.any())))
@@ -141,7 +149,7 @@ def _too_few_groups(column: str, groups: Sequence[Group], *, has_changers: bool)
 def _pairs(groups: Sequence[Group], column: str) -> list[tuple[Group, Group]]:
     """Every two groups, after all patients together against the controls."""
     pairs = [(second, first) for first, second in combinations(groups, 2)]
-    if column == "group" and len(groups) > 2 and groups[0].name == CONTROLS:
+    if column == "group" and len(groups) > 2 and groups[0].is_of_controls:
         patients = np.any([group.speakers for group in groups[1:]], axis=0)
         pairs.insert(0, (Group(f"all {PATIENTS}", patients), groups[0]))
     return pairs
