@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ocdata import UsageError
+from ocdata import UsageError, value_digest
 
 PRACTICE_ITEMS = 3
 REPEATED_SHARE = 0.1
@@ -29,12 +29,11 @@ class Design:
     def draw(
         cls,
         table: pd.DataFrame,
-        seed: int,
         per_visit: int | None,
         practice: int | None,
         repeats: int | None,
     ) -> "Design":
-        """The same table and seed give the same design, so that a test can be written again."""
+        """The same recordings give the same design, so that a test can be written again."""
         for name, number, least in (
             ("per_visit", per_visit, 1),
             ("practice", practice, 0),
@@ -42,8 +41,10 @@ class Design:
         ):
             if number is not None and number < least:
                 raise UsageError(f"`{name}` must be at least {least}.")
-        order = np.random.default_rng(seed).permutation(len(table))
-        shuffled = table.sort_values("recording").iloc[order]
+        table = table.sort_values("recording")
+        # The speakers are not in the page, so the draw cannot be retraced from it.
+        seed = int(value_digest(table[["recording", "speaker"]].to_numpy().tolist()), 16)
+        shuffled = table.iloc[np.random.default_rng(seed).permutation(len(table))]
         rated = shuffled
         if per_visit:
             rated = shuffled.groupby(["speaker", "visit"]).head(per_visit)

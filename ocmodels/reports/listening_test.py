@@ -90,8 +90,7 @@ def write_listening_test(
     words = wording()[language]
     asked = _find_scales(dataset, scales)
     table = ocdata.select_recordings(dataset, where).recordings
-    # The fingerprint is not in the page, so the draw cannot be retraced from it.
-    design = Design.draw(table, int(dataset.fingerprint[-16:], 16), per_visit, practice, repeats)
+    design = Design.draw(table, per_visit, practice, repeats)
     table = table.set_index("recording").loc[design.all_recordings]
     _require_short(table)
     data: dict[str, Any] = {

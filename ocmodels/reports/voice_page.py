@@ -12,7 +12,7 @@ import ocdata
 from ocdata import StrPath, UsageError, VoicePage
 from ocmodels.reports.page import write_page
 
-# About 100 MB. A larger file is slow to open, since a browser reads it whole.
+# About 80 MB. A larger file is slow to open, since a browser reads it whole.
 MAX_EMBEDDED_SAMPLES = 60_000_000
 # A browser holds a recording that it plays as 48 kHz floats: 115 MB for this many seconds.
 MAX_SECONDS = 600

@@ -104,7 +104,6 @@ def test_a_test_is_blind(filled, tmp_path):
     source = test.path.name + AUDIO.sub("", test.path.read_text("utf-8"))
     hidden = r"HC\d|PT\d|\bCON\b|\bOC\b|\bs[01]\b|\.wav|Marloes|surgery|(?i:control|patient)"
     assert re.findall(hidden, source) == []
-    assert dataset.fingerprint[-16:] not in source
     data, files = data_of(test), files_of(test)
     for names in (data["recordings"], data["practice"], data["repeats"], list(files)):
         assert names == sorted(names)
@@ -232,6 +231,11 @@ def test_a_withdrawal_erases_the_pages_wherever_they_were_written(
     assert not any(theirs.encode() in content for content in snapshot(filled.root).values())
     marks = write_text(tmp_path / "marks.csv", "recording,reason", f"{theirs},cough")
     assert ocdata.exclude_table(filled, marks) == []
+    other = filled.recordings()["recording"][0]
+    rows = (f"L1,{recording},grade,2" for recording in (theirs, other))
+    ratings = write_text(tmp_path / "late.csv", "listener,recording,scale,value", *rows)
+    assert oc("ingest", "--ratings", ratings).status == 0
+    assert [row["recording"] for row in filled.manifest().rows("ratings")] == [other]
 
 
 def test_a_very_long_recording_is_refused_for_rating_and_cut_for_review(

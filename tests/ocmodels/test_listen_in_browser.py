@@ -1,0 +1,298 @@
+"""A listener and a reviewer at work, in a real browser."""
+
+import csv
+import json
+import shutil
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import soundfile
+from playwright.sync_api import expect
+from support import voice, write_audio, write_text
+
+import ocdata
+import ocmodels
+
+HOSTILE = '</script><img src=x onerror="document.title=1"><b>{{ 7 * 7 }}</b>'
+WIDE, NARROW = 1280, 360
+# Each patient's recording has a length of its own, by which a test can tell what is being played.
+INTELLIGIBILITY = [12, 25, 31, 48, 66, 80]
+SHI = [52, 40, 45, 30, 14, 9]
+NOTE_WHAT_IS_PLAYED = """
+const startSource = AudioBufferSourceNode.prototype.start;
+AudioBufferSourceNode.prototype.start = function (...times) {
+  window.played = { seconds: this.buffer.duration, times };
+  startSource.apply(this, times);
+};
+"""
+BLOCK_STORAGE = """
+Object.defineProperty(window, "localStorage", { get() { throw new Error("blocked"); } });
+"""
+
+
+def seconds_of(patient):
+    return 0.25 + 0.02 * patient
+
+
+@pytest.fixture
+def patients(study, tmp_path):
+    rows = ["file,speaker,group,handicap,stimulus,text"]
+    for number, handicap in enumerate(SHI):
+        write_audio(tmp_path / f"{number}.wav", number, seconds_of(number))
+        text = HOSTILE.replace('"', '""')
+        rows.append(f'{number}.wav,PT{number},OC,{handicap},s1,"{text}"')
+    ocdata.ingest_files(study, recordings=write_text(tmp_path / "sheet.csv", *rows))
+    return ocdata.create_dataset(study, "v1")
+
+
+@pytest.fixture
+def computer(browser):
+    """Opens pages that share one browser's storage, and may neither fail nor use the network."""
+    context, problems = browser.new_context(has_touch=True), []
+    context.add_init_script(NOTE_WHAT_IS_PLAYED)
+    context.on("weberror", lambda error: problems.append(error.error))
+
+    def note_request(request):
+        if not request.url.startswith(("file:", "data:", "blob:")):
+            problems.append(request.url)
+
+    def open_page(path, width=WIDE, script=""):
+        page = context.new_page()
+        page.add_init_script(script)
+        page.set_viewport_size({"width": width, "height": 740})
+        page.goto(path.as_uri())
+        return page
+
+    context.on("request", note_request)
+    expect.set_options(timeout=30_000)
+    yield open_page
+    context.close()
+    assert problems == []
+
+
+def assert_fits_and_is_text(page):
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    assert page.locator("b, img").count() == 0
+
+
+def sign_in(page, name):
+    page.keyboard.type(name)
+    page.keyboard.press("Enter")
+
+
+def play(page):
+    """Gives the number of the patient who was played."""
+    page.keyboard.press("Enter")
+    page.wait_for_selector("#scales input:focus")
+    return round((page.evaluate("played.seconds") - seconds_of(0)) / 0.02)
+
+
+def rate(page, items, bias=0):
+    """By keyboard alone."""
+    order = []
+    for _ in range(items):
+        order.append(play(page))
+        page.keyboard.type(str(INTELLIGIBILITY[order[-1]] + bias))
+        page.keyboard.press("Enter")
+    return order
+
+
+def saved(page, action, path):
+    with page.expect_download() as download:
+        action()
+    download.value.save_as(path)
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def test_listeners_rate_resume_and_finish_and_the_planted_values_come_out(
+    patients, computer, oc, tmp_path
+):
+    options = ["--rate", "intelligibility", "--practice", 1, "--repeats", 2]
+    assert oc("listen", "--dataset", "v1", *options, "--out", tmp_path / "test.html").status == 0
+    listeners, orders = {"Anna": (WIDE, 0), '=Zoë, "B"': (NARROW, 10)}, {}
+    for name, (width, bias) in listeners.items():
+        page = computer(tmp_path / "test.html", width)
+        assert_fits_and_is_text(page)
+        sign_in(page, name)
+        expect(page.locator("#trial-title")).to_have_text("Practice 1 of 1")
+        rate(page, 1, bias=7)
+        page.keyboard.press("Enter")
+        orders[name] = rate(page, 3, bias)
+        assert_fits_and_is_text(page)
+        page.close()
+    for number, (name, (width, bias)) in enumerate(listeners.items()):
+        page = computer(tmp_path / "test.html", width)
+        sign_in(page, f" {name.upper()}")
+        expect(page.locator(":focus")).to_have_text(f"Continue as {name} (3 of 8 done)")
+        page.keyboard.press("Enter")
+        orders[name] += rate(page, 5, bias)
+        file = tmp_path / f"ratings{number}.csv"
+        rows = saved(page, lambda page=page: page.keyboard.press("Enter"), file)
+        assert [int(row["value"]) - bias for row in rows] == [
+            INTELLIGIBILITY[patient] for patient in orders[name]
+        ]
+        assert not rows[0]["listener"].startswith("=")
+        assert oc("ingest", "--ratings", file).status == 0
+
+    # The listeners differ by a constant 10, so the error variance is 0 and theirs is 50.
+    (agreement,) = oc("ratings", "--json").json
+    between = np.var(INTELLIGIBILITY, ddof=1)
+    assert (agreement["listeners"], agreement["targets"]) == (2, 6)
+    assert agreement["icc_single"]["value"] == pytest.approx(between / (between + 50), abs=1e-3)
+    assert agreement["icc_average"]["value"] == pytest.approx(between / (between + 25), abs=1e-3)
+    assert '=Zoë, "B"' in oc("ratings").out
+    table = ocdata.create_dataset(patients.study, "v2").recordings.sort_values("speaker")
+    assert table["intelligibility"].tolist() == [value + 5 for value in INTELLIGIBILITY]
+    options = ["--measures", "handicap", "--against", "intelligibility", "--json"]
+    (row,) = oc("stats", "--dataset", "v2", *options).json
+    assert row["effect"]["value"] == pytest.approx(np.corrcoef(SHI, INTELLIGIBILITY)[0, 1], 1e-3)
+
+
+def test_nothing_is_rated_unplayed_or_by_default(patients, computer, tmp_path):
+    with (patients.study.root / "oc.toml").open("a", encoding="utf-8") as settings:
+        text = json.dumps(HOSTILE)
+        settings.write(f"[scales.ease]\nlow = 0\nhigh = 10\nquestion = {text}\n")
+        settings.write(f'anchors = {{ "0" = {text}, "10" = "easy" }}\n')
+    dataset = ocdata.open_study(patients.study.root).dataset("v1")
+    test = ocmodels.write_listening_test(dataset, "grbas,ease", practice=0, with_text=True)
+    page = computer(test.path, NARROW)
+    sign_in(page, " ")
+    expect(page.locator("#name-problem")).to_contain_text("Type your name")
+    sign_in(page, "<b>L1</b>")
+    slider = page.get_by_role("slider", name=HOSTILE)
+    expect(slider).to_be_disabled()
+    slider.tap(force=True)
+    page.click("#next")
+    expect(page.locator("#problem")).to_contain_text("Play the recording")
+    play(page)
+    page.keyboard.type("019230")  # 9 is not on the scale
+    page.keyboard.press("Enter")
+    expect(page.locator("#problem")).to_contain_text("Answer every question")
+    expect(slider).to_have_attribute("aria-valuetext", "Not rated yet")
+    slider.tap()  # in the middle, where the hidden thumb is
+    assert page.inner_text("#text") == HOSTILE
+    assert_fits_and_is_text(page)
+    page.click("#next")
+    assert page.locator("input:checked").count() == 0
+    expect(slider).to_have_attribute("aria-valuetext", "Not rated yet")
+    rows = saved(page, lambda: page.click("#save-part"), tmp_path / "part.csv")
+    assert [(row["scale"], row["value"]) for row in rows] == list(
+        zip([*ocdata.GRBAS, "ease"], "012305", strict=True)
+    )
+
+
+def test_each_order_is_new_and_keeps_a_repeat_from_its_first_presentation(patients, computer):
+    page = computer(ocmodels.write_listening_test(patients, "vas").path)
+    orders = page.evaluate(
+        "Array.from({length: 500}, () => presentationOrder([...Array(20).keys()], [0, 1, 2, 3, 4]))"
+    )
+    assert len(set(map(tuple, orders))) == 500
+    assert {order[0] for order in orders} == set(range(20))
+    for order in orders:
+        assert sorted(order) == sorted([*range(20), *range(5)])
+        for item in range(5):
+            assert np.diff(np.flatnonzero(np.equal(order, item))) > 5
+    # No recording tends to come early, whether it is repeated or not. The standard error is 0.3.
+    for item in range(20):
+        assert np.nonzero(np.equal(orders, item))[1].mean() == pytest.approx(12, abs=2)
+    for size in (1, 2, 3, 10):
+        items = list(range(size))
+        order = page.evaluate("items => presentationOrder(items, items)", items)
+        assert sorted(order) == sorted(items * 2)
+
+
+def test_tests_and_tabs_stay_apart_and_blocked_storage_is_said(patients, computer):
+    first, second = (
+        ocmodels.write_listening_test(patients, scale, practice=0).path for scale in ("vas", "ease")
+    )
+    page = computer(first)
+    sign_in(page, "Anna")
+    newer = computer(first)
+    newer.get_by_role("button", name="Continue as Anna").click()
+    rate(newer, 1)
+    expect(page.locator("#trial-title")).to_have_text("Recording 2 of 9")
+    expect(page.locator("#no-storage")).to_be_hidden()
+    assert computer(second).locator("#sessions button").count() == 0
+
+    blocked = computer(first, script=BLOCK_STORAGE)
+    expect(blocked.locator("#no-storage")).to_be_visible()
+    sign_in(blocked, "Anna")
+    rate(blocked, 1)
+    blocked.click("#pause")
+    expect(blocked.locator("#sessions")).to_have_text("Continue as Anna (1 of 9 done)")
+
+
+@pytest.mark.parametrize("width", [WIDE, NARROW])
+def test_a_reviewer_marks_two_recordings_and_they_are_excluded(
+    patients, computer, oc, tmp_path, monkeypatch, width
+):
+    if width == WIDE:
+        monkeypatch.setattr("ocmodels.reports.voice_page.MAX_EMBEDDED_SAMPLES", 0)
+    path = tmp_path / "réview #1.html"
+    assert oc("listen", "--dataset", "v1", "--out", path).status == 0
+    page = computer(path, width)
+    assert page.inner_text("#text") == HOSTILE
+    page.keyboard.press("n")
+    page.wait_for_selector("#plots[aria-busy=false]")
+    page.keyboard.press("Space")
+    assert page.evaluate("played.seconds") == pytest.approx(seconds_of(1), abs=0.001)
+    reasons = {"PT1": f"={HOSTILE}", "PT3": "cough, then noise"}
+    page.keyboard.press("m")
+    sign_in(page, reasons["PT1"])
+    page.keyboard.type("nm")
+    page.uncheck("#marked")
+    page.close()
+
+    page = computer(path, width)
+    expect(page.locator("#name")).to_contain_text("PT2")
+    page.fill("#search", "pt3")
+    page.fill("#reason", reasons["PT3"])
+    expect(page.locator("#marks")).to_have_text("2 marked")
+    assert_fits_and_is_text(page)
+    rows = saved(page, lambda: page.click("#save"), tmp_path / "marks.csv")
+    assert rows[0]["reason"].startswith("'=")
+    assert "2 recordings are left out" in oc("exclude", tmp_path / "marks.csv").out
+    rows = patients.study.manifest().rows("recordings")
+    assert {row["speaker"]: row["excluded"] for row in rows if "excluded" in row} == reasons
+    assert len(ocdata.create_dataset(patients.study, "v2").recordings) == 4
+    if width == WIDE:
+        shutil.rmtree(tmp_path / "réview #1_audio")
+        page.fill("#search", "pt4")
+        expect(page.locator("#problem")).to_contain_text("Keep the folder réview #1_audio")
+
+
+def test_the_plots_show_a_tone_where_it_is(study, computer, tmp_path):
+    samples = voice(1, 1) / 100
+    samples[8000:] += 0.5 * np.sin(2 * np.pi * 3000 * np.arange(8000) / 16000)
+    (tmp_path / "in/S1").mkdir(parents=True)
+    soundfile.write(tmp_path / "in/S1/a.wav", samples, 16000)
+    ocdata.ingest_files(study, tmp_path / "in")
+    page = computer(ocmodels.write_review_page(ocdata.draft_dataset(study)).path)
+    page.wait_for_selector("#plots[aria-busy=false]")
+
+    def ink(canvas, share):
+        column = """(canvas, share) => [...canvas.getContext("2d")
+            .getImageData(share * canvas.width, 0, 1, canvas.height).data]"""
+        return np.array(page.locator(canvas).evaluate(column, share)[3::4]) / 255
+
+    after = ink("#spectrogram", 0.75)
+    assert 8000 * (1 - (after.argmax() + 0.5) / len(after)) == pytest.approx(3000, abs=60)
+    assert ink("#spectrogram", 0.25)[after.argmax()] < 0.3
+    assert ink("#waveform", 0.25).mean() < 0.05
+    assert ink("#waveform", 0.75).mean() > 0.85
+
+
+def test_a_word_plays_from_its_start_to_its_end(patients, computer, monkeypatch):
+    words = [ocdata.Word("<b>een</b>", 0.05, 0.2, ()), ocdata.Word("kat", 0.2, 0.2, ())]
+    aligned = {patients.recordings["recording"][0]: SimpleNamespace(words=words)}
+    monkeypatch.setattr(ocdata, "stored_alignments", lambda dataset: aligned)
+    written = ocmodels.write_review_page(patients)
+    assert "word times of 5 recordings" in written.notes[0]
+    page = computer(written.path, NARROW)
+    page.get_by_role("button", name="<b>een</b>").click()
+    page.wait_for_function("() => window.played")
+    assert page.evaluate("played.times") == pytest.approx([0, 0.05, 0.15])
+    expect(page.get_by_role("button", name="kat")).to_be_disabled()
+    assert_fits_and_is_text(page)
