@@ -115,7 +115,7 @@ def _notes(version: "ocdata.Dataset", alignments: list["ocdata.Alignment"]) -> l
         notes.append(f"Left out, for lack of a text: {count(without_text, 'recording')}.")
     if wrong := sum(not alignment.matches_text for alignment in alignments):
         notes.append(
-            f"Not the text of the stimulus: {count(wrong, 'recording')}. Their times mean nothing. "
+            f"Not the text of the stimulus: {count(wrong, 'recording')}. Do not rely on their times. "
             "Play them, and correct the stimulus or exclude them."
         )
     methods = dict.fromkeys(SCORED_BY[alignment.scored_by] for alignment in alignments)

@@ -6,17 +6,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from ocdata.alignment.frames import STATES_A_PHONE, STEP_SECONDS, Frames, Templates
+from ocdata.alignment.phonetics import describe_phone
 from ocdata.alignment.silence import longest_sound
 from ocdata.alignment.state_path import Graph, cheapest_path
+from ocdata.alignment.text_match import text_match
 from ocdata.alignment.words import Phone, Word
 from ocdata.core.arrays import Array, Float32
 
 # Costs are cosine distances, for each step of 10 ms. Unrelated frames lie about 1 apart.
 SILENCE_COST = 0.6
+SILENT_SONORANT_COST = 0.2  # added for a vowel or another loud sound that lies in silence
 OTHER_SPEECH_COST = 0.9  # in a gap: a word that is not in the text, a remark, a cough
 GAP_COST = 1.0
-OMITTED_WORD_COST, OMITTED_PHONE_COST = 1.0, 1.5
-MIN_MATCH = 0.0
+OMITTED_WORD_COST, OMITTED_PHONE_COST = 0.25, 0.25
 
 
 @dataclass(frozen=True)
@@ -31,11 +33,6 @@ class Placement:
         return [phone for word in self.words for phone in word.phones]
 
 
-def matches_text(match: float) -> bool:
-    """False only where there is evidence that something else was said."""
-    return not match < MIN_MATCH
-
-
 def place_words(frames: Frames, quiet: Array, templates: Templates) -> Placement:
     """Align a recording, given its frames and its `quietness`."""
     sizes = [STATES_A_PHONE * len(word.phones) for word in templates.words if word.phones]
@@ -45,21 +42,26 @@ def place_words(frames: Frames, quiet: Array, templates: Templates) -> Placement
     vectors = np.zeros((graph.states, templates.vectors.shape[1]), np.float32)
     vectors[~is_gap] = templates.vectors
     moments = (np.arange(len(quiet)) + 0.5) * STEP_SECONDS
+    is_sonorant = np.zeros(graph.states, bool)
+    phones = [phone for word in templates.words for phone in word.phones]
+    is_sonorant[~is_gap] = np.repeat([_is_sonorant(phone) for phone in phones], STATES_A_PHONE)
     gap_costs = OTHER_SPEECH_COST + (SILENCE_COST - OTHER_SPEECH_COST) * quiet
 
     def costs(steps: slice, states: slice) -> Float32:
         distances = 1 - frames.at(moments[steps]) @ vectors[states].T
+        distances[:, is_sonorant[states]] += SILENT_SONORANT_COST * quiet[steps, np.newaxis]
         distances[:, is_gap[states]] = gap_costs[steps, np.newaxis]
         return distances
 
     path, _ = cheapest_path(graph, costs, len(quiet))
-    phones = []
-    for states in np.flatnonzero(~is_gap).reshape(-1, STATES_A_PHONE):
-        first, stop = np.searchsorted(path, [states[0], states[-1] + 1])
+    spans = np.searchsorted(path, np.flatnonzero(~is_gap)[:, np.newaxis] + [0, 1])
+    placed = []
+    for first, stop in spans.reshape(len(phones), -1)[:, [0, -1]].tolist():
         cosines = np.vecdot(frames.at(moments[first:stop]), vectors[path[first:stop]])
         score = float(cosines.mean()) if len(cosines) else math.nan
-        phones.append((first * STEP_SECONDS, stop * STEP_SECONDS, score))
-    return Placement(_words(templates.words, phones))
+        placed.append((first * STEP_SECONDS, stop * STEP_SECONDS, score))
+    match = text_match(frames, quiet < 0.5, vectors[~is_gap], spans)
+    return Placement(_words(templates.words, placed), match)
 
 
 def place_held_sound(quiet: Array, words: tuple[Word, ...]) -> Placement:
@@ -67,6 +69,10 @@ def place_held_sound(quiet: Array, words: tuple[Word, ...]) -> Placement:
     count = sum(len(word.phones) for word in words)
     edges = np.linspace(*longest_sound(quiet), count + 1).tolist()
     return Placement(_words(words, [(edges[n], edges[n + 1], math.nan) for n in range(count)]))
+
+
+def _is_sonorant(phone: Phone) -> bool:
+    return describe_phone(phone.phone).manner not in ("plosive", "affricate", "fricative")
 
 
 def _words(words: tuple[Word, ...], placed: list[tuple[float, float, float]]) -> tuple[Word, ...]:

@@ -11,7 +11,7 @@ MEASURES = ("f1", "f2", "centre-of-gravity")
 CHARACTERS = tuple(f"ipa-{number}" for number in range(1, MAX_CHARACTERS + 1))
 COLUMNS = ("word-number", "start", "end", "score", *MEASURES, "match", *CHARACTERS)
 MEASURE_COLUMNS = [COLUMNS.index(name) for name in MEASURES]
-MATCH_COLUMN = COLUMNS.index("match")
+SCORE_COLUMN, MATCH_COLUMN = COLUMNS.index("score"), COLUMNS.index("match")
 
 
 def to_rows(placement: Placement, measures: Array) -> Float32:
@@ -24,7 +24,7 @@ def to_rows(placement: Placement, measures: Array) -> Float32:
     return np.array(rows, np.float32).reshape(-1, len(COLUMNS))
 
 
-def from_rows(rows: Float32, text: str) -> Placement:
+def from_rows(rows: Array, text: str) -> Placement:
     spellings = words_of(text)
     phones: list[list[Phone]] = [[] for _ in spellings]
     for number, start, end, score, *rest in rows.tolist():

@@ -8,7 +8,7 @@ import numpy as np
 
 from ocdata.alignment.frames import STEP_SECONDS
 from ocdata.alignment.phonetics import count_syllables
-from ocdata.alignment.silence import longest_sound, step_levels
+from ocdata.alignment.silence import bridged, longest_sound, step_levels
 from ocdata.alignment.words import Word
 from ocdata.core.arrays import Array, Float32, true_runs
 
@@ -29,27 +29,27 @@ class Timing(NamedTuple):
     phonation_time: float = math.nan
 
 
-def timing_of_words(words: Sequence[Word], quiet: Array, min_pause_seconds: float) -> Timing:
-    """Time between the words counts as a pause whatever fills it, as does silence within one."""
-    spoken = [word for word in words if not word.is_omitted]
-    is_speech = np.zeros(len(quiet), bool)
-    for word in spoken:
-        is_speech[round(word.start / STEP_SECONDS) : round(word.end / STEP_SECONDS)] = True
-    syllables = count_syllables(phone.phone for word in spoken for phone in word.phones)
-    return _timing(is_speech & (quiet < 0.5), syllables, min_pause_seconds)
-
-
-def timing_of_sound(
-    samples: Float32, sample_rate: int, quiet: Array, min_pause_seconds: float
+def timing_of_words(
+    words: Sequence[Word], quiet: Array, nuclei: Array, min_pause_seconds: float
 ) -> Timing:
-    """Without a text, a syllable is a peak of the level in the band of the vowels."""
-    is_speech = quiet < 0.5
-    nuclei = _nuclei(samples, sample_rate)
-    min_pause = round(min_pause_seconds / STEP_SECONDS)
-    for first, stop in true_runs(_bridged(is_speech, min_pause)):
-        has_nucleus = np.ptp(np.searchsorted(nuclei, [first, stop])) > 0
-        if stop - first < MIN_SOUND_STEPS or not has_nucleus:  # a click, or a breath
-            is_speech[first:stop] = False
+    """From the first word to the last. A breath is a pause, and a repeated word is speech."""
+    spoken = [word for word in words if not word.is_omitted]
+    if not spoken:
+        return Timing()
+    spans = np.rint(np.array([(word.start, word.end) for word in spoken]) / STEP_SECONDS).astype(
+        int
+    )
+    is_speech = _with_nucleus(quiet < 0.5, nuclei)
+    is_speech[: spans[0, 0]] = is_speech[spans[-1, 1] :] = False
+    for first, stop in spans:
+        is_speech[first:stop] = quiet[first:stop] < 0.5
+    syllables = count_syllables(phone.phone for word in spoken for phone in word.phones)
+    return _timing(is_speech, syllables, min_pause_seconds)
+
+
+def timing_of_sound(quiet: Array, nuclei: Array, min_pause_seconds: float) -> Timing:
+    is_sound = bridged(quiet < 0.5, round(min_pause_seconds / STEP_SECONDS))
+    is_speech = _with_nucleus(is_sound, nuclei)
     return _timing(is_speech, int(is_speech[nuclei].sum()), min_pause_seconds)
 
 
@@ -59,7 +59,7 @@ def timing_of_held_sound(quiet: Array) -> Timing:
 
 
 def _timing(is_speech: Array, syllables: int, min_pause_seconds: float) -> Timing:
-    stretches = true_runs(_bridged(is_speech, round(min_pause_seconds / STEP_SECONDS)))
+    stretches = true_runs(bridged(is_speech, round(min_pause_seconds / STEP_SECONDS)))
     if not len(stretches) or not syllables:
         return Timing()
     starts, ends = stretches.T * STEP_SECONDS
@@ -73,16 +73,17 @@ def _timing(is_speech: Array, syllables: int, min_pause_seconds: float) -> Timin
     )
 
 
-def _bridged(is_speech: Array, min_pause_steps: int) -> Array:
-    """With the silences that are too short for a pause, such as closures, counted as speech."""
-    bridged = is_speech.copy()
-    for first, stop in true_runs(~is_speech):
-        if stop - first < min_pause_steps and first > 0 and stop < len(is_speech):
-            bridged[first:stop] = True
-    return bridged
+def _with_nucleus(is_sound: Array, nuclei: Array) -> Array:
+    """The stretches of sound that hold a syllable, and are no click or breath."""
+    kept = np.zeros_like(is_sound)
+    for first, stop in true_runs(is_sound):
+        has_nucleus = np.ptp(np.searchsorted(nuclei, [first, stop])) > 0
+        kept[first:stop] = has_nucleus and stop - first >= MIN_SOUND_STEPS
+    return kept
 
 
-def _nuclei(samples: Float32, sample_rate: int) -> Array:
+def syllable_nuclei(samples: Float32, sample_rate: int) -> Array:
+    """The steps at which the level peaks in the band of the vowels. They need not be voiced."""
     from scipy.ndimage import gaussian_filter1d
     from scipy.signal import butter, find_peaks, sosfilt
 

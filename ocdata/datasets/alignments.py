@@ -6,17 +6,18 @@ import numpy as np
 import pandas as pd
 
 from ocdata.alignment.espeak import require_language, synthesise
-from ocdata.alignment.forced import Placement, matches_text
+from ocdata.alignment.forced import Placement
 from ocdata.alignment.lexicon import entries_for
-from ocdata.alignment.phone_rows import MATCH_COLUMN, MEASURE_COLUMNS, from_rows
+from ocdata.alignment.phone_rows import MATCH_COLUMN, MEASURE_COLUMNS, SCORE_COLUMN, from_rows
 from ocdata.alignment.phonetics import describe_phone
+from ocdata.alignment.text_match import matches_text
 from ocdata.alignment.words import Word, mean_score, words_of
 from ocdata.core.arrays import Array
 from ocdata.core.errors import OcError
 from ocdata.core.extras import require_extra
 from ocdata.core.progress import ProgressCallback, reporting_progress
 from ocdata.datasets.dataset import Dataset
-from ocdata.features.feature import Feature
+from ocdata.datasets.phone_scores import articulation_feature, phone_scores
 
 TABLE_COLUMNS = [
     *("recording", "speaker", "visit", "stimulus", "word_number", "word"),
@@ -40,7 +41,7 @@ class Alignment:
         scored_by: What the phones were compared with: a "recogniser" that knows the language,
             the study's "controls", or the "synthetic" reading.
         match: How well the speech fits the text. NaN if the text is too short to judge by.
-        matches_text: False if something else was said. The times then mean nothing.
+        matches_text: False if something else was said. Do not rely on its times then.
         words: One for each word of the text.
     """
 
@@ -168,11 +169,11 @@ def with_texts(dataset: Dataset) -> Dataset:
     return dataset.only(stored.recording for stored in spoken)
 
 
-def alignment_of(row: pd.Series, text: str, placement: Placement, scored_by: str) -> Alignment:
+def alignment_of(row: pd.Series, placement: Placement, scored_by: str) -> Alignment:
     """For a row of a table of recordings."""
     return Alignment(
         *row[["recording", "speaker", "visit", "stimulus"]],
-        text=text,
+        text=row["text"],
         duration=float(row["duration"]),
         score=mean_score(placement.phones),
         scored_by=scored_by,
@@ -187,16 +188,14 @@ def _measured_alignments(
 ) -> list[tuple[Alignment, Array]]:
     """Each alignment, with the F1, F2 and centre of gravity of its phones."""
     dataset = with_texts(dataset)
-    phones = _phones_feature(dataset, model)
-    dataset.require_built([phones], jobs=jobs)
-    arrays, found = dataset.arrays(phones), []
+    phones, articulation = dataset.feature("phones"), articulation_feature(dataset, model)
+    if model:
+        phones = replace(phones, extractor=replace(phones.extractor, model=model))
+    dataset.require_built([phones, articulation], jobs=jobs)
+    arrays, scores, found = dataset.arrays(phones), phone_scores(dataset, articulation), []
     for position, (_, row) in enumerate(dataset.recordings.iterrows()):
-        values, text = arrays.values(position), dataset.stored[position].text or ""
-        alignment = alignment_of(row, text, from_rows(values, text), "synthetic")
-        found.append((alignment, np.asarray(values[:, MEASURE_COLUMNS], float)))
+        values, scored = arrays.values(position).astype(float), scores[position]
+        values[:, SCORE_COLUMN] = scored.scores if len(scored.scores) else np.nan
+        alignment = alignment_of(row, from_rows(values, row["text"]), scored.scored_by)
+        found.append((alignment, values[:, MEASURE_COLUMNS]))
     return found
-
-
-def _phones_feature(dataset: Dataset, model: str | None) -> Feature:
-    feature = dataset.feature("phones")
-    return replace(feature, extractor=replace(feature.extractor, model=model)) if model else feature

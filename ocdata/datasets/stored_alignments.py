@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from ocdata.alignment.forced import matches_text
 from ocdata.alignment.phone_rows import MATCH_COLUMN, from_rows
+from ocdata.alignment.text_match import matches_text
 from ocdata.core.arrays import Float32
 from ocdata.datasets.alignments import Alignment, alignment_of
 from ocdata.datasets.dataset import Dataset
@@ -27,7 +27,7 @@ def stored_alignments(dataset: Dataset) -> dict[str, Alignment]:
         are each phone's likeness to the synthetic reading.
     """
     return {
-        row["recording"]: alignment_of(row, row["text"], from_rows(rows, row["text"]), "synthetic")
+        row["recording"]: alignment_of(row, from_rows(rows, row["text"]), "synthetic")
         for row, rows in _stored_rows(dataset.study, dataset.recordings)
     }
 

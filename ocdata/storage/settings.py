@@ -95,7 +95,7 @@ class Settings(BaseModel):
     @field_validator("lexicon", mode="before")
     @classmethod
     def _pronunciations(cls, value: object) -> object:
-        return value if isinstance(value, tuple) else lexicon_entries(value)
+        return value if isinstance(value, tuple) else lexicon_entries(value, cls.model_fields)
 
     def form(self, name: str | None = None) -> Questionnaire:
         """Find a questionnaire.

@@ -9,6 +9,7 @@ from ocdata.alignment.espeak_library import speaks
 from ocdata.alignment.silence import quietness
 from ocdata.alignment.timing import (
     Timing,
+    syllable_nuclei,
     timing_of_held_sound,
     timing_of_sound,
     timing_of_words,
@@ -64,14 +65,14 @@ class SpeechTiming(AlignedExtractor):
         quiet = quietness(samples, sample_rate)
         if is_held_sound(self.text):
             return timing_of_held_sound(quiet)
-        has_text = bool(words_of(self.text))
-        if has_text and speaks(self.language):
+        nuclei = syllable_nuclei(samples, sample_rate)
+        if words_of(self.text) and speaks(self.language):
             aligned = self.align(samples, sample_rate)
             if aligned.matches_text:
-                return timing_of_words(aligned.words, quiet, self.min_pause_seconds)
+                return timing_of_words(aligned.words, quiet, nuclei, self.min_pause_seconds)
         if is_sustained_vowel(samples, sample_rate):
             return timing_of_held_sound(quiet)
-        return timing_of_sound(samples, sample_rate, quiet, self.min_pause_seconds)
+        return timing_of_sound(quiet, nuclei, self.min_pause_seconds)
 
 
 TIMING = Feature(

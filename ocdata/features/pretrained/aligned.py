@@ -8,10 +8,11 @@ import numpy as np
 import xxhash
 
 from ocdata.alignment.espeak import espeak_version, has_espeak, require_language, synthesise
-from ocdata.alignment.forced import Placement, matches_text, place_held_sound, place_words
+from ocdata.alignment.forced import Placement, place_held_sound, place_words
 from ocdata.alignment.frames import Frames, Templates
 from ocdata.alignment.lexicon import Lexicon, entries_for
 from ocdata.alignment.silence import quietness
+from ocdata.alignment.text_match import matches_text
 from ocdata.alignment.words import Word, is_held_sound, words_of
 from ocdata.core.arrays import Array, Float32
 from ocdata.features.extractor import NOT_A_SETTING, UnusableRecording
