@@ -24,7 +24,6 @@ from benchmarks.alignment_readings import (
 )
 from ocdata.alignment.acoustics import FLOOR_HZ, FORMANT_SHARES, FRICATIVE_SHARES, measure_phones
 from ocdata.alignment.phone_rows import from_rows
-from ocdata.alignment.phonetics import count_syllables
 
 PHONES, TIMING = (
     ocdata.derive_feature(name, {"from": name}, "nl") for name in ("phones", "timing")
@@ -47,7 +46,7 @@ def measured(stimulus, disturbance):
         return words[:0], None
     if disturbance.startswith("a word"):
         return words, None
-    syllables = count_syllables(reference().query("stimulus == @stimulus")["phone"])
+    syllables = reference_syllables(stimulus)
     silences = case.starts[1:] - case.ends[:-1]
     with_text, without = (
         TIMING.compute(case.samples, text).values[0] for text in (case.text, None)
@@ -69,6 +68,13 @@ def measured(stimulus, disturbance):
             f"pause seconds {name}": np.nan_to_num(values[2] * values[4]),
         }
     return words, recording
+
+
+def reference_syllables(stimulus):
+    """Runs of vowels within a word: the reference writes some diphthongs as two phones."""
+    rows = reference().query("stimulus == @stimulus")
+    is_vowel = rows["phone"].map(lambda phone: ocdata.describe_phone(phone).is_vowel)
+    return int((is_vowel & ~is_vowel.groupby(rows["word_number"]).shift(fill_value=False)).sum())
 
 
 def word_summary(words):

@@ -100,7 +100,9 @@ def planted_study(data, folder, sentences, faults=tuple(FAULTS)):
 
 
 def report(study):
-    print("| Scored against | Fault | Tokens | Its change | Rank of its fall | Largest other fall |")
+    print(
+        "| Scored against | Fault | Tokens | Its change | Rank of its fall | Largest other fall |"
+    )
     print("|---" * 6 + "|")
     for version in ("one-control", "no-control"):
         profiles = ocmodels.profile_phones(study.dataset(version), speaker=PATIENT, jobs=1)

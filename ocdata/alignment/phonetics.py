@@ -98,6 +98,11 @@ class PhoneClass:
         """Whether it is a vowel or a diphthong."""
         return self.height is not None
 
+    @property
+    def is_obstruent(self) -> bool:
+        """Whether it is a plosive, an affricate or a fricative."""
+        return self.manner in ("plosive", "affricate", "fricative")
+
 
 @cache
 def describe_phone(phone: str) -> PhoneClass:

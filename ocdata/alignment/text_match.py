@@ -12,7 +12,7 @@ import numpy as np
 from ocdata.alignment.frames import STATES_A_PHONE, STEP_SECONDS, Frames
 from ocdata.core.arrays import Array, Float32
 
-MIN_MATCH = 0.66
+MIN_MATCH = 0.68
 MIN_PHONES = 8  # a shorter text fits somewhere in any speech
 NEARBY_STEPS = 200  # of speech, on each side
 BLOCK_STATES = 120

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ocdata.alignment.frames import STEP_SECONDS
-from ocdata.alignment.phonetics import count_syllables
+from ocdata.alignment.phonetics import count_syllables, describe_phone
 from ocdata.alignment.silence import bridged, longest_sound, step_levels
 from ocdata.alignment.words import Word
 from ocdata.core.arrays import Array, Float32, true_runs
@@ -18,6 +18,8 @@ MIN_DIP_DB = 2.0  # between two syllables
 NUCLEUS_RANGE_DB = 25.0  # under the loud syllables
 MIN_SYLLABLE_STEPS = 6
 MIN_SOUND_STEPS = 8  # anything shorter that stands alone is a click
+# In median phones. Up to this length a closure or a weak fricative is speech, however silent.
+MAX_OBSTRUENT_LENGTH = 2.5
 
 
 class Timing(NamedTuple):
@@ -33,17 +35,20 @@ def timing_of_words(
     words: Sequence[Word], quiet: Array, nuclei: Array, min_pause_seconds: float
 ) -> Timing:
     """From the first word to the last. A breath is a pause, and a repeated word is speech."""
-    spoken = [word for word in words if not word.is_omitted]
-    if not spoken:
+    phones = [phone for word in words if not word.is_omitted for phone in word.phones]
+    if not phones:
         return Timing()
-    spans = np.rint(np.array([(word.start, word.end) for word in spoken]) / STEP_SECONDS).astype(
-        int
-    )
+    spans = np.rint([(phone.start / STEP_SECONDS, phone.end / STEP_SECONDS) for phone in phones])
+    spans = spans.astype(int)
+    longest_obstruent = MAX_OBSTRUENT_LENGTH * np.median(np.diff(spans))
     is_speech = _with_nucleus(quiet < 0.5, nuclei)
     is_speech[: spans[0, 0]] = is_speech[spans[-1, 1] :] = False
-    for first, stop in spans:
-        is_speech[first:stop] = quiet[first:stop] < 0.5
-    syllables = count_syllables(phone.phone for word in spoken for phone in word.phones)
+    for phone, (first, stop) in zip(phones, spans, strict=True):
+        if describe_phone(phone.phone).is_obstruent and stop - first <= longest_obstruent:
+            is_speech[first:stop] = True
+        else:
+            is_speech[first:stop] = quiet[first:stop] < 0.5
+    syllables = count_syllables(phone.phone for phone in phones)
     return _timing(is_speech, syllables, min_pause_seconds)
 
 

@@ -43,7 +43,9 @@ def words_in(samples, text=TEXT):
 
 
 def timing_of(samples, text, feature=TIMING):
-    return dict(zip(feature.columns()["feature"], feature.compute(samples, text).values[0], strict=True))
+    return dict(
+        zip(feature.columns()["feature"], feature.compute(samples, text).values[0], strict=True)
+    )
 
 
 @pytest.fixture(scope="module")
