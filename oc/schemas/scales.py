@@ -34,4 +34,13 @@ SCALES: dict[str, dict[str, Any]] = {
 }
 
 # What a scale that nobody declared is taken to run over: the first that holds its values.
-USUAL_RANGES = ((0, 1), (1, 5), (0, 3), (0, 4), (0, 5), (1, 7), (0, 10), (0, 100))
+USUAL_RANGES: tuple[tuple[float, float], ...] = (
+    (0, 1),
+    (1, 5),
+    (0, 3),
+    (0, 4),
+    (0, 5),
+    (1, 7),
+    (0, 10),
+    (0, 100),
+)

@@ -58,7 +58,7 @@ def _long_rows(sheet: Sheet, known: Known, settings: Settings, maps: ValueMaps) 
     for column in set(sheet.columns) - {*layout.columns, *DESCRIBING}:
         sheet.drop(column)
     read = cache(lambda scale, cell: _read_value(scale, cell, settings))
-    rows = []
+    rows: list[Row] = []
     for source in sheet.rows:
         if MEANINGS["listed"].get(keyword(source["practice"])) != "yes":
             rows += _ratings_in(sheet, source, layout, known.fixed, maps)

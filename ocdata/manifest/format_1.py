@@ -5,7 +5,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 # Format 2 gave these names a meaning. In format 1, such a column was the user's own.
-NEW_COLUMNS = ("snr", "hum", "dc_offset")
+NEW_COLUMNS = ("snr", "hum", "dc_offset", "reading_order")
 
 
 def own_column_names(columns: Collection[str]) -> dict[str, str]:

@@ -6,7 +6,8 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
-from oc.schemas.scales import GRBAS, SCALES, USUAL_RANGES
+from oc.schemas.scales import GRBAS as GRBAS
+from oc.schemas.scales import SCALES, USUAL_RANGES
 from ocdata.core.errors import listing
 from ocdata.tables.numbers import parse_number
 from ocdata.tables.text import keyword, slug
@@ -36,7 +37,7 @@ class Scale(BaseModel):
     name: str = ""
     low: float
     high: float
-    step: float | None = Field(None, gt=0)
+    step: float | None = Field(default=None, gt=0)
     question: str = ""
     anchors: dict[float, str] = {}
     higher_is_better: bool | None = None

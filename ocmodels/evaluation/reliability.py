@@ -168,7 +168,8 @@ class Ratings:
         of_bias = (size * of_cell - np.sum(np.bincount(self.listener, weight) ** 2) / size) / (
             size - 1
         )
-        bias = of_bias * max(self._listener_variance(self._of_listeners.mean, self._error.mean), 0)
+        of_listeners = float(self._listener_variance(self._of_listeners.mean, self._error.mean))
+        bias = of_bias * max(of_listeners, 0)
 
         random = np.random.default_rng(0)
         observed = SumOfSquares(float(np.var(means) * size), size - 1)

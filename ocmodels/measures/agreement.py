@@ -164,10 +164,11 @@ def _by_listener(table: pd.DataFrame, ratings: Ratings, repeats: pd.DataFrame) -
     target, value = ratings.target, ratings.value
     number_of_others = np.bincount(target)[target] - 1
     others = (np.bincount(target, value)[target] - value) / np.maximum(number_of_others, 1)
-    repeats_of = dict(list(repeats.groupby("listener")))
+    repeats_of = {str(name): own for name, own in repeats.groupby("listener")}
     listeners = []
-    for name, rows in table.groupby("listener").indices.items():
-        shared, repeated = rows[number_of_others[rows] > 0], repeats_of.get(name)
+    for name, places in table.groupby("listener").indices.items():
+        rows = np.asarray(places)
+        shared, repeated = rows[number_of_others[rows] > 0], repeats_of.get(str(name))
         speaker = np.unique(ratings.speaker[shared], return_inverse=True)[1]
         listeners.append(
             Listener(
