@@ -83,6 +83,14 @@ def decode(path: Path) -> Decoded:
     return Decoded(sound, track.format, track.samples.shape[1])
 
 
+def sample_rate_of(path: Path) -> int:
+    """From the header where libsndfile reads that, so that a long file is not decoded for it."""
+    try:
+        return int(soundfile.info(sndfile_name(path)).samplerate)
+    except (soundfile.LibsndfileError, TypeError):  # TypeError: a .raw file
+        return decode(path).sound.sample_rate
+
+
 def sndfile_name(path: Path) -> str | bytes:
     """Bytes outside Windows, where a name need not be valid in any encoding."""
     return str(path) if sys.platform == "win32" else bytes(path)
