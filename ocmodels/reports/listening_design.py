@@ -69,8 +69,9 @@ class Design:
 
     def minutes(self, durations: pd.Series, scales: int) -> int:
         presented = durations[[*self.practice, *self.recordings, *self.repeats]]
-        seconds = PLAYS_AN_ITEM * presented.sum() + SECONDS_AN_ANSWER * scales * len(presented)
-        return math.ceil((SECONDS_OF_INSTRUCTIONS + seconds) / 60)
+        playing = PLAYS_AN_ITEM * float(presented.sum())
+        answering = SECONDS_AN_ANSWER * scales * len(presented)
+        return math.ceil((SECONDS_OF_INSTRUCTIONS + playing + answering) / 60)
 
 
 def _varied(table: pd.DataFrame) -> pd.DataFrame:
