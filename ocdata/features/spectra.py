@@ -73,9 +73,7 @@ def mel_decibels(
 
 
 def _decibels(power: Float32) -> Float32:
-    decibels: Float32 = np.maximum(power, np.float32(1e-10))
-    np.log(decibels, out=decibels)  # numpy's log10 takes five times as long on most processors
-    decibels *= np.float32(10 / np.log(10))
+    decibels: Float32 = 10 * np.log10(np.maximum(power, np.float32(1e-10)))
     return decibels
 
 
