@@ -4,6 +4,8 @@
 
 The reader whose phones alignment.csv times is the patient. Her first visit is the original. Each
 later visit is a synthetic copy with another tempo and pitch, new noise, and one fault.
+Scoring against controls takes two, so she is a control at her first visit; her own recordings are
+never her reference.
 """
 
 import argparse
@@ -19,7 +21,7 @@ from scipy.signal import butter, sosfiltfilt
 import ocdata
 import ocmodels
 
-PATIENT, CONTROL = "nathalie", "flemishguy"
+PATIENT = "nathalie"
 FADE_SECONDS = 0.005
 NOISE_DB = -50
 LOW_PASS_HZ = 1500
@@ -76,10 +78,9 @@ def on_another_day(samples, sample_rate, random):
 def planted_study(data, folder, sentences, faults=tuple(FAULTS)):
     """A study in which the patient's visit 2 has the first fault, visit 3 the second, and so on."""
     table, times = pd.read_csv(data / "recordings.csv"), pd.read_csv(data / "alignment.csv")
-    times["phone"] = times["phone"].str.strip("ˈˌ")  # noqa: RUF001
+    times["phone"] = times["phone"].str.strip("ˈˌ")
     table = table[table["stimulus"].isin(sorted(set(table["stimulus"]))[sentences])]
     table = table.assign(file=[data / file for file in table["file"]], visit=1, origin="real")
-    table.loc[table["speaker"] == PATIENT, "group"] = "patient"
     rows = table.to_dict("records")
     for visit, name in enumerate(faults, start=2):
         phone, _, fault = FAULTS[name]
@@ -90,12 +91,13 @@ def planted_study(data, folder, sentences, faults=tuple(FAULTS)):
             samples = planted(samples, sample_rate, own[["start", "end"]].to_numpy(), fault)
             file = folder / f"{visit}-{row['stimulus']}.wav"
             soundfile.write(file, on_another_day(samples, sample_rate, random), sample_rate)
-            rows.append(row | {"file": file, "visit": visit, "origin": "synthetic"})
+            labels = {"visit": visit, "group": "patient", "origin": "synthetic"}
+            rows.append(row | labels | {"file": file})
     pd.DataFrame(rows).to_csv(folder / "recordings.csv", index=False)
     study = ocdata.create_study(folder / "study", language="nl")
     ocdata.ingest_files(study, recordings=folder / "recordings.csv")
-    ocdata.create_dataset(study, "one-control")
-    ocdata.create_dataset(study, "no-control", where=[f"speaker={PATIENT}"])
+    ocdata.create_dataset(study, "both-readers")
+    ocdata.create_dataset(study, "alone", where=[f"speaker={PATIENT}"])
     return study
 
 
@@ -104,7 +106,7 @@ def report(study):
         "| Scored against | Fault | Tokens | Its change | Rank of its fall | Largest other fall |"
     )
     print("|---" * 6 + "|")
-    for version in ("one-control", "no-control"):
+    for version in ("both-readers", "alone"):
         profiles = ocmodels.profile_phones(study.dataset(version), speaker=PATIENT, jobs=1)
         for visit, (name, (_, phone, _)) in zip(profiles.visits[1:], FAULTS.items(), strict=True):
             if visit.first != "1":

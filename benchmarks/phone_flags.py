@@ -1,9 +1,9 @@
 """How often `oc phones` flags an unimpaired speaker, from the audio on, with the real model.
 
-    python -m benchmarks.phone_flags DATA_FOLDER espeak|readers|speechocean
+    python -m benchmarks.phone_flags DATA_FOLDER readers|speechocean
 
-espeak: synthetic voices. readers: the two Dutch readers, made into synthetic speakers by shifting
-pitch, formants and tempo. speechocean: the real learners of English whom experts rated best.
+readers: the two Dutch readers, made into synthetic speakers by shifting pitch, formants and
+tempo. speechocean: the real learners of English whom experts rated best.
 Some of them are drawn as the controls, and the others are tested against those.
 """
 
@@ -21,35 +21,20 @@ from benchmarks.phone_faults import low_passed, planted, resynthesised
 from ocmodels.measures.phones.visits import profile_visits
 
 SENTENCES = 8
-SIZES, DRAWS = (3, 5, 12), 6
+SIZES, DRAWS = (3, 5, 12), 4
 CONTROLS, UNIMPAIRED, LISPING = 12, 12, 4
-VARIANTS = {
-    "F": "f1 f2 f3 f4 f5 Alicia Andrea Annie anika aunty belinda linda steph grandma",
-    "M": "m1 m2 m3 m4 m5 m6 m7 m8 Andy Denis Lee Michael david grandpa",
-}
-BEST_RATED, WORST_RATED, RATED_DRAWS = 24, 10, 20
+BEST_RATED, WORST_RATED, RATED_DRAWS = 24, 10, 10
 
 
-def espeak_voice(rows, number, random):
-    """Yields each sentence's row, samples, sample rate and spans of /s/."""
-    sex = "FM"[number % 2]
-    variant, tempo = VARIANTS[sex].split()[number // 2], random.normal(160, 15)
-    for row in rows.drop_duplicates("stimulus").assign(sex=sex).to_dict("records"):
-        voice = {"variant": variant, "words_a_minute": round(tempo + random.normal(0, 6))}
-        reading = ocdata.synthesise(row["text"], "nl", pitch=int(random.integers(40, 60)), **voice)
-        spans = [(phone.start, phone.end) for phone in reading.phones if phone.phone == "s"]
-        yield row, reading.samples.astype(float), reading.sample_rate, spans
-
-
-def reader_voice(rows, number, random, times):
-    """Only the first reader's phones have times, so she is the one to lisp."""
+def readings(rows, number, times):
+    """Each row, with its samples, sample rate and spans of /s/. Only one reader has those."""
     is_first = number % 2 == 0 or number >= CONTROLS + UNIMPAIRED
     for row in rows[rows["speaker"].isin(times["speaker"]) == is_first].to_dict("records"):
         own = times[(times["stimulus"] == row["stimulus"]) & (times["phone"] == "s")]
         yield row, *soundfile.read(row["file"]), own[["start", "end"]].to_numpy()
 
 
-def simulated_study(data, folder, voices):
+def simulated_study(data, folder):
     table, times = pd.read_csv(data / "recordings.csv"), pd.read_csv(data / "alignment.csv")
     with_s = sorted(set(table.loc[table["text"].str.contains("s"), "stimulus"]), reverse=True)
     table = table[table["stimulus"].isin(with_s[:SENTENCES])]
@@ -60,11 +45,7 @@ def simulated_study(data, folder, voices):
         random = np.random.default_rng(number)
         formants, pitch_range, tempo = random.uniform([0.9, 0.6, 0.85], [1.1, 1.4, 1.2])
         pitch, tilt = random.uniform(0.85, 1.2), random.uniform(-0.3, 0.3)
-        if voices == "espeak":
-            readings = espeak_voice(table, number, random)
-        else:
-            readings = reader_voice(table, number, random, times)
-        for row, samples, sample_rate, spans in readings:
+        for row, samples, sample_rate, spans in readings(table, number, times):
             if group == "lisping":
                 samples = planted(samples, sample_rate, spans, low_passed)
             duration = tempo * random.uniform(0.95, 1.05)
@@ -133,7 +114,7 @@ def _share(visits, sound=None):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("voices", choices=["espeak", "readers", "speechocean"])
+    parser.add_argument("voices", choices=["readers", "speechocean"])
     options = parser.parse_args()
     data = options.data.resolve()
     with TemporaryDirectory() as scratch:
@@ -142,7 +123,7 @@ def main():
             ocdata.ingest_files(study, recordings=data / "speechocean" / "recordings.csv")
             report_rated(ocdata.draft_dataset(study))
         else:
-            report_simulated(simulated_study(data / "dutch", Path(scratch), options.voices))
+            report_simulated(simulated_study(data / "dutch", Path(scratch)))
 
 
 if __name__ == "__main__":

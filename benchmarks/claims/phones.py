@@ -36,7 +36,6 @@ def phone_study(
     uneven=False,
     own_texts=False,
     scored_by="recogniser",
-    unsteadiness=1,
 ):
     """The table of phones and that of recordings, from each speaker's number of visits."""
     recordings, who, when, what = design(random, visits, stimuli, 0.2 if uneven else 0)
@@ -49,7 +48,6 @@ def phone_study(
     is_male = (recordings["sex"] == "M").to_numpy(int)[:, np.newaxis]
     draw = partial(deviates, random, shape)
     spread = np.exp(random.normal(0, 0.3 if uneven else 0, speakers))
-    spread[: len(SPEAKERS)] *= unsteadiness
 
     def deviations():
         changing = (
@@ -152,32 +150,32 @@ def simulation(situation, powers, sizes=SIZES, **options):
 
 HARD = {"shape": "heavy", "uneven": True}
 SIMULATIONS = [
-    simulation("20 sentences, normal values", {FLAGGED: POWER, OTHER_CLASS: FALSE_CLAIM}),
-    simulation("3 sentences, skewed values", {FLAGGED: REPORTED}, stimuli=3, shape="skewed"),
     simulation(
-        "everyone reads 10 other sentences, heavy tails",
-        {FLAGGED: REPORTED},
-        stimuli=10,
-        own_texts=True,
-        shape="heavy",
-    ),
-    simulation(
-        "scored against the controls; heavy tails, unequal spreads, missing sentences",
-        {FLAGGED: REPORTED},
-        scored_by="controls",
-        **HARD,
-    ),
-    simulation(
-        "3 visits, controls with 2; heavy tails, unequal spreads, missing sentences, practice",
-        {FLAGGED: REPORTED, MARKED: REPORTED},
-        visits=3,
+        "12 sentences on 2 days; heavy tails, unequal spreads, missing sentences, practice",
+        {FLAGGED: REPORTED, OTHER_CLASS: FALSE_CLAIM, MARKED: REPORTED},
+        stimuli=12,
+        visits=2,
         control_visits=2,
         **HARD,
     ),
     simulation(
+        "20 sentences scored against the controls; heavy tails, unequal spreads, some missing",
+        {FLAGGED: POWER},
+        scored_by="controls",
+        **HARD,
+    ),
+    simulation(
+        "everyone reads 4 sentences of their own, skewed values",
+        {FLAGGED: REPORTED},
+        (3, 5, 15),
+        stimuli=4,
+        own_texts=True,
+        shape="skewed",
+    ),
+    simulation(
         "no controls, and this many baseline days; heavy tails",
         {MARKED: REPORTED},
-        (4, 5, 15),
+        (4,),
         on_baseline=True,
         shape="heavy",
     ),

@@ -2,6 +2,7 @@
 
 import contextlib
 import shlex
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -27,6 +28,15 @@ STEPS = (
     "ingest synthetic/follow-up --pattern {speaker}/{visit}/{stimulus}_{take}.wav"
     " --shi synthetic/follow-up.csv",
 )
+SOUNDS_FOLDER = "sounds"
+SOUNDS_STEPS = (
+    "init . --language nl",
+    "segment synthetic --stimuli synthetic/prompts.csv --out cuts",
+    "ingest --recordings cuts/segments.csv --pattern {speaker}_{visit}"
+    " --speakers synthetic/speakers.csv",
+    "phones --speaker PT1",
+)
+SOUNDS = "cut long recordings into their sentences, and show which speech sounds are weak"
 
 app = typer.Typer()
 
@@ -39,21 +49,56 @@ def demo(
         bool, typer.Option("--hum", help="Plant a faint hum in the patients' room.")
     ] = False,
 ) -> None:
-    """Make a small synthetic corpus, and take it from ingest to a report."""
+    """Make a small synthetic corpus, and take it from ingest to a report.
+
+    With the pretrained extra and espeak-ng, it also cuts long recordings and shows a profile by
+    speech sound. That downloads a speech model of 380 MB, once.
+    """
     names = (Path(f"oc-demo-{number}".removesuffix("-1")) for number in range(1, 10**6))
     folder = folder or next(name for name in names if not name.exists())
     if folder.exists() and any(folder.iterdir()):
         raise OcError(f"{folder} is not empty. Name a new folder for the demo.")
     print(f"Making a SYNTHETIC corpus in {folder}. None of it is real speech or a real patient's.")
     ocdata.write_demo_corpus(folder / "synthetic", hum=hum)
-    with contextlib.chdir(folder), without_hints():
-        for step in STEPS:
-            typer.secho(f"\n$ oc {shlex.join(step.split())}", bold=True)
-            context.find_root().command.main(
-                ["--study", ".", *step.split()], "oc", standalone_mode=False
-            )
+    _run(context, folder, STEPS)
+    print()
+    has_sounds = _show_sounds(context, folder / SOUNDS_FOLDER)
     print()
     print_wrapped(
         "Those results come from synthetic sound, and say nothing about real speech. Now try:"
     )
     print(f"  cd {shlex.quote(str(folder))}\n  oc audit last\n  oc track PT6")
+    if has_sounds:
+        print(f"  oc --study {SOUNDS_FOLDER} track PT1")
+
+
+def _show_sounds(context: typer.Context, folder: Path) -> bool:
+    """Whether it could. Otherwise it says what is missing."""
+    missing = []
+    if not ocdata.has_extra("pretrained"):
+        missing.append('the "pretrained" extra (pip install ".[pretrained]")')
+    if not ocdata.has_espeak():
+        missing.append("the program espeak-ng")
+    if missing:
+        print_wrapped(f"With {' and '.join(missing)}, the demo would also {SOUNDS}.")
+        return False
+    print_wrapped(
+        f"A second study, in {folder}, will {SOUNDS}. Its SYNTHETIC voices are espeak-ng's: three "
+        "controls, and a patient whose /s/ is made dull at the second visit."
+    )
+    ocdata.write_demo_readings(folder / "synthetic")
+    try:
+        _run(context, folder, SOUNDS_STEPS)
+    except ocdata.ModelUnavailable as error:
+        print_wrapped(f"{error.reason} With that model, the demo would also {SOUNDS}.")
+        return False
+    return True
+
+
+def _run(context: typer.Context, study: Path, steps: Sequence[str]) -> None:
+    with contextlib.chdir(study), without_hints():
+        for step in steps:
+            typer.secho(f"\n$ oc {shlex.join(step.split())}", bold=True)
+            context.find_root().command.main(
+                ["--study", ".", *step.split()], "oc", standalone_mode=False
+            )

@@ -9,6 +9,8 @@ from ocdata.demo.clinic import NOTICE, PROMPTS, record_visit
 from ocdata.tables.writer import csv_lines
 
 SEED = 2026
+# The clinic's prompts have too few of the corner vowels for a vowel space.
+TEXTS = PROMPTS | {"zin7": "Piet doet die hoed niet af."}
 # A speaker, the visit, the group, espeak-ng's voice, and how dull the /s/ is, from 0 to 1.
 VISITS = (
     ("HC1", "1", "control", "f1", 0.0),
@@ -34,9 +36,9 @@ def write_demo_readings(into: StrPath) -> None:
     speakers = [["speaker", "visit", "sex", "group", "origin"]]
     for speaker, visit, group, variant, severity in VISITS:
         path = folder / f"{speaker}_{visit}.wav"
-        record_visit(path, list(PROMPTS.values()), variant, severity, random)
+        record_visit(path, list(TEXTS.values()), variant, severity, random)
         speakers.append([speaker, visit, "F", group, "synthetic"])
-    prompts = [["stimulus", "text"], *map(list, PROMPTS.items())]
+    prompts = [["stimulus", "text"], *map(list, TEXTS.items())]
     (folder / "speakers.csv").write_text(csv_lines(speakers), encoding="utf-8")
     (folder / "prompts.csv").write_text(csv_lines(prompts), encoding="utf-8")
     (folder / "README.txt").write_text(NOTICE, encoding="utf-8")
