@@ -1,6 +1,6 @@
 """Word times, omissions, timing and acoustics against independent references, on Dutch speech.
 
-    python -m benchmarks.alignment [--half development|test] [--sentences 50]
+    python -m benchmarks.alignment [--half development|test] [--sentences 50] [--only "as read"]
 
 The method was chosen on the first 50 sentences of the Dutch data. The other 50 are the test half.
 The check of the text is measured by `python -m benchmarks.claims alignment`.
@@ -137,9 +137,10 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--half", choices=["development", "test"], default="test")
     parser.add_argument("--sentences", type=int, default=50)
+    parser.add_argument("--only", nargs="+", choices=DISTURBANCES, default=DISTURBANCES)
     options = parser.parse_args()
     names = stimuli(options.half)[: options.sentences]
-    results = [measured(stimulus, kind) for stimulus in names for kind in DISTURBANCES]
+    results = [measured(stimulus, kind) for stimulus in names for kind in options.only]
     words = pd.concat([table for table, _ in results], ignore_index=True)
     recordings = pd.DataFrame([row for _, row in results if row])
     print(words.groupby("disturbance", sort=False).apply(word_summary).round(1).to_string())

@@ -15,8 +15,10 @@ from ocdata.core.arrays import Array, Float32
 
 # Costs are cosine distances, for each step of 10 ms. Unrelated frames lie about 1 apart.
 SILENCE_COST = 0.7
-# A closure is silent, and so may a weak fricative be. In silence their cost moves toward this.
-SILENT_OBSTRUENT_COST, SILENT_OBSTRUENT_WEIGHT = 0.75, 0.7
+# In silence, a phone's cost moves this far toward a fixed one. A closure is silent, and so may a
+# weak fricative be, so those cost hardly more than a pause. A vowel must not take a pause in.
+SILENCE_WEIGHT = 0.7
+SILENT_OBSTRUENT_COST, SILENT_SONORANT_COST = 0.75, 0.85
 OTHER_SPEECH_COST = 0.9  # in a gap: a word that is not in the text, a remark, a cough
 GAP_COST = 1.0
 OMITTED_WORD_COST, OMITTED_PHONE_COST = 0.25, 0.25
@@ -43,16 +45,14 @@ def place_words(frames: Frames, quiet: Array, templates: Templates) -> Placement
     vectors = np.zeros((graph.states, templates.vectors.shape[1]), np.float32)
     vectors[~is_gap] = templates.vectors
     moments = (np.arange(len(quiet)) + 0.5) * STEP_SECONDS
-    is_obstruent = np.zeros(graph.states, bool)
+    silent_costs = np.zeros(graph.states, np.float32)
     phones = [phone for word in templates.words for phone in word.phones]
-    obstruents = [describe_phone(phone.phone).is_obstruent for phone in phones]
-    is_obstruent[~is_gap] = np.repeat(obstruents, STATES_A_PHONE)
+    silent_costs[~is_gap] = np.repeat([_silent_cost(phone) for phone in phones], STATES_A_PHONE)
     gap_costs = OTHER_SPEECH_COST + (SILENCE_COST - OTHER_SPEECH_COST) * quiet
 
     def costs(steps: slice, states: slice) -> Float32:
         distances = 1 - frames.at(moments[steps]) @ vectors[states].T
-        weights = SILENT_OBSTRUENT_WEIGHT * np.outer(quiet[steps], is_obstruent[states])
-        distances += weights * (SILENT_OBSTRUENT_COST - distances)
+        distances += SILENCE_WEIGHT * quiet[steps, np.newaxis] * (silent_costs[states] - distances)
         distances[:, is_gap[states]] = gap_costs[steps, np.newaxis]
         return distances
 
@@ -72,6 +72,12 @@ def place_held_sound(quiet: Array, words: tuple[Word, ...]) -> Placement:
     count = sum(len(word.phones) for word in words)
     edges = np.linspace(*longest_sound(quiet), count + 1).tolist()
     return Placement(_words(words, [(edges[n], edges[n + 1], math.nan) for n in range(count)]))
+
+
+def _silent_cost(phone: Phone) -> float:
+    sound = describe_phone(phone.phone)
+    may_be_silent = sound.is_obstruent and (sound.manner, sound.place) != ("fricative", "glottal")
+    return SILENT_OBSTRUENT_COST if may_be_silent else SILENT_SONORANT_COST
 
 
 def _words(words: tuple[Word, ...], placed: list[tuple[float, float, float]]) -> tuple[Word, ...]:
