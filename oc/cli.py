@@ -1,5 +1,7 @@
 """Assembles the `oc` command."""
 
+import gc
+
 import typer
 
 from oc.commands import (
@@ -57,6 +59,7 @@ use_flags_of(app)
 
 
 def main() -> None:
+    gc.set_threshold(20_000)  # at Python's 700, collecting takes a tenth of a command's imports
     run(app)
 
 

@@ -43,6 +43,10 @@ STIMULI = 4
 DIFFERENCE_SD = np.sqrt(2 * (1 + 1 / STIMULI))  # of two days' means, in SDs between days
 PLANTED = {"hnr": 6, "cpps": 12}  # in SDs of that difference
 ANY_MARK, NOT_COMPARED = "an unchanged patient has any mark", "that visit is not compared"
+STEADY = {
+    "cpps": "the sheet says that the measure with the 12 SD change did not change",
+    "speech-rate": "it says so of an unchanged measure",
+}
 MARKED = {name: f"a change of {size} SD is marked" for name, size in PLANTED.items()}
 
 
@@ -81,26 +85,30 @@ def study(controls, seed, *, shape="normal", uneven=False, basis="controls", noi
 
     unchanged = track(table, UNCHANGED, last + 1, baseline, published)
     if noisy:
-        return {ANY_MARK: has_mark(unchanged), NOT_COMPARED: not unchanged["cpps"][-1].comparable}
+        return {
+            ANY_MARK: has_mark(unchanged),
+            NOT_COMPARED: not unchanged["cpps"].points[-1].comparable,
+        }
     changed = track(table, CHANGED, last + 1, baseline, published)
-    marked = {claim: has_mark({name: changed[name][-1:]}) for name, claim in MARKED.items()}
-    return {ANY_MARK: has_mark(unchanged), **marked}
+    marked = {claim: changed[name].points[-1].is_marked for name, claim in MARKED.items()}
+    steady = {claim: changed[name].is_steady for name, claim in STEADY.items()}
+    return {ANY_MARK: has_mark(unchanged), **marked, **steady}
 
 
 def track(table, speaker, visits, baseline, published):
     rows = tracked_recordings(table, speaker, [Visit(str(n), None, None) for n in range(visits)])
     measures = measure_series(rows, speaker, MEASURES, baseline, published)
     mark_changes(measures, baseline)
-    return {series.measure: series.points for series in measures}
+    return {series.measure: series for series in measures}
 
 
 def has_mark(measures):
-    points = [point for series in measures.values() for point in series]
-    return any(c and c.marked for p in points for c in (p.since_previous, p.since_first))
+    return any(point.is_marked for series in measures.values() for point in series.points)
 
 
 def simulation(situation, power=POWER, sizes=SIZES, **options):
     claims = {ANY_MARK: FALSE_CLAIM, MARKED["hnr"]: REPORTED, MARKED["cpps"]: power}
+    claims |= {STEADY["cpps"]: FALSE_CLAIM, STEADY["speech-rate"]: REPORTED}
     return Simulation(f"`oc track`: {situation}", partial(study, **options), claims, sizes)
 
 

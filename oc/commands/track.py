@@ -63,6 +63,9 @@ def track(
             show_default="those named as baseline1, pre2, ...",
         ),
     ] = None,
+    details: Annotated[
+        bool, typer.Option("--details", help="Print every change, with its threshold.")
+    ] = False,
     model: Model = None,
     jobs: Jobs = None,
     as_json: AsJson = False,
@@ -80,14 +83,48 @@ def track(
         print_json(ocdata.to_json(tracked) | {"plot": picture, "sheet": page})
         tell("\n".join(tracked.notes))
         return
-    if tracked.measures:
-        _print_track(tracked)
+    if tracked.measures and details:
+        _print_changes(tracked)
+    elif tracked.measures:
+        _print_values(tracked)
+    if tracked.sounds:
+        _print_sounds(tracked.sounds)
     print_notes(tracked.notes)
     if tracked.measures:
         print(f"\nPlot: {picture}\nSheet: {page}")
 
 
-def _print_track(tracked: "ocmodels.Track") -> None:
+def _print_values(tracked: "ocmodels.Track") -> None:
+    visits, rows, legend = [visit.visit for visit in tracked.visits], [], {}
+    for series in tracked.measures:
+        cells = {}
+        for point in series.points:
+            cells[point.visit] = f"{_rounded(point.value):g}"
+            if point.is_marked:
+                cells[point.visit] += " *"
+                legend["*"] = "* A change that is larger than the variation from day to day."
+            elif not point.comparable and len(visits) > 1:
+                cells[point.visit] += " ?"
+                legend["?"] = "? Not compared with the earlier visits."
+        rows.append([series.title, *(cells.get(visit) for visit in visits)])
+    print_table(["measure", *visits], rows)
+    print()
+    print_notes(legend.values())
+
+
+def _print_sounds(profile: "ocmodels.VisitProfile") -> None:
+    if flagged := [sound.sound for sound in profile.flagged]:
+        print_wrapped(
+            f"Weaker than in the controls at visit {profile.visit}: {', '.join(flagged)}."
+        )
+    if falls := [sound.sound for sound in profile.largest_falls()[:3]]:
+        print_wrapped(
+            f"The sounds that fell most from visit {profile.first} to visit {profile.visit}: "
+            f"{', '.join(falls)}. Some fall by chance at every visit."
+        )
+
+
+def _print_changes(tracked: "ocmodels.Track") -> None:
     dates, rows = {visit.visit: visit.date for visit in tracked.visits}, []
     for series in tracked.measures:
         first = series.points[0].visit

@@ -15,6 +15,8 @@ from ocmodels.measures.repeatability import Repeatability, retest_repeatability
 from ocmodels.measures.student_t import ALPHA, holm_level, margin_of_mean
 from ocmodels.measures.tracked_measures import Measure
 
+MAX_STEADY_SHARE = 0.1  # of a measure's meaningful range
+
 Takes = dict[str, list[float]]  # a visit's values, by stimulus
 
 
@@ -28,6 +30,8 @@ class Change:
         threshold: The smallest change in this direction that is marked. NaN if none is known.
         basis: "controls", "baseline", "controls and baseline" or "published".
         marked: Whether the change reaches the threshold.
+        usual: Whether it lies within the 95 % limits of the variation between days, before any
+            correction for the number of comparisons. A change can be neither usual nor marked.
     """
 
     since: str
@@ -35,6 +39,7 @@ class Change:
     threshold: float = np.nan
     basis: str | None = None
     marked: bool = False
+    usual: bool = False
 
 
 @dataclass
@@ -59,6 +64,10 @@ class Point:
     reason: str | None = None
     since_previous: Change | None = None
     since_first: Change | None = None
+
+    @property
+    def is_marked(self) -> bool:
+        return any(change and change.marked for change in (self.since_previous, self.since_first))
 
 
 @dataclass(frozen=True)
@@ -93,6 +102,22 @@ class Series:
     axis: tuple[float, float]
     higher_is_better: bool | None
     controls: ControlRange | None = None
+
+    @property
+    def tested_changes(self) -> list[Change]:
+        """The changes that have a threshold, in the order of time."""
+        changes = [c for point in self.points for c in (point.since_previous, point.since_first)]
+        return [change for change in changes if change and change.basis]
+
+    @property
+    def is_steady(self) -> bool:
+        """Whether it was tested, and every change was both usual and small.
+
+        No mark is not enough: with few baseline days, even a very large change gets none.
+        """
+        small = MAX_STEADY_SHARE * (self.axis[1] - self.axis[0])
+        changes = self.tested_changes
+        return bool(changes) and all(c.usual and abs(c.change) <= small for c in changes)
 
 
 def measure_series(
@@ -159,6 +184,7 @@ def mark_changes(
         low, high = repeatability.limits(before, level / 2)
         change.threshold = high - before if change.change > 0 else before - low
         change.basis, change.marked = repeatability.basis, p <= level
+        change.usual = p > ALPHA
 
 
 def _differences_in_conditions(own: pd.DataFrame) -> dict[tuple[str, str], Mismatch | None]:

@@ -1,7 +1,7 @@
 """A patient's sheet: one offline page that prints on one or two sheets of A4."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import ocdata
@@ -21,7 +21,6 @@ from ocmodels.reports.track_plot import (
     default_path,
     draw_series,
     draw_subscales,
-    is_marked,
     require_speaker,
 )
 
@@ -70,6 +69,7 @@ def write_sheet(
             f"No two visits of {track.speaker} share a short stimulus, so there is no pair to "
             "play.\nLeave out `audio`."
         )
+    track = _without_clarity(track)
     wording, time = Wording(track, say), TimeAxis.of(track)
     pair, sources = track.pair if audio else None, []
     with study.storage.job(), styled():
@@ -97,6 +97,13 @@ def write_sheet(
             pair=pair,
             audio=sources,
         )
+
+
+def _without_clarity(track: Track) -> Track:
+    """Where there is a text, articulation measures the same thing better, and in any language."""
+    if all(series.measure != "articulation" for series in track.measures):
+        return track
+    return replace(track, measures=[s for s in track.measures if s.measure != "clarity"])
 
 
 def _subtitle(track: Track, say: Phrases) -> str:
@@ -149,7 +156,7 @@ def _legend(track: Track, time: TimeAxis, say: Phrases) -> Iterator[str]:
     points = [point for series in track.measures for point in series.points]
     if any(series.controls for series in track.measures):
         yield say("legend", "band")
-    if any(map(is_marked, points)):
+    if any(point.is_marked for point in points):
         yield say("legend", "marked")
     if len(track.visits) > 1 and not all(point.comparable for point in points):
         yield say("legend", "not_compared")

@@ -34,6 +34,9 @@ class Wording:
 
     def meaning(self, series: Series) -> str:
         sentences = [self.entry(series)["meaning"]]
+        sounds = self.track.sounds
+        if series.measure == "articulation" and sounds and sounds.scored_by != "recogniser":
+            sentences = [self.say("articulation", str(sounds.scored_by))]
         if series.higher_is_better is not None:
             key = "higher_is_better" if series.higher_is_better else "lower_is_better"
             sentences.append(self.say("legend", key))
@@ -71,7 +74,7 @@ class Wording:
         sentences += changed_sounds(self.track.sounds, self.say)
         if sentences:
             return sentences
-        is_tested = any(map(_is_tested, self.track.measures))
+        is_tested = any(series.tested_changes for series in self.track.measures)
         return [self.say("summary", "none_marked" if is_tested else "none_tested")]
 
     def _change(self, series: Series, point: Point, change: Change) -> str:
@@ -101,12 +104,15 @@ class Wording:
         }
 
     def _unchanged(self) -> list[str]:
-        tested = list(filter(_is_tested, self.track.measures))
-        if steady := [self.title(series) for series in tested if not _marked(series)]:
+        if steady := [self.title(series) for series in self.track.measures if series.is_steady]:
             return [self.say("summary", "unchanged", measures=self.say.listing(steady))]
-        return [self.say("summary", "all_changed" if tested else "nothing_to_test")]
+        is_tested = any(series.tested_changes for series in self.track.measures)
+        return [self.say("summary", "none_steady" if is_tested else "nothing_to_test")]
 
     def _unknown(self) -> Iterator[str]:
+        tested = [series for series in self.track.measures if series.tested_changes]
+        if unsure := [self.title(s) for s in tested if not s.is_steady and not _marked(s)]:
+            yield self.say("summary", "unsure", measures=self.say.listing(unsure))
         compared = [s for s in self.track.measures if any(p.since_first for p in s.points)]
         if untested := [series for series in compared if not series.repeatability]:
             yield self._untested(untested, are_all=len(untested) == len(compared))
@@ -141,10 +147,6 @@ class Wording:
         if absent := self.track.not_measured:
             titles = [self.say.words["measures"][name]["title"].lower() for name in absent]
             yield self.say("summary", "not_measured", measures=self.say.listing(titles))
-
-
-def _is_tested(series: Series) -> bool:
-    return any(point.since_first and point.since_first.basis for point in series.points)
 
 
 def _marked(series: Series) -> list[tuple[Point, Change]]:

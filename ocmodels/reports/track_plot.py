@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 import ocdata
-from ocmodels.measures.changes import Point, Series
+from ocmodels.measures.changes import Series
 from ocmodels.measures.tracking import Track
 from ocmodels.notices import RESEARCH_ONLY, SYNTHETIC
 from ocmodels.reports.phrases import Phrases
@@ -94,10 +94,6 @@ def default_path(study: ocdata.Study, track: Track, suffix: str) -> Path:
     return study.root / "reports" / f"track-{name}{suffix}"
 
 
-def is_marked(point: Point) -> bool:
-    return any(change and change.marked for change in (point.since_previous, point.since_first))
-
-
 def draw_series(axes: Axes, time: TimeAxis, series: Series, phrases: Phrases) -> None:
     """Lines join only the visits that were compared."""
     values = {point.visit: point.value for point in series.points}
@@ -111,7 +107,7 @@ def draw_series(axes: Axes, time: TimeAxis, series: Series, phrases: Phrases) ->
             places = [time.places[change.since], place]
             axes.plot(places, [values[change.since], point.value], color=BLUE, linewidth=1.2)
         style = VALUE if point.comparable or len(time.places) == 1 else NOT_COMPARED
-        if is_marked(point):
+        if point.is_marked:
             style = MARKED
         axes.plot(place, point.value, label=style, **STYLES[style])
     _set_axes(axes, time, series.axis, shown, phrases)

@@ -108,11 +108,18 @@ def test_without_a_threshold_a_large_difference_is_only_described(study, tmp_pat
 def test_a_steady_measure_is_named_without_ruling_out_a_small_change(study, tmp_path):
     visits = dict.fromkeys(("pre1", "pre2", "pre3", "post"), ("", 2, 2))
     page = sheet_of(add_visits(study, tmp_path, visits))
-    assert page.select_one(".changed li").text.startswith("No change was larger")
+    assert page.select_one(".changed li").text.startswith("No change was large enough")
     assert (
         "SHI-15 total. A smaller change cannot be ruled out." in page.select_one(".unchanged").text
     )
     assert "drawn equally far apart" in page.text
+
+
+def test_a_large_change_that_few_days_cannot_confirm_is_not_called_no_change(study, tmp_path):
+    visits = {"pre1": ("", 0, 0), "pre2": ("", 1, 2), "pre3": ("", 0, 1), "post": ("", 4, 4)}
+    page = sheet_of(add_visits(study, tmp_path, visits))
+    assert "SHI" not in page.select_one(".changed").text + page.select_one(".unchanged").text
+    assert "Whether the differences in SHI-15 total are real" in page.select_one(".unknown").text
 
 
 def test_ratings_are_tracked_on_their_own_scale(recovered, tmp_path):

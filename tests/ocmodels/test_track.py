@@ -139,7 +139,8 @@ def test_holms_level_rejects_what_statsmodels_does(p_values):
 
 
 def test_unchanged_patients_are_seldom_marked_and_changed_ones_mostly():
-    unchanged, _, changed = simulated.SIMULATIONS[1].count(15, range(30)).values()
+    unchanged, _, changed, called_steady, _ = simulated.SIMULATIONS[1].count(15, range(30)).values()
+    assert called_steady[0] == 0
     assert unchanged[0] <= 3
     assert changed[0] >= 21
 
@@ -193,7 +194,7 @@ def test_an_unknown_order_is_asked_for(study, tmp_path, oc):
     asked = oc("track", "PT1")
     assert (asked.status, "visit_order" in asked.err) == (1, True)
     add_settings(study, 'visit_order = ["red", "green"]')
-    assert "-30" in oc("track", "PT1").out
+    assert "-30" in oc("track", "PT1", "--details").out
 
 
 @pytest.mark.parametrize(
@@ -229,7 +230,9 @@ def test_the_command_finds_a_planted_rise_in_pitch(therapy, oc):
 @pytest.mark.parametrize("options", [(), ("--dataset", "v1")])
 def test_the_base_install_shows_the_forms_and_names_the_extras(therapy, oc, base_install, options):
     ocdata.create_dataset(therapy, "v1")
-    result = oc("track", "PT1", *options)
+    values = oc("track", "PT1", *options).out.splitlines()[1]
+    assert values.split()[-5:] == ["60", "43", "25", "*", "-"]
+    result = oc("track", "PT1", *options, "--details")
     assert result.status == 0
     (call,) = (line for line in result.out.splitlines() if "2021-06-15" in line)
     assert call.split() == ["call", "2021-06-15", "25", "-18", "(21.6)", "-35", "(21.6)", "*"]
