@@ -10,7 +10,7 @@ from ocmodels.measures.conditions import QUALITY_COLUMNS
 from ocmodels.measures.phones.results import VisitProfile
 from ocmodels.measures.phones.visits import profile_visits
 from ocmodels.measures.recogniser import MIN_SOUNDS, Recogniser, choose_recogniser
-from ocmodels.measures.tracked_measures import MEASURES
+from ocmodels.measures.tracked_measures import ARTICULATION_AXES, MEASURES, Measure
 
 
 @dataclass
@@ -22,6 +22,13 @@ class Speech:
     tests_sounds: bool = False  # whether a sound's change could be marked at any visit
     not_measured: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+
+    def measures(self) -> dict[str, Measure]:
+        taken = {name: measure for name, measure in MEASURES.items() if name in self.values}
+        if self.sounds and self.sounds.scored_by:
+            axis = ARTICULATION_AXES[self.sounds.scored_by]
+            taken["articulation"] = taken["articulation"]._replace(axis=axis)
+        return taken
 
     def joined(self, rows: pd.DataFrame) -> pd.DataFrame:
         """A column of the study's own does not stand in for a measure of the same name."""

@@ -125,7 +125,7 @@ def track_speaker(
             speech = measure_speech(version, recordings, used, speaker, baseline, model, jobs)
         rows, controls = speech.joined(rows), speech.joined(controls)
         own = rows[rows["speaker"] == speaker]
-        taken = {name: measure for name, measure in MEASURES.items() if name in speech.values}
+        taken = speech.measures()
         about = taken | {name: _rating(rated.scale) for name, rated in scales.items()}
         recorded = measure_series(rows, speaker, taken, baseline, published)
         # Controls are rated at the top of a scale on every day, as on the questionnaire.

@@ -137,10 +137,10 @@ def _main_panels(wording: Wording, time: TimeAxis) -> Iterator[Panel]:
 
 
 def _panel(wording: Wording, time: TimeAxis, series: Series) -> Panel:
-    figure, axes = new_plot(size=PANEL_INCHES)
+    figure, axes = new_plot(y=wording.entry(series).get("unit", ""), size=PANEL_INCHES)
     draw_series(axes, time, series, wording.say)
     picture = Picture(series.measure, wording.description(series), figure)
-    return Panel(wording.title(series, with_unit=True), wording.meaning(series), picture)
+    return Panel(wording.title(series), wording.meaning(series), picture)
 
 
 def _latest_subscales(wording: Wording) -> str:
@@ -160,8 +160,8 @@ def _legend(track: Track, time: TimeAxis, say: Phrases) -> Iterator[str]:
         yield say("legend", "marked")
     if len(track.visits) > 1 and not all(point.comparable for point in points):
         yield say("legend", "not_compared")
-    if len(track.visits) > 1 and not time.unit:
-        yield say("axis", "no_dates")
+    if len(track.visits) > 1:
+        yield say("axis", "dates" if time.unit else "no_dates")
 
 
 def _values(wording: Wording) -> Table:

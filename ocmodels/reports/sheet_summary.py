@@ -10,7 +10,7 @@ from ocmodels.reports.phrases import Phrases
 from ocmodels.reports.sheet_sounds import changed_sounds, unknown_of_sounds
 
 FORM_NAME = re.compile(r"^(shi|vhi)(\d+).*")
-MAX_CHANGES = 5  # in words; the plots mark them all
+MAX_CHANGES = 5  # with their values; any more are only named
 
 
 @dataclass(frozen=True)
@@ -65,12 +65,10 @@ class Wording:
         }
 
     def _changed(self) -> list[str]:
-        marked = [(series, _marked(series)) for series in self.track.measures]
-        sentences = [self._change(series, *changes[-1]) for series, changes in marked if changes]
-        sentences = sentences[:MAX_CHANGES]
-        dots = {(series.measure, point.visit) for series, changes in marked for point, _ in changes}
-        if more := len(dots) - len(sentences):
-            sentences.append(self.say("summary", "more_changes", count=more))
+        marked = [series for series in self.track.measures if _marked(series)]
+        sentences = [self._change(series, *_marked(series)[-1]) for series in marked[:MAX_CHANGES]]
+        if more := [self.title(series) for series in marked[MAX_CHANGES:]]:
+            sentences.append(self.say("summary", "more_changes", measures=self.say.listing(more)))
         sentences += changed_sounds(self.track.sounds, self.say)
         if sentences:
             return sentences
@@ -82,13 +80,17 @@ class Wording:
         if series.higher_is_better is not None:
             is_better = (change.change > 0) == series.higher_is_better
             judgement = self.say("summary", "better" if is_better else "worse")
-        return self.say(
+        sentence = self.say(
             "summary",
             "rose" if change.change > 0 else "fell",
             measure=self.title(series, with_unit=True),
             judgement=judgement,
             **self._numbers(series, point, change),
         )
+        if point is series.points[-1]:
+            return sentence
+        latest = self.say.number(series.points[-1].value, series.axis)
+        return f"{sentence} {self.say('summary', 'latest', value=latest)}"
 
     def _numbers(self, series: Series, point: Point, change: Change) -> dict[str, str]:
         """The change is that of the rounded values, so that the three agree on the page."""

@@ -76,7 +76,7 @@ def test_a_real_change_is_said_in_the_studys_language(recovered, oc):
     page = read(recovered.root / "reports/track-PT1.html")
     assert page.html["lang"] == "nl"
     assert page.select_one(".changed li").text == (
-        "Totaal SHI-15 daalde van 35 bij bezoek pre1 naar 6 bij bezoek post; dat is beter."
+        "Totaal SHI-15 daalde van 35 bij bezoek “pre1” naar 6 bij bezoek “post”; dat is beter."
     )
     assert "4 bezoeken, 1 januari 2021 tot 1 juli 2021" in page.text
     assert "Voor onderzoek, niet voor diagnose." in page.text
@@ -87,7 +87,7 @@ def test_a_real_change_is_said_in_the_studys_language(recovered, oc):
         ["functioneel", "15", "15", "15", "0"],
     ]
     english = sheet_of(recovered, language="en").select_one(".changed li").text
-    assert english.endswith("fell from 35 at visit pre1 to 6 at visit post, which is better.")
+    assert english.endswith("fell from 35 at visit “pre1” to 6 at visit “post”, which is better.")
 
 
 def test_a_frozen_version_has_its_subscales_too(recovered):
@@ -102,7 +102,7 @@ def test_without_a_threshold_a_large_difference_is_only_described(study, tmp_pat
     for section in ("changed", "unchanged"):
         assert page.select_one(f".{section} li").text.startswith("This cannot be told yet.")
     assert "three days" in page.select_one(".unknown").text
-    assert "From 40 to 1 (\N{MINUS SIGN}39) since visit 1." in page.text
+    assert "From 40 to 1 (\N{MINUS SIGN}39) since visit “1”." in page.text
 
 
 def test_a_steady_measure_is_named_without_ruling_out_a_small_change(study, tmp_path):
