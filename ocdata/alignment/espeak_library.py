@@ -53,7 +53,17 @@ def espeak_version() -> str:
 
 
 def require_language(language: str | None) -> str:
-    """The language, or dialect, in which espeak-ng will speak."""
+    """Refuse work on texts that espeak-ng could not speak.
+
+    Args:
+        language: A study's language, such as "nl", or None if it names none.
+
+    Returns:
+        The language or dialect in which espeak-ng will speak, such as "en-us" for "en".
+
+    Raises:
+        UsageError: If there is no language, or espeak-ng is not installed or does not speak it.
+    """
     if not language:
         raise UsageError(
             "The study names no language, so oc does not know how its texts are pronounced.\n"

@@ -19,7 +19,7 @@ from ocdata.audio.speech_type import is_sustained_vowel
 from ocdata.core.arrays import Float32
 from ocdata.features.extractor import Columns
 from ocdata.features.feature import Feature
-from ocdata.features.pretrained.aligned import AlignedExtractor
+from ocdata.features.pretrained.aligned import AlignedExtractor, is_too_long
 from ocdata.features.pretrained.speech import LEVELLED
 
 UNITS = {
@@ -66,7 +66,8 @@ class SpeechTiming(AlignedExtractor):
         if is_held_sound(self.text):
             return timing_of_held_sound(quiet)
         nuclei = syllable_nuclei(samples, sample_rate)
-        if words_of(self.text) and speaks(self.language):
+        can_align = speaks(self.language) and not is_too_long(samples, sample_rate)
+        if words_of(self.text) and can_align:
             aligned = self.align(samples, sample_rate)
             if aligned.matches_text:
                 return timing_of_words(aligned.words, quiet, nuclei, self.min_pause_seconds)

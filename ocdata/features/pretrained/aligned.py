@@ -91,7 +91,7 @@ class AlignedExtractor(SpeechExtractor):
         language = require_language(self.language)
         if not words_of(self.text):
             raise UnusableRecording("its stimulus has no text. Give it one, or leave it out.")
-        if len(samples) > MAX_MINUTES * 60 * sample_rate:
+        if is_too_long(samples, sample_rate):
             raise UnusableRecording(
                 f"it lasts over {MAX_MINUTES} minutes, which is too long to align. Cut it with "
                 "oc segment."
@@ -110,6 +110,10 @@ class AlignedExtractor(SpeechExtractor):
             _latest.clear()
             _latest[asked] = aligned
         return replace(aligned, result=result)
+
+
+def is_too_long(samples: Float32, sample_rate: int) -> bool:
+    return len(samples) > MAX_MINUTES * 60 * sample_rate
 
 
 def text_key(text: str | None, lexicon: Lexicon) -> object:

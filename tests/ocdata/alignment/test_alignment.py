@@ -9,11 +9,13 @@ import soundfile
 import soxr
 from parselmouth.praat import call
 from support import needs_real_data, voice, write_text
+from tiny_models import save_wav2vec2
 
 import ocdata
 from ocdata.alignment.phone_rows import from_rows
 from ocdata.features.pretrained import aligned
 from ocdata.features.pretrained.encoders import Encoder
+from ocdata.features.shards import open_shards
 
 SAMPLE_RATE = 16000
 TEXT = "De kat loopt snel naar zijn mand."  # 7 syllables
@@ -181,6 +183,19 @@ def test_the_phone_table_measures_vowels_and_fricatives(dataset):
     assert phones.at["a\u02d0", "f1"] > phones.at["i", "f1"] + 200
     assert phones.at["i", "f2"] > phones.at["o\u02d0", "f2"] + 500
     assert phones.at["s", "centre_of_gravity"] > 4000
+
+
+def test_another_model_can_be_named(study, oc, tmp_path):
+    settings = study.root / "oc.toml"
+    settings.write_text(settings.read_text().replace("# language", "language"))
+    soundfile.write(tmp_path / "a.wav", say(TEXT)[0], SAMPLE_RATE)
+    table = write_text(tmp_path / "t.csv", "file,speaker,stimulus,text", f"a.wav,HC1,s1,{TEXT}")
+    oc("ingest", "--recordings", table)
+    save_wav2vec2(study.root / "models/mine")
+    (found,) = json.loads(oc("align", "--model", "models/mine", "--json").out)
+    assert [word["word"] for word in found["words"]] == TEXT.removesuffix(".").split()
+    (shard,) = open_shards(next(study.root.glob("features/phones-*")))
+    assert shard.about().definition["settings"]["model"] == "models/mine"
 
 
 def test_a_missing_text_or_language_is_named(filled, oc, corpus):
