@@ -16,7 +16,7 @@ from ocmodels.reports.voice_page import (
     MAX_SECONDS,
     PageAudio,
     WrittenPage,
-    page_path,
+    voice_page_path,
     wording,
     write_voice_page,
 )
@@ -101,7 +101,7 @@ def write_listening_test(
         "texts": table["text"].dropna().to_dict() if with_text else {},
     }
     data["id"] = _test_id(data)
-    path = page_path(dataset, out, f"listening-test-{data['id']}.html")
+    path = voice_page_path(dataset, out, f"listening-test-{data['id']}.html")
     minutes = design.minutes(table["duration"], len(asked))
 
     with dataset.study.storage.job(), ocdata.reporting_progress(progress):

@@ -14,7 +14,7 @@ from ocmodels.reports.voice_page import (
     MAX_SECONDS,
     PageAudio,
     WrittenPage,
-    page_path,
+    voice_page_path,
     wording,
     write_voice_page,
 )
@@ -78,7 +78,7 @@ def write_review_page(
     """
     parts = ["review", dataset.name, speaker, "flagged" if flagged else None]
     name = re.sub(r"[^\w-]+", "_", "-".join(filter(None, parts)))[:80]
-    path = page_path(dataset, out, f"{name}.html")
+    path = voice_page_path(dataset, out, f"{name}.html")
     chosen = _chosen(dataset, speaker, where)
     with dataset.study.storage.job(), ocdata.reporting_progress(progress):
         # Outliers are judged among all the recordings, whichever of them are shown.

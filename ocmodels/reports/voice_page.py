@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 import ocdata
-from ocdata import StrPath, UsageError, VoicePage
-from ocmodels.reports.page import write_page
+from ocdata import StrPath, VoicePage
+from ocmodels.reports.page import page_path, write_page
 
 # About 80 MB. A larger file is slow to open, since a browser reads it whole.
 MAX_EMBEDDED_SAMPLES = 60_000_000
@@ -51,15 +51,10 @@ def wording() -> dict[str, dict[str, dict[str, str]]]:
     return tomllib.loads(path.read_text(encoding="utf-8"))
 
 
-def page_path(dataset: ocdata.Dataset, out: StrPath | None, name: str) -> Path:
+def voice_page_path(dataset: ocdata.Dataset, out: StrPath | None, name: str) -> Path:
     """Settled first, so that a wrong path is refused before any audio is read."""
     dataset.study.storage.require_writable()  # a withdrawal must learn where the page is
-    path = Path(out).expanduser() if out else dataset.study.root / "reports" / name
-    if path.is_dir():
-        path = path / name
-    if path.suffix.lower() not in (".html", ".htm"):
-        raise UsageError(f"{path} must end in .html, so that no other file is written over.")
-    return path
+    return page_path(out, dataset.study.root / "reports" / name)
 
 
 def write_voice_page(
