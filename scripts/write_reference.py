@@ -23,6 +23,7 @@ DOCS = Path(__file__).parent.parent / "docs"
 GENERATED = "This page is generated from the code by `python scripts/write_reference.py`."
 TOPICS = {
     "ocdata.study": "Studies",
+    "ocdata.segmentation": "Cutting long recordings",
     "ocdata.ingest": "Ingest",
     "ocdata.manifest": "The manifest",
     "ocdata.datasets": "Dataset versions",
@@ -36,8 +37,8 @@ TOPICS = {
     "ocmodels.reports": "Pages and plots",
     "ocmodels.papers": "The papers",
     "ocdata.audio": "Audio",
+    "ocdata.demo": "Synthetic data to practise on",
 }
-OTHER_TOPIC = "Errors, progress and helpers"
 SECTION = re.compile(r"(Args|Attributes|Returns|Yields|Raises):")
 
 
@@ -148,14 +149,18 @@ def member_parts(owner, kind):
 
 
 def python_reference():
-    by_topic = defaultdict(list)
+    by_topic, helpers = defaultdict(list), []
     for package in (ocdata, ocmodels):
         for name in sorted(package.__all__, key=lambda name: (name[0].isupper(), name)):
             value = getattr(package, name)
             module = ".".join(getattr(value, "__module__", "").split(".")[:2])
             if not module.startswith(package.__name__):  # a constant, or an alias of a type
                 continue
-            parts = by_topic[TOPICS.get(module, OTHER_TOPIC)]
+            if module not in TOPICS:
+                summary = as_markdown(inspect.getdoc(value).partition("\n\n")[0])
+                helpers.append(f"- `{package.__name__}.{name}`: {summary}")
+                continue
+            parts = by_topic[TOPICS[module]]
             parts.append(f"### {package.__name__}.{name}")
             if inspect.isclass(value):
                 parts += [*docstring_parts(inspect.getdoc(value)), *member_parts(name, value)]
@@ -163,11 +168,12 @@ def python_reference():
                 parts += [signature(name, value), *docstring_parts(inspect.getdoc(value))]
     parts = [
         "# Python reference",
-        f"{GENERATED}\nFor an introduction, read [your own features and models](python.md).",
+        f"{GENERATED}\nFor an introduction, read [your own features and models](guide-python.md).",
     ]
-    for topic in dict.fromkeys([*TOPICS.values(), OTHER_TOPIC]):
+    for topic in dict.fromkeys(TOPICS.values()):
         if by_topic[topic]:
             parts += [f"## {topic}", *by_topic[topic]]
+    parts += ["## Errors, progress and helpers", "`help(NAME)` has the rest.", "\n".join(helpers)]
     return "\n\n".join(parts) + "\n"
 
 

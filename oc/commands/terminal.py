@@ -81,7 +81,9 @@ def training_command(dataset: "ocdata.Dataset") -> str:
     table, command = dataset.recordings, f"train --dataset {dataset.name}"
     if table["control"].nunique() == 2:
         return command
-    scores = (name for name in ("shi", "score") if name in table and table[name].nunique() > 1)
+    rated = [scale.column for scale in ocdata.rated_scales(dataset)]
+    known = (name for name in ("shi", "score", *rated) if name in table)
+    scores = (name for name in known if table[name].nunique() > 1)
     return f"{command} --task {next(scores, 'COLUMN')}"
 
 
