@@ -33,8 +33,8 @@ WRITERS: dict[str, Callable[[Contents, Path], None]] = {
     "audformat": write_audformat,
     "netcdf": write_netcdf,
     "csv": write_csv,
-    "ratings": write_ratings,
 }
+FORMATS = (*WRITERS, "ratings")  # the last holds no recordings, only each listener's ratings
 SINGLE_FILES = ("netcdf", "csv", "ratings")
 DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
@@ -101,8 +101,8 @@ def export_dataset(
         UsageError: If the format, the version, a feature or a column is unknown.
         OcError: If `out` exists or cannot be written, or the version is revoked or damaged.
     """
-    if format not in WRITERS:
-        raise unknown_name("export format", format, list(WRITERS))
+    if format not in FORMATS:
+        raise unknown_name("export format", format, FORMATS)
     target = Path(out).expanduser().resolve()
     if any(target.is_relative_to(study.root / own) for own in OWN_NAMES):
         raise UsageError(f"{out} lies in a folder that the study keeps for itself. Name another.")
@@ -139,7 +139,8 @@ def export_dataset(
             contents.ratings, notices = shared_ratings(dataset, shared, with_codes=with_codes)
             contents.notices += notices
         with _landing(target, format) as partial:
-            WRITERS[format](contents, partial)
+            write = write_ratings if format == "ratings" else WRITERS[format]
+            write(contents, partial)
             if has_ratings and format not in SINGLE_FILES:
                 write_ratings(contents, partial / "ratings.csv")
             Dataset.open(study, name)  # refuses if a withdrawal has revoked it meanwhile

@@ -45,10 +45,13 @@ def careless(tmp_path_factory):
         "ward": list("ABABABA"),
     }
     pd.DataFrame(people | PRIVATE_COLUMNS).to_csv(folder / "speakers.csv", index=False)
+    rated = pd.DataFrame(rows).drop(columns="file").assign(listener="Dr Vermeulen", grade=1)
+    rated.to_csv(folder / "ratings.csv", index=False)
     study = ocdata.create_study(folder / "study")
     ocdata.ingest_files(
         study,
         recordings=folder / "recordings.csv",
+        ratings=folder / "ratings.csv",
         speakers=folder / "speakers.csv",
         keep=list(PRIVATE_COLUMNS),
     )
@@ -72,6 +75,12 @@ def leaks(out):
 def test_no_export_holds_a_planted_identifier(careless, format, tmp_path):
     ocdata.export_dataset(careless, "v1", format, tmp_path / "out", features=["ltas"])
     assert leaks(tmp_path / "out") == []
+
+
+def test_exported_ratings_hold_no_planted_identifier(careless, tmp_path):
+    ocdata.export_dataset(careless, "v1", "ratings", tmp_path / "out.csv")
+    assert leaks(tmp_path / "out.csv") == []
+    assert pd.read_csv(tmp_path / "out.csv")["value"].tolist() == [1] * 9
 
 
 def test_the_card_holds_no_planted_identifier(careless, tmp_path):
