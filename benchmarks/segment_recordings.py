@@ -223,7 +223,8 @@ def word_visits(data, half, is_degraded):
     own, other = dutch_halves(data, half)
     files = own["nathalie"].set_index("stimulus")["file"]
     phones = pd.read_csv(data / "dutch" / "alignment.csv")
-    words = phones[phones["stimulus"].isin(files.index)].groupby(["stimulus", "word_number"])
+    phones = phones[phones["stimulus"].isin(files.index) & (phones["word"] != "<eps>")]
+    words = phones.groupby(["stimulus", "word_number"])
     words = words.agg(word=("word", "first"), start=("start", "min"), end=("end", "max"))
     words = words[words["end"] - words["start"] >= 0.3].drop_duplicates("word").head(40)
     items = []

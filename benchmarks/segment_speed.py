@@ -93,9 +93,7 @@ def main():
             speech = sum(event.end - event.start for event in visit.events)
             command = ["segment", audio, "--stimuli", table, "--language", "en", "--out", folder]
             timing = timed(sys.executable, "-m", "oc.cli", *command)
-            title = (
-                f"{seconds / 60:.0f} min ({speech / 60:.0f} of speech), {len(visit.items)} prompts"
-            )
+            title = f"{seconds / 60:.0f} min ({speech / 60:.0f} spoken), {len(visit.items)} prompts"
             show(title, timing, SimpleNamespace(seconds=share * seconds))
             cuts = pd.read_csv(folder / "segments.csv", keep_default_na=False)
             describe("", Counter(tally(visit, list(cuts.itertuples()))))

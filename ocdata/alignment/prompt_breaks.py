@@ -7,9 +7,9 @@ from ocdata.alignment.speech_stretches import STEP_SECONDS, Speech, smoothed_lev
 from ocdata.core.arrays import Array, run_starts
 
 # A pause's length in seconds, and what it costs to begin or end a prompt there.
-CUT_COSTS = {0: 5.0, 0.05: 3.0, 0.12: 1.0, 0.25: 0.0}
+CUT_COSTS = {0: 30.0, 0.05: 14.0, 0.12: 2.5, 0.25: 0.0}
 # Likewise, to go on with a prompt after it.
-PAUSE_COSTS = {0.08: 0.0, 0.25: 0.7, 1: 1.5, 3: 3.0, 10: 8.0, 3600: 3600}
+PAUSE_COSTS = {0.08: 0.0, 0.25: 2.0, 1: 4.0, 3: 7.0, 10: 14.0, 3600: 3600}
 MIN_DIP_DB = 10.0  # where two prompts run together, they are parted only at such a dip
 MIN_DIP_STEPS = 20  # apart
 MARGIN_SECONDS = 0.2
@@ -56,9 +56,10 @@ def _dips(speech: Speech) -> Array:
     from scipy.signal import find_peaks
 
     depth = -total_level(smoothed_levels(speech.levels, 3))
-    dips = [
-        first
-        + find_peaks(depth[first:stop], distance=MIN_DIP_STEPS, prominence=MIN_DIP_DB, wlen=61)[0]
-        for first, stop in speech.stretches
-    ]
+    dips = []
+    for first, stop in speech.stretches:
+        peaks, _ = find_peaks(
+            depth[first:stop], distance=MIN_DIP_STEPS, prominence=MIN_DIP_DB, wlen=3 * MIN_DIP_STEPS
+        )
+        dips.append(first + peaks)
     return np.concatenate(dips)

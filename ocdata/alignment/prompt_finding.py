@@ -6,25 +6,23 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ocdata.alignment.prompt_breaks import Places
-from ocdata.alignment.prompt_matching import MIN_GAIN, Matcher, Template, warp
-from ocdata.alignment.prompt_search import OMISSION_COST, Passage, search
+from ocdata.alignment.prompt_checks import Take, checked_takes
+from ocdata.alignment.prompt_matching import Matcher, Template
+from ocdata.alignment.prompt_search import Passage, search, search_backwards
+from ocdata.alignment.prompt_warping import Warped, likeness_to_other_text, warped_passage
 from ocdata.alignment.speech_stretches import Speech
 from ocdata.core.arrays import Array
-from ocdata.core.progress import progress_step
+from ocdata.core.progress import Advance, progress_step
 
-FIRST_THRESHOLD = 1.5
-THRESHOLD_SHARE = 0.55
-MIN_THRESHOLD = 1.5
-PASSES = 2
-
-
-@dataclass(frozen=True)
-class Take:
-    prompt: int
-    start: float
-    end: float
-    confidence: float
-    check: str
+PASSES = 3
+SAMPLED_TAKES = 16
+PACES = (0.2, 1.5)
+# By how much likelier the right text is than another: the share of that which a frame needs.
+THRESHOLD_SHARES = {1.0: 0.15, 2.5: 0.35}
+# A match is 0 for any other text, and about 0.8 for a healthy speaker's reading.
+CERTAIN_MATCH, LIKELY_MATCH = 0.72, 0.52
+MIN_ORDERED_TAKES = 4
+MIN_ORDER_GAIN = 42.0  # for one sentence; what chance gives grows with the root of their number
 
 
 @dataclass(frozen=True)
@@ -33,53 +31,105 @@ class Found:
     begun: set[int] = field(default_factory=set)  # the prompts that have a false start
 
 
-@dataclass(frozen=True)
-class Warped:
-    """A passage of a prompt that is read, with each frame's state and its likeness to that."""
+def find_prompts(speech: Speech, templates: Sequence[Template], spare: Array) -> Found:
+    """Search, learn the speaker's pace and sounds from what was found, and search again.
 
-    passage: Passage
-    frames: slice
-    path: Array
-    likeness: Array
-
-
-def find_prompts(speech: Speech, templates: Sequence[Template]) -> Found:
-    """Search, learn the speaker's pace and sounds from what was found, and search again."""
+    `spare` is the frames of some other text, for a list that is too short to compare with.
+    """
     if not len(speech.frames) or not templates:
         return Found()
-    places, matcher = Places(speech), Matcher(speech, templates, FIRST_THRESHOLD)
-    with progress_step("Finding the prompts", PASSES * len(speech.frames)) as advance:
-        for number in range(PASSES):
-            passages = search(matcher.gains, matcher.chains(), places.breaks, advance)
-            read = [one for one in passages if templates[one.prompt].held_sound is None]
-            warped = [_warped(passage, places, matcher) for passage in read]
-            takes = [one for one in warped if not one.passage.is_false_start]
-            if number + 1 < PASSES and takes:
-                _learn(matcher, places, takes)
-    return Found(
-        [
-            Take(p.prompt, *places.times(p.first, p.last), 1, "")
-            for p in passages
-            if not p.is_false_start
-        ]
-    )
+    finder = _Finder(speech, templates, spare)
+    with progress_step("Finding the prompts", (PASSES + 1) * len(speech.frames)) as advance:
+        finder.search(advance)
+        if not finder.is_a_reading_of_the_list(advance):
+            return finder.held_sounds_alone()
+        for _ in range(PASSES - 1):
+            finder.learn()
+            finder.search(advance)
+    return finder.result()
 
 
-def _warped(passage: Passage, places: Places, matcher: Matcher) -> Warped:
-    frames = places.frames(passage.first, passage.last)
-    likeness = matcher.likeness(frames, passage.prompt)
-    gains = np.maximum(likeness - matcher.threshold, MIN_GAIN)
-    path = warp(gains, matcher.chains().step_costs[passage.prompt], OMISSION_COST)
-    return Warped(passage, frames, path, likeness[np.arange(len(path)), path])
+class _Finder:
+    def __init__(self, speech: Speech, templates: Sequence[Template], spare: Array) -> None:
+        self._speech, self._templates = speech, templates
+        self._places, self._matcher = Places(speech), Matcher(speech, templates, spare)
+        self._score = 0.0
+        self._held: list[Passage] = []
+        self._read: list[Warped] = []
+
+    def search(self, advance: Advance) -> None:
+        matcher = self._matcher
+        passages, self._score = search(
+            matcher.gains, matcher.chains(), self._places.breaks, advance
+        )
+        self._held = [p for p in passages if self._templates[p.prompt].held_sound is not None]
+        self._read = [self._warped(p) for p in passages if p not in self._held]
+
+    def is_a_reading_of_the_list(self, advance: Advance) -> bool:
+        """Any speech is a little like some prompt, and severely distorted speech no more so.
+
+        But only a reading of the list fits it better than it fits the list in reverse order.
+        """
+        takes = self._takes()
+        if not takes:
+            return False
+        other_text = self._other_text(takes)
+        match = np.median([take.match(other_text) for take in takes])
+        if match >= CERTAIN_MATCH:
+            return True
+        if len({take.passage.prompt for take in takes}) < MIN_ORDERED_TAKES:
+            return bool(match >= LIKELY_MATCH)
+        chains = self._matcher.chains()
+        backwards = search_backwards(self._matcher.gains, chains, self._places.breaks, advance)
+        scales = np.minimum(chains.cost_scales[[take.passage.prompt for take in takes]], 1)
+        return bool(self._score - backwards >= MIN_ORDER_GAIN * np.linalg.norm(scales))
+
+    def learn(self) -> None:
+        takes = self._takes()
+        if not takes:
+            return
+        # The better half, as talk between the prompts may have been taken for some.
+        takes.sort(key=lambda take: -take.likeness.mean())
+        better = takes[: (len(takes) + 1) // 2]
+        matcher = self._matcher
+        matcher.set_pace(float(np.clip(np.median([take.pace for take in takes]), *PACES)))
+        matcher.adapt(
+            np.concatenate([np.arange(take.frames.start, take.frames.stop) for take in takes]),
+            np.concatenate([np.full(len(take.path), take.passage.prompt) for take in takes]),
+            np.concatenate([take.path for take in takes]),
+        )
+        own = np.median([self._warped(take.passage).likeness.mean() for take in _sample(better)])
+        other_text = self._other_text(takes)
+        share = np.interp(own - other_text, list(THRESHOLD_SHARES), list(THRESHOLD_SHARES.values()))
+        matcher.threshold = float(other_text + share * max(own - other_text, 0))
+
+    def held_sounds_alone(self) -> Found:
+        """A held vowel says nothing of whether this is the list, unless the list has no more."""
+        self._read = []
+        if any(template.held_sound is None for template in self._templates):
+            is_steady = self._matcher.steadiness[self._speech.stretch_of] > 0
+            if is_steady.mean() < 0.5:
+                return Found()
+        return self.result()
+
+    def result(self) -> Found:
+        other_text = self._other_text(self._read) if self._read else 0.0
+        takes = checked_takes(
+            self._speech, self._places, self._read, self._held, self._matcher.steadiness, other_text
+        )
+        begun = {one.passage.prompt for one in self._read if one.passage.is_false_start}
+        return Found(takes, begun)
+
+    def _takes(self) -> list[Warped]:
+        return [one for one in self._read if not one.passage.is_false_start]
+
+    def _warped(self, passage: Passage) -> Warped:
+        frames = self._places.frames(passage.first, passage.last)
+        return warped_passage(passage, frames, self._matcher)
+
+    def _other_text(self, takes: list[Warped]) -> float:
+        return likeness_to_other_text(_sample(takes), self._matcher)
 
 
-def _learn(matcher: Matcher, places: Places, takes: list[Warped]) -> None:
-    paces = [(take.path[-1] - take.path[0] + 1) / len(take.path) for take in takes]
-    matcher.pace = float(np.clip(np.median(paces), 0.2, 1.5))
-    matcher.adapt(
-        np.concatenate([np.arange(take.frames.start, take.frames.stop) for take in takes]),
-        np.concatenate([np.full(len(take.path), take.passage.prompt) for take in takes]),
-        np.concatenate([take.path for take in takes]),
-    )
-    typical = np.median([_warped(t.passage, places, matcher).likeness.mean() for t in takes])
-    matcher.threshold = max(MIN_THRESHOLD, THRESHOLD_SHARE * float(typical))
+def _sample(takes: list[Warped]) -> list[Warped]:
+    return takes[:: 1 + len(takes) // SAMPLED_TAKES]

@@ -11,15 +11,20 @@ from ocdata.alignment.speech_stretches import Speech
 from ocdata.core.arrays import Array, Float32
 
 COMPONENTS = 128
-WHITENING = 0.25  # the power of its variance by which a component is divided; 0.5 is in full
 BLOCK_FRAMES = 4096
 MIN_GAIN = -1.5  # so that a cough or a misread word costs little more than any other
-STEP_WEIGHT = 0.6
+STEP_WEIGHT = 1.0
+FIRST_THRESHOLD = 0.8
+USUAL_PACE, USUAL_FRAMES = 0.65, 80
+MAX_COST_SCALE, HELD_COST_SCALE = 1.4, 0.25
+FIRST_LENGTH_WEIGHT, LENGTH_WEIGHT = 5.0, 20.0  # before and after the pace is known
+STEADY = 0.5
 HELD_STATES = 8
 UNLIKENESS_COST, MAX_UNLIKENESS_COST = 0.5, 7.0  # for each dB, and for a whole stretch
-WORD_PAUSE_WEIGHT = 6.0
-RIDGE_FRAMES = 300
-FOLDS, FOLD_STRETCHES = 4, 1
+OTHER_TEXTS = 4
+CEILING_STATES = 300
+RIDGE_FRAMES = 6000  # so many frames of a speaker count as much as leaving them as they are
+FOLDS = 4
 
 
 @dataclass(frozen=True)
@@ -36,11 +41,12 @@ class Matcher:
 
     Attributes:
         threshold: The likeness at which a frame gains nothing.
-        pace: The frames of synthetic speech that go by in one frame of the recording.
+        steadiness: By stretch, how surely it is a held sound, from -1 to 1.
     """
 
-    def __init__(self, speech: Speech, templates: Sequence[Template], threshold: float) -> None:
-        self.threshold, self.pace = threshold, 0.8
+    def __init__(self, speech: Speech, templates: Sequence[Template], spare: Array) -> None:
+        self.threshold = FIRST_THRESHOLD
+        self._pace, self._length_weight = USUAL_PACE, FIRST_LENGTH_WEIGHT
         self._templates = templates
         self._is_held = np.array([template.held_sound is not None for template in templates])
         self._lengths = np.where(self._is_held, HELD_STATES, [len(t.frames) for t in templates])
@@ -51,25 +57,39 @@ class Matcher:
         self._held_gains = self._gains_of_held_sounds(speech)
         self._unadapted = self._frames = np.zeros((len(speech.frames), 1), np.float32)
         self._states = np.zeros((self._lengths.sum(), 1), np.float32)
-        is_read = self.steadiness[speech.stretch_of] < 0.5
+        is_read = self.steadiness[speech.stretch_of] < STEADY
+        self._all_read = self._states
         if not self._is_held.all() and is_read.any():
-            readings = np.concatenate([t.frames for t in templates if t.held_sound is None])
-            self._unadapted, states = _common_space(speech.frames, is_read, readings)
-            self._states = np.zeros((self._lengths.sum(), states.shape[1]), np.float32)
-            self._states[~self._is_held_state] = states
+            readings = [template.frames for template in templates if template.held_sound is None]
+            self._unadapted, self._all_read = _common_space(
+                speech.frames, is_read, np.concatenate([*readings, spare])
+            )
+            self._states = np.zeros((self._lengths.sum(), self._all_read.shape[1]), np.float32)
+            self._states[~self._is_held_state] = self._all_read[: sum(map(len, readings))]
             self._frames = self._scaled(self._unadapted)
 
-    def chains(self) -> Chains:
-        """A step is as likely as in a Poisson process, and costs nothing on average."""
+    def set_pace(self, pace: float) -> None:
+        """The frames of synthetic speech that go by in one frame of the recording."""
+        self._pace, self._length_weight = pace, LENGTH_WEIGHT
+
+    def step_costs(self) -> Array:
+        """A step is as likely as in a Poisson process, and the likeliest costs nothing."""
         steps = np.arange(MAX_STEP + 1)
-        chances = self.pace**steps / np.cumprod(np.maximum(steps, 1))
+        chances = self._pace**steps / np.cumprod(np.maximum(steps, 1))
         costs = -np.log(chances)
-        costs = STEP_WEIGHT * (costs - costs.min())
-        is_word = np.array([template.words == 1 for template in self._templates])
+        relative: Array = STEP_WEIGHT * (costs - costs.min())
+        return relative
+
+    def chains(self) -> Chains:
+        expected_frames = self._lengths / self._pace
+        scales = np.minimum(np.sqrt(expected_frames / USUAL_FRAMES), MAX_COST_SCALE)
         return Chains(
             self._lengths,
-            np.where(self._is_held[:, np.newaxis], 0, costs),
-            np.where(is_word, WORD_PAUSE_WEIGHT, 1),
+            np.where(self._is_held[:, np.newaxis], 0, self.step_costs()),
+            np.array([template.words == 1 for template in self._templates]),
+            np.where(self._is_held, HELD_COST_SCALE, scales),
+            expected_frames,
+            np.where(self._is_held, 0, self._length_weight),
         )
 
     def gains(self, frames: slice) -> Float32:
@@ -79,7 +99,7 @@ class Matcher:
         np.maximum(gains, np.float32(MIN_GAIN), out=gains)
         stretches = self._stretch_of[frames]
         # A held vowel is like a vowel of any sentence, for as long as it lasts.
-        is_steady = self.steadiness[stretches] >= 1
+        is_steady = self.steadiness[stretches] >= STEADY
         gains[is_steady] = np.minimum(gains[is_steady], 0)
         gains[:, self._is_held_state] = self._held_gains[stretches].repeat(HELD_STATES, axis=1)
         return gains
@@ -90,6 +110,20 @@ class Matcher:
         likeness: Float32 = self._frames[frames] @ states.T
         return likeness
 
+    def likeness_to_others(self, frames: slice, prompt: int) -> list[Float32]:
+        """As `likeness`, for equally long runs of states that start elsewhere in the list."""
+        own = np.count_nonzero(~self._is_held_state[: self._starts[prompt]])
+        total, length = len(self._all_read), self._lengths[prompt]
+        shifts = np.linspace(length / 2, total - length / 2, OTHER_TEXTS + 2)[1:-1].astype(int)
+        runs = ((own + shift + np.arange(length)) % total for shift in shifts)
+        return [self._frames[frames] @ self._all_read[run].T for run in runs]
+
+    def ceiling(self, frames: slice) -> Float32:
+        """Each frame's likeness to the likest of many states. It is low for distorted speech."""
+        sample = np.linspace(0, len(self._all_read) - 1, CEILING_STATES).astype(int)
+        best: Float32 = (self._frames[frames] @ self._all_read[sample].T).max(axis=1)
+        return best
+
     def adapt(self, frames: Array, prompts: Array, places: Array) -> None:
         """Learn how this speaker's sounds map to the synthetic ones, from frames and their states.
 
@@ -99,7 +133,7 @@ class Matcher:
         sources = self._unadapted[frames]
         prior = RIDGE_FRAMES / sources.shape[1] * np.eye(sources.shape[1], dtype=np.float32)
         shrinkage = np.mean(np.vecdot(sources, targets))
-        fold_of = self._stretch_of // FOLD_STRETCHES % FOLDS
+        fold_of = self._stretch_of % FOLDS
         adapted = np.empty_like(self._unadapted)
         for fold in range(FOLDS):
             x, y = (values[fold_of[frames] != fold] for values in (sources, targets))
@@ -109,7 +143,7 @@ class Matcher:
 
     def _scaled(self, frames: Float32) -> Float32:
         """So that each frame's products with the states have a standard deviation of 1."""
-        states = self._states[~self._is_held_state]
+        states = self._all_read
         variances = np.vecdot(frames @ (states.T @ states / len(states)), frames)
         scaled: Float32 = frames / np.sqrt(np.maximum(variances, 1e-12))[:, np.newaxis]
         return scaled
@@ -130,9 +164,7 @@ def _common_space(frames: Array, is_read: Array, readings: Array) -> tuple[Float
     """Both as unit vectors, without what is constant in a voice, in their main components."""
     own_mean, own_covariance = _moments(frames, np.flatnonzero(is_read))
     mean, covariance = _moments(readings, np.arange(len(readings)))
-    variances, components = np.linalg.eigh(own_covariance + covariance)
-    variances = np.maximum(variances, 1e-6 * variances[-1] + 1e-12)
-    basis = (components * variances**-WHITENING)[:, -COMPONENTS:].astype(np.float32)
+    basis = np.linalg.eigh(own_covariance + covariance)[1][:, -COMPONENTS:].astype(np.float32)
     return _projected(frames, own_mean, basis), _projected(readings, mean, basis)
 
 
@@ -151,21 +183,3 @@ def _projected(frames: Array, mean: Array, basis: Float32) -> Float32:
     projected: Float32 = np.concatenate([(block - mean) @ basis for block in blocks])
     projected /= np.maximum(np.linalg.norm(projected, axis=1, keepdims=True), 1e-12)
     return projected
-
-
-def warp(gains: Float32, step_costs: Array, omission_cost: float) -> Array:
-    """The state of each frame on the best path through one prompt, as the search would take it."""
-    places = np.arange(gains.shape[1])
-    scores = gains[0] - omission_cost * places
-    steps = np.zeros(gains.shape, np.int8)
-    options = np.full((len(step_costs), len(places)), -np.inf)
-    for frame in range(1, len(gains)):
-        for step, cost in enumerate(step_costs[: len(places)]):
-            options[step, step:] = scores[: len(places) - step] - cost
-        steps[frame] = options.argmax(axis=0)
-        scores = options.max(axis=0) + gains[frame]
-    path = np.empty(len(gains), int)
-    path[-1] = np.argmax(scores - omission_cost * places[::-1])
-    for frame in range(len(gains) - 1, 0, -1):
-        path[frame - 1] = path[frame] - steps[frame, path[frame]]
-    return path

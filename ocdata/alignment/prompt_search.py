@@ -17,13 +17,15 @@ BLOCK_FRAMES = 128
 MAX_STEP = 3  # the most states that one frame may move on
 IMPOSSIBLE = np.float32(-1e9)
 # In the unit of a frame's gain, which is about 1 where it matches.
-TAKE_COST = 2.0
-RETAKE_COST = 2.0
-SKIP_COST = 2.0
-COST_PER_SKIPPED = 0.3
-JUMP_COST = 9.0  # to go on anywhere in the list, as when a prompt is read again at the end
-FALSE_START_COST = 6.0
-OMISSION_COST = 0.8  # for each state left out at a prompt's beginning or end
+TAKE_COST = 8.0
+RETAKE_COST = 12.0
+SKIP_COST = 16.0
+COST_PER_SKIPPED = 1.0
+JUMP_COST = 50.0  # to go on anywhere in the list, as when a prompt is read again at the end
+FALSE_START_COST = 10.0
+MAX_FALSE_START = 0.75  # of a prompt's states
+OMISSION_COST = 1.5  # for each state left out at a prompt's beginning or end
+WORD_PAUSE_WEIGHT = 6.0
 BETWEEN, TAKE, FALSE_START = range(3)
 
 
@@ -38,7 +40,10 @@ class Chains:
 
     lengths: Array  # by prompt
     step_costs: Array  # (prompt, step), for a frame to move on by 0 to MAX_STEP states
-    pause_weights: Array  # by prompt: how much a pause inside it counts
+    is_one_word: Array  # by prompt: then it has no false starts, and rarely a pause
+    cost_scales: Array  # by prompt: a long one can gain more by chance, so it costs more to begin
+    expected_frames: Array  # by prompt, at the speaker's pace
+    length_weights: Array  # by prompt: the cost of a take that is e times as long or as short
 
 
 @dataclass(frozen=True)
@@ -55,12 +60,13 @@ class Passage(NamedTuple):
     first: int  # the numbers of its breaks
     last: int
     is_false_start: bool
-    gain: float
 
 
-def search(gains: Gains, chains: Chains, breaks: Breaks, advance: Advance) -> list[Passage]:
-    """The passages of the best path, in the order of time. `advance` is given frames."""
-    paths = _Paths(chains, len(breaks.frames))
+def search(
+    gains: Gains, chains: Chains, breaks: Breaks, advance: Advance
+) -> tuple[list[Passage], float]:
+    """The best path's passages in the order of time, and its score. `advance` is given frames."""
+    paths = _Paths(chains, breaks.frames)
     number_at = {int(frame): number for number, frame in enumerate(breaks.frames)}
     frames = int(breaks.frames[-1])
     for first in range(0, frames, BLOCK_FRAMES):
@@ -76,7 +82,15 @@ def search(gains: Gains, chains: Chains, breaks: Breaks, advance: Advance) -> li
             paths.scores += row
         advance(len(block))
     paths.end_prompts(len(breaks.frames) - 1, breaks.cut_costs[-1])
-    return paths.best()
+    return paths.best(), paths.best_score
+
+
+def search_backwards(gains: Gains, chains: Chains, breaks: Breaks, advance: Advance) -> float:
+    """The best score if the prompts were listed in reverse order."""
+    by_prompt = np.split(np.arange(chains.lengths.sum()), np.cumsum(chains.lengths)[:-1])
+    states = np.concatenate(by_prompt[::-1])
+    backwards = Chains(*(values[::-1] for values in vars(chains).values()))
+    return search(lambda frames: gains(frames).take(states, axis=1), backwards, breaks, advance)[1]
 
 
 class _Paths:
@@ -86,15 +100,19 @@ class _Paths:
     so that nothing is stored for a frame and a state.
     """
 
-    def __init__(self, chains: Chains, breaks: int) -> None:
-        prompts = len(chains.lengths)
+    def __init__(self, chains: Chains, break_frames: Array) -> None:
+        prompts, breaks = len(chains.lengths), len(break_frames)
+        self._chains, self._break_frames = chains, break_frames
         self._starts = np.cumsum(chains.lengths) - chains.lengths
         self._prompt = np.repeat(np.arange(prompts), chains.lengths)
         place = np.arange(len(self._prompt)) - self._starts[self._prompt]
         remaining = chains.lengths[self._prompt] - 1 - place
         self._late_costs = np.float32(OMISSION_COST) * place.astype(np.float32)
         self._early_costs = np.float32(OMISSION_COST) * remaining.astype(np.float32)
-        self._pause_weights = chains.pause_weights[self._prompt].astype(np.float32)
+        is_early = place < MAX_FALSE_START * chains.lengths[self._prompt]
+        in_word = chains.is_one_word[self._prompt]
+        self._false_start_bars = np.where(is_early & ~in_word, 0, IMPOSSIBLE).astype(np.float32)
+        self._pause_weights = np.where(in_word, WORD_PAUSE_WEIGHT, 1).astype(np.float32)
         self._step_costs = [
             np.where(place >= step, costs[self._prompt], -IMPOSSIBLE).astype(np.float32)
             for step, costs in enumerate(chains.step_costs.T)
@@ -102,7 +120,7 @@ class _Paths:
         self.scores = np.full(len(self._prompt), IMPOSSIBLE)
         self._began = np.zeros(len(self._prompt), np.int32)
         self._waiting = np.full(prompts + 1, IMPOSSIBLE)
-        self._waiting[0] = 0
+        self._waiting[0] = self.best_score = 0.0
         # By break: how each position was reached, and from which position each prompt was begun.
         self._kinds = np.zeros((breaks, prompts + 1), np.int8)
         self._firsts = np.zeros((breaks, prompts + 1), np.int32)
@@ -122,27 +140,25 @@ class _Paths:
         self.scores -= np.float32(cost) * self._pause_weights
 
     def end_prompts(self, number: int, cut_cost: float) -> None:
-        endings = (
-            (TAKE, slice(1, None), self.scores - self._early_costs),
-            (FALSE_START, slice(None, -1), self.scores - np.float32(FALSE_START_COST)),
-        )
-        for kind, positions, scores in endings:
-            best = np.maximum.reduceat(scores, self._starts)
-            is_best = scores == best[self._prompt]
-            began = np.maximum.reduceat(self._began * is_best, self._starts)
-            best -= np.float32(cut_cost)
-            is_better = best > self._waiting[positions]
-            self._waiting[positions][is_better] = best[is_better]
-            self._kinds[number, positions][is_better] = kind
-            self._firsts[number, positions][is_better] = began[is_better]
+        chains = self._chains
+        best, began = self._best_by_prompt(self.scores - self._early_costs)
+        frames = np.maximum(self._break_frames[number] - self._break_frames[began], 1)
+        best -= chains.length_weights * np.log(frames / chains.expected_frames) ** 2
+        self._arrive(number, TAKE, slice(1, None), best - cut_cost, began)
+        best, began = self._best_by_prompt(self.scores + self._false_start_bars)
+        best -= FALSE_START_COST * chains.cost_scales
+        self._arrive(number, FALSE_START, slice(None, -1), best - cut_cost, began)
         # Only differences count, and single precision keeps those best near zero.
         top = self._waiting.max()
+        self.best_score += float(top)
         self._waiting -= top
         self.scores -= top
 
     def begin_prompts(self, number: int, cut_cost: float) -> None:
-        scores, self._origins[number] = _best_origins(self._waiting)
-        begun = (scores - cut_cost - TAKE_COST).astype(np.float32)[self._prompt] - self._late_costs
+        scales = self._chains.cost_scales
+        scores, self._origins[number] = _best_origins(self._waiting, scales)
+        scores -= cut_cost + TAKE_COST * scales
+        begun = scores.astype(np.float32)[self._prompt] - self._late_costs
         self._began[begun > self.scores] = number
         np.maximum(self.scores, begun, out=self.scores)
 
@@ -156,12 +172,26 @@ class _Paths:
                 continue
             prompt = position - 1 if kind == TAKE else position
             first = int(self._firsts[number, position])
-            passages.append(Passage(prompt, first, number, bool(kind == FALSE_START), 0.0))
+            passages.append(Passage(prompt, first, number, bool(kind == FALSE_START)))
             number, position = first, int(self._origins[first, prompt])
         return passages[::-1]
 
+    def _best_by_prompt(self, scores: Array) -> tuple[Array, Array]:
+        """The best of each prompt's scores, and the break at which that path began."""
+        best = np.maximum.reduceat(scores, self._starts)
+        is_best = scores == best[self._prompt]
+        return best, np.maximum.reduceat(self._began * is_best, self._starts)
 
-def _best_origins(waiting: Array) -> tuple[Array, Array]:
+    def _arrive(
+        self, number: int, kind: int, positions: slice, scores: Array, began: Array
+    ) -> None:
+        is_better = scores > self._waiting[positions]
+        self._waiting[positions][is_better] = scores[is_better]
+        self._kinds[number, positions][is_better] = kind
+        self._firsts[number, positions][is_better] = began[is_better]
+
+
+def _best_origins(waiting: Array, scales: Array) -> tuple[Array, Array]:
     """For each prompt, the best score with which it can begin, and the position that gives it."""
     prompts = np.arange(len(waiting) - 1)
     tilted = waiting[:-1] + COST_PER_SKIPPED * prompts
@@ -169,9 +199,9 @@ def _best_origins(waiting: Array) -> tuple[Array, Array]:
     before = np.maximum.accumulate(np.where(tilted == best_before, prompts, 0))
     options = [
         (waiting[:-1], prompts),
-        (waiting[1:] - RETAKE_COST, prompts + 1),
-        (best_before - COST_PER_SKIPPED * prompts - SKIP_COST, before),
-        (np.full(len(prompts), waiting.max() - JUMP_COST), np.full(len(prompts), waiting.argmax())),
+        (waiting[1:] - RETAKE_COST * scales, prompts + 1),
+        (best_before - COST_PER_SKIPPED * prompts - SKIP_COST * scales, before),
+        (waiting.max() - JUMP_COST * scales, np.full(len(prompts), waiting.argmax())),
     ]
     scores, origins = (np.array(values) for values in zip(*options, strict=True))
     chosen = scores.argmax(axis=0)

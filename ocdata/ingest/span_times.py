@@ -3,14 +3,17 @@
 import re
 from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
+from typing import TypeVar
 
-from ocdata.audio.decode import decode
+from ocdata.audio.decode import decode, sample_rate_of
 from ocdata.audio.sound import BadAudio
 from ocdata.ingest.span_headers import Unit
 from ocdata.tables.dates import possible_dates
 from ocdata.tables.numbers import CLOCK, parse_number, parse_seconds
 from ocdata.tables.sheet import Row
 from ocdata.tables.values import THOUSANDS_OR_DECIMALS
+
+T = TypeVar("T")
 
 SECONDS_IN = {"s": 1, "sec": 1, "ms": 1e-3, "msec": 1e-3, "us": 1e-6, "ns": 1e-9, "min": 60}
 FILE_END = ("end", "nat")  # the second is audformat's
@@ -28,26 +31,24 @@ class AudioFacts:
 
     def __init__(self, paths: Mapping[Row, Path]) -> None:
         self._paths = paths
-        self._known: dict[Path, tuple[int, float] | None] = {}
+        self._sample_rates: dict[Path, int | None] = {}
+        self._seconds: dict[Path, float | None] = {}
 
     def sample_rate(self, row: Row) -> int | None:
-        facts = self._of(row)
-        return facts[0] if facts else None
+        return self._of(row, self._sample_rates, sample_rate_of)
 
     def seconds(self, row: Row) -> float | None:
-        facts = self._of(row)
-        return facts[1] if facts else None
+        return self._of(row, self._seconds, lambda path: decode(path).sound.seconds)
 
-    def _of(self, row: Row) -> tuple[int, float] | None:
+    def _of(self, row: Row, known: dict[Path, T | None], read: Callable[[Path], T]) -> T | None:
         if (path := self._paths.get(row)) is None:
             return None
-        if path not in self._known:
+        if path not in known:
             try:
-                sound = decode(path).sound
-                self._known[path] = sound.sample_rate, sound.seconds
+                known[path] = read(path)
             except (BadAudio, OSError):
-                self._known[path] = None  # it is refused by name when its audio is read
-        return self._known[path]
+                known[path] = None  # it is refused by name when its audio is read
+        return known[path]
 
 
 def read_time(cell: str, unit: Unit | None, sample_rate: Callable[[], int | None]) -> float | None:

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
+
 from ocdata.alignment.lexicon import Lexicon, entries_for
 from ocdata.alignment.prompt_finding import find_prompts
 from ocdata.alignment.prompt_matching import Template
@@ -14,6 +16,7 @@ from ocdata.audio.channels import choose_channel, usable_cut
 from ocdata.audio.decode import decode
 from ocdata.audio.mono_file import decode_mono
 from ocdata.audio.sound import BadAudio, Span
+from ocdata.core.arrays import Array
 from ocdata.core.digests import file_digest, value_digest
 from ocdata.core.errors import Problem, Refusal
 from ocdata.core.progress import with_progress
@@ -25,6 +28,8 @@ from ocdata.segmentation.prompts import Prompt
 
 MAX_HOURS = 3
 VERSION = 1  # of the method: raise it whenever the same input would give other cuts
+SHORT_LIST_WORDS = 40
+SPARE_TEXT = "1984, 57, 312, 6, 29, 740, 11, 65"  # varied sounds in any language
 NOT_FOUND, BROKEN_OFF, NO_TEXT = "not found", "begun, but broken off", "no text to search for"
 
 
@@ -69,7 +74,7 @@ class Cutter:
         speech = speech_of(mono.samples, self._encoder, self.workers, f"Analysing {audio.name}")
         seconds, channel = mono.seconds, mono.channel
         del mono
-        found = find_prompts(speech, [template for _, template in templates])
+        found = find_prompts(speech, [template for _, template in templates], self._spare)
         takes: Counter[str] = Counter()
         segments = []
         for take in found.takes:
@@ -77,7 +82,7 @@ class Cutter:
             takes[stimulus] += 1
             last = int(seconds * 10**DECIMALS) / 10**DECIMALS
             times = round(take.start, DECIMALS), min(round(take.end, DECIMALS), last)
-            confidence = round(take.confidence, 2)
+            confidence = take.confidence
             segments.append(Written(*times, stimulus, takes[stimulus], confidence, take.check))
         reasons = {stimulus: NOT_FOUND for stimulus, _ in templates}
         reasons |= {templates[prompt][0]: BROKEN_OFF for prompt in found.begun}
@@ -94,15 +99,23 @@ class Cutter:
             raise ModelUnavailable(error.reason, remedy) from None
 
     @cached_property
+    def _readings(self) -> dict[str, Array]:
+        spoken = [p.text for p in self.prompts if p.can_be_found and p.held_sound is None]
+        if not spoken:
+            return {}
+        if sum(len(words_of(text)) for text in set(spoken)) < SHORT_LIST_WORDS:
+            spoken.append(SPARE_TEXT)
+        texts = list(dict.fromkeys(spoken))
+        return reading_frames(texts, self.language, self.lexicon, self._encoder, self.workers)
+
+    @property
+    def _spare(self) -> Array:
+        return self._readings.get(SPARE_TEXT, np.empty((0, self._encoder.width), np.float16))
+
+    @cached_property
     def _templates(self) -> list[tuple[str, Template]]:
         """With its stimulus, for each prompt that can be searched for."""
-        spoken = [p.text for p in self.prompts if p.can_be_found and p.held_sound is None]
-        readings = {}
-        if spoken:
-            texts = list(dict.fromkeys(spoken))
-            readings = reading_frames(
-                texts, self.language, self.lexicon, self._encoder, self.workers
-            )
+        readings = self._readings
         templates = []
         for prompt in self.prompts:
             if prompt.held_sound is not None:

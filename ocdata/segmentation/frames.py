@@ -13,9 +13,10 @@ from ocdata.core.parallel import in_threads
 from ocdata.core.progress import with_progress, with_time_estimate
 from ocdata.features.preprocessing import resample
 from ocdata.features.pretrained.encoders import Encoder
-from ocdata.features.pretrained.forward import layers_frames
+from ocdata.features.pretrained.forward import layer_frames
 from ocdata.features.pretrained.networks import quietly
 
+LAYER_DEPTH = 2 / 3  # lower layers follow the voice and the distortion more than the words
 CONTEXT_FRAMES = 4  # of the pause on each side of a stretch
 MIN_WINDOW_FRAMES, MAX_WINDOW_FRAMES = 200, 500
 POOLED_FRAMES = 2
@@ -103,8 +104,8 @@ def _pooled_frames(
     samples = blocks[window].ravel()
     samples = np.pad(samples - samples.mean(), (encoder.span - encoder.hop + 1) // 2)
     samples *= np.float32(0.1 / max(float(samples.std()), 1e-9))
-    layers = layers_frames(encoder, samples, _layers(encoder))
-    frames = np.sum([one / np.linalg.norm(one, axis=1, keepdims=True) for one in layers], axis=0)
+    frames = layer_frames(encoder, samples, round(LAYER_DEPTH * encoder.top_layer))
+    frames /= np.maximum(np.linalg.norm(frames, axis=1, keepdims=True), 1e-12)
     speech = np.flatnonzero(stretch_of[window] >= 0)
     if not len(speech):
         return frames[:0].astype(np.float16), speech
@@ -114,7 +115,3 @@ def _pooled_frames(
     sizes = np.diff(firsts, append=len(speech))[:, np.newaxis]
     pooled = np.add.reduceat(frames[speech], firsts) / sizes
     return pooled.astype(np.float16), window[speech[firsts]]
-
-
-def _layers(encoder: Encoder) -> list[int]:
-    return sorted({encoder.top_layer // 3, encoder.top_layer // 2})

@@ -1,0 +1,177 @@
+"""`oc segment` from a long recording to the study. The speech is synthetic, unless it says so."""
+
+import numpy as np
+import parselmouth
+import pytest
+import soundfile
+import soxr
+from parselmouth.praat import call
+from support import DATA, needs_real_data, snapshot, voice, write_text
+
+import ocdata
+from benchmarks.segment_accuracy import segments_of, tally
+from benchmarks.segment_recordings import (
+    SAMPLE_RATE,
+    Event,
+    Visit,
+    dutch_halves,
+    is_cut_right,
+    items_of,
+    record,
+    trimmed,
+)
+from ocdata.segmentation import cutter
+
+TEXTS = {
+    "vowel": "aaa",
+    "z1": "De bakker verkoopt vers brood.",
+    "y2": "Morgen gaan wij naar het strand.",
+    "x3": "Zij schildert de muur groen.",
+    "w4": "ziekenhuis",
+    "v5": "De bakker verkoopt vers brood.",
+    "talk": "",
+}
+
+
+def spoken(text, variant="f3", words_a_minute=190):
+    reading = ocdata.synthesise(text, "nl", variant=variant, words_a_minute=words_a_minute)
+    return trimmed(soxr.resample(reading.samples, reading.sample_rate, SAMPLE_RATE))
+
+
+def write_visit(path, *parts):
+    """Each part is a stimulus or None, its samples, and the pause after it. Returns the events."""
+    events, pieces = [], [np.zeros(SAMPLE_RATE // 2)]
+    for stimulus, samples, pause in parts:
+        start = sum(map(len, pieces)) / SAMPLE_RATE
+        events.append(Event("", stimulus, start, start + len(samples) / SAMPLE_RATE))
+        pieces += [samples, np.zeros(round(pause * SAMPLE_RATE))]
+    samples = np.concatenate(pieces)
+    noise = np.random.default_rng(len(samples)).normal(0, 0.002, len(samples))
+    soundfile.write(path, samples + noise, SAMPLE_RATE)
+    return events
+
+
+def write_list(folder):
+    rows = (f"{stimulus},{text}" for stimulus, text in TEXTS.items())
+    return write_text(folder / "list.csv", "stimulus,text", *rows)
+
+
+def test_a_visit_from_the_long_recording_to_the_study(tmp_path, oc, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    study = ocdata.create_study(tmp_path / "study", language="nl")
+    ocdata.ingest_files(study, stimuli=write_list(tmp_path))
+    with_pause = np.concatenate([spoken("Zij schildert"), np.zeros(16000), spoken("de muur groen")])
+    events = write_visit(
+        tmp_path / "PT1_pre.wav",
+        ("vowel", trimmed(voice(1, 1.5)), 0.6),
+        ("z1", spoken(TEXTS["z1"]), 0.2),
+        ("z1", spoken(TEXTS["z1"], words_a_minute=120), 0.5),
+        (None, spoken("Prima, sla die over.", "m3"), 0.3),
+        (None, spoken("Zij schil"), 0.5),
+        ("x3", with_pause, 0.2),
+        ("w4", spoken(TEXTS["w4"]), 0.5),
+        ("v5", spoken(TEXTS["v5"], words_a_minute=160), 0.5),
+    )
+    before = snapshot(study.root)
+    result = oc("segment", "PT1_pre.wav", "--out", "cuts", "--json").json
+    assert snapshot(study.root) == before
+    segments = [ocdata.Segment(**segment) for segment in result["segments"]]
+    takes = [event for event in events if event.stimulus]
+    assert [is_cut_right(*pair, events) for pair in zip(segments, takes, strict=True)] == [True] * 6
+    assert [segment.take for segment in segments] == [1, 1, 2, 1, 1, 1]
+    assert result["missing"] == [
+        {"file": "PT1_pre.wav", "stimulus": "y2", "reason": "not found"},
+        {"file": "PT1_pre.wav", "stimulus": "talk", "reason": "no text to search for"},
+    ]
+
+    textgrid = parselmouth.read("cuts/PT1_pre.TextGrid")
+    second_take = call(textgrid, "Get interval at time", 1, takes[2].start + 0.5)
+    call(textgrid, "Set interval text", 1, second_take, "")
+    call(textgrid, "Save as short text file", "cuts/PT1_pre.TextGrid")
+    corrected = snapshot(tmp_path / "cuts")
+    again = oc("segment", "PT1_pre.wav", "--out", "cuts")
+    assert "5 of 7 prompts found, 1 retake" in again.out and "Not found: y2" in again.out
+    assert "your corrections are kept" in again.err
+    write_text(tmp_path / "other.txt", "Een andere zin.")
+    refused = oc("segment", "PT1_pre.wav", "--out", "cuts", "--stimuli", "other.txt")
+    assert refused.status == 1 and "holds your corrections" in refused.err
+    assert snapshot(tmp_path / "cuts") == corrected
+
+    command = "ingest --recordings cuts/segments.csv --pattern '{speaker}_{visit}'"
+    assert again.err.endswith(f"{command}\n")
+    assert oc(*command.replace("'", "").split()).status == 0
+    filed = study.recordings()[["speaker", "visit", "stimulus"]].to_numpy().tolist()
+    assert sorted(filed) == [["PT1", "pre", name] for name in ("v5", "vowel", "w4", "x3", "z1")]
+
+
+def test_other_speech_noise_and_silence_give_nothing(tmp_path):
+    others = ["Het regent al de hele week.", "Wilt u koffie of thee?", "Dank u wel, tot ziens."]
+    write_visit(tmp_path / "talk.wav", *((None, spoken(text), 0.5) for text in others))
+    write_visit(tmp_path / "noise.wav", (None, np.zeros(0), 3))
+    soundfile.write(tmp_path / "silence.wav", np.zeros(SAMPLE_RATE), SAMPLE_RATE)
+    result = ocdata.segment_recordings(
+        None, tmp_path, tmp_path / "cuts", stimuli=write_list(tmp_path), language="nl"
+    )
+    assert (result.segments, len(result.missing)) == ([], 3 * len(TEXTS))
+
+
+@needs_real_data
+def test_real_dutch_sentences_that_are_degraded_and_slow(tmp_path):
+    own, other = dutch_halves(DATA, "development")
+    items = items_of(DATA / "dutch", own["nathalie"][1:7])
+    items[2] = items[2]._replace(samples=None)
+    remarks = [item.samples for item in items_of(DATA / "dutch", other["flemishguy"][:3])]
+    visit = record(Visit("visit", "nl", items), remarks, 3, is_degraded=True)
+    counts = tally(visit, segments_of(visit, tmp_path, jobs=1))
+    assert counts["prompts right"] == counts["prompts"] >= 4
+    assert counts["named"] == counts["skipped"] >= 1
+
+
+@pytest.fixture
+def cut(tmp_path, oc, study):
+    """Runs the command on a second of sound, with what it needs unless that is left out."""
+    soundfile.write(tmp_path / "visit.wav", voice(1, 1), SAMPLE_RATE)
+
+    def run(*more, audio="visit.wav", without=None):
+        options = {
+            "--stimuli": write_list(tmp_path),
+            "--language": "nl",
+            "--out": tmp_path / "cuts",
+        }
+        words = [word for pair in options.items() if pair[0] != without for word in pair]
+        return oc("segment", tmp_path / audio, *words, *more)
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("without", "message"),
+    [("--stimuli", "Give the list with --stimuli"), ("--language", "as in --language nl")],
+)
+def test_it_needs_a_list_and_a_language(cut, without, message):
+    result = cut(without=without)
+    assert result.status == 2 and message in result.err
+
+
+def test_it_needs_the_extra(cut, monkeypatch):
+    monkeypatch.setattr("ocdata.core.extras.find_spec", lambda name: None)
+    assert 'needs the "pretrained" extra' in cut().err
+
+
+def test_audio_that_cannot_be_cut_is_refused_before_any_work(cut, tmp_path, monkeypatch):
+    stereo = np.column_stack([voice(1, 1), voice(2, 1)])
+    soundfile.write(tmp_path / "stereo.wav", stereo, SAMPLE_RATE)
+    assert "Choose one with --channel" in cut(tmp_path / "stereo.wav").err
+    assert "there is no such file" in cut(audio="absent.wav").err
+    assert "cannot be decoded" in cut(audio="list.csv").err
+    monkeypatch.setattr(cutter, "MAX_HOURS", 1e-4)
+    assert "Split it" in cut().err
+    assert not (tmp_path / "cuts").exists()
+
+
+@pytest.mark.parametrize("name", ["visit.TextGrid", "segments.csv"])
+def test_a_file_of_the_users_is_never_overwritten(cut, tmp_path, name):
+    (tmp_path / "cuts").mkdir()
+    own = write_text(tmp_path / "cuts" / name, "mine")
+    assert "would be overwritten" in cut().err
+    assert own.read_text() == "mine\n"
