@@ -14,7 +14,7 @@ from ocdata.alignment.speech_stretches import Speech
 from ocdata.core.arrays import Array
 from ocdata.core.progress import Advance, progress_step
 
-PASSES = 3
+MAX_SEARCHES = 4
 SAMPLED_TAKES = 16
 PACES = (0.2, 1.5)
 # By how much likelier the right text is than another: the share of that which a frame needs.
@@ -39,11 +39,12 @@ def find_prompts(speech: Speech, templates: Sequence[Template], spare: Array) ->
     if not len(speech.frames) or not templates:
         return Found()
     finder = _Finder(speech, templates, spare)
-    with progress_step("Finding the prompts", (PASSES + 1) * len(speech.frames)) as advance:
+    with progress_step("Finding the prompts", MAX_SEARCHES * len(speech.frames)) as advance:
         finder.search(advance)
-        if not finder.is_a_reading_of_the_list(advance):
+        is_certain = finder.typical_match() >= CERTAIN_MATCH
+        if not is_certain and not finder.is_a_reading_of_the_list(advance):
             return finder.held_sounds_alone()
-        for _ in range(PASSES - 1):
+        for _ in range(1 if is_certain else 2):
             finder.learn()
             finder.search(advance)
     return finder.result()
@@ -65,20 +66,21 @@ class _Finder:
         self._held = [p for p in passages if self._templates[p.prompt].held_sound is not None]
         self._read = [self._warped(p) for p in passages if p not in self._held]
 
+    def typical_match(self) -> float:
+        takes = self._takes()
+        if not takes:
+            return 0.0
+        other_text = self._other_text(takes)
+        return float(np.median([take.match(other_text) for take in takes]))
+
     def is_a_reading_of_the_list(self, advance: Advance) -> bool:
         """Any speech is a little like some prompt, and severely distorted speech no more so.
 
         But only a reading of the list fits it better than it fits the list in reverse order.
         """
         takes = self._takes()
-        if not takes:
-            return False
-        other_text = self._other_text(takes)
-        match = np.median([take.match(other_text) for take in takes])
-        if match >= CERTAIN_MATCH:
-            return True
         if len({take.passage.prompt for take in takes}) < MIN_ORDERED_TAKES:
-            return bool(match >= LIKELY_MATCH)
+            return self.typical_match() >= LIKELY_MATCH
         chains = self._matcher.chains()
         backwards = search_backwards(self._matcher.gains, chains, self._places.breaks, advance)
         scales = np.minimum(chains.cost_scales[[take.passage.prompt for take in takes]], 1)
