@@ -152,13 +152,14 @@ def between_groups(
         if not in_spread:
             return None
     overlap = max(_share_within(x, y), _share_within(y, x))
+    is_far_apart = size.low > 1 or size.high < -1  # a few speakers often miss each other by chance
     return Imbalance(
         covariate=each.name,
         between=names,
         size=size,
         means=means,
         in_spread=in_spread,
-        hardly_overlaps=is_clear and overlap < SMALL_OVERLAP,
+        hardly_overlaps=overlap < SMALL_OVERLAP and is_far_apart,
     )
 
 
