@@ -4,6 +4,7 @@ A speech model cannot say: it normalises away whatever does not change.
 """
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -25,6 +26,7 @@ BAND_RISES = {
     "m": (-24, -17),
     "s": (5, 10),
 }
+SHIFT_COST, MAX_SHIFTS_TRIED = 0.5, 50
 SPELLINGS = {
     "a": "a+|ä+|æ+|\u0251+",
     "i": "i+e*|y+|ü+",
@@ -57,9 +59,25 @@ def sound_named(spelling: str) -> str:
     return next((sound for sound, form in SPELLINGS.items() if re.fullmatch(form, letters)), "")
 
 
-def unlikeness(levels: Array, sounds: list[str]) -> Array:
-    """For each sound, how many dB less like the stretch it is than the likest. 0 if unknown."""
-    rises = np.diff(np.median(levels, axis=0))[:2]
-    distances = {s: float(np.linalg.norm(rises - BAND_RISES[s])) for s in filter(None, sounds)}
-    nearest = min(distances.values(), default=0)
-    return np.array([distances.get(sound, nearest) - nearest for sound in sounds])
+def unlikeness(stretches: Sequence[Array], sounds: Sequence[str]) -> Array:
+    """(stretch, sound): how many dB less alike they are than the likest sound is. 0 if unknown.
+
+    The stretches are given by their levels. What the microphone adds to all of them is taken off.
+    """
+    result = np.zeros((len(stretches), len(sounds)))
+    known = sorted(set(filter(None, sounds)))
+    if not known or not len(stretches):
+        return result
+    rises = np.array([np.diff(np.median(levels, axis=0))[:2] for levels in stretches])
+    differences = rises[:, np.newaxis] - np.array([BAND_RISES[sound] for sound in known])
+
+    def cost(shift: Array) -> float:
+        distances = np.linalg.norm(differences - shift, axis=2).min(axis=1)
+        return float(distances.sum() + SHIFT_COST * np.linalg.norm(shift))
+
+    shift = min(differences[:MAX_SHIFTS_TRIED].reshape(-1, 2), key=cost)
+    distances = np.linalg.norm(differences - shift, axis=2)
+    for column, sound in enumerate(sounds):
+        if sound:
+            result[:, column] = distances[:, known.index(sound)] - distances.min(axis=1)
+    return result

@@ -22,6 +22,7 @@ WEAK_MATCH = "weak match", (0.0, 0.45, 0.8)
 WEAKER_MATCH = "weak match", (0.3, 0.68, 1.0)  # as a share of the typical one
 EXTRA_SOUND = "may hold other sound", (-0.3, 0.3, 0.8)  # likewise, of its worst part
 OMITTED = "may be incomplete", (20, 5, 0)  # states left out at its ends
+UNUSUAL_LENGTH = "unusually long or short", (2.5, 1.5, 1.0)  # times, for its text and speaker
 NO_PAUSE = "no pause at the cut", (0, 0.09, 0.25)  # seconds
 OTHER_VOICE = "may be another voice", (8, 4, 2)  # spreads of the takes' spectra
 UNSTEADY = "not steady", (-0.2, 0.4, 1.0)
@@ -52,10 +53,14 @@ def checked_takes(
     if kept := _said(read):
         typical = max(float(np.quantile([one.match(other_text) for one in kept], 0.7)), 0.1)
         kept = [one for one in kept if one.match(other_text) >= MIN_SHARE_OF_TYPICAL * typical]
-        for one, distance in zip(kept, _voice_distances(speech, kept), strict=True):
+        lengths = np.log([len(one.path) / one.states for one in kept] or [1])
+        factors = np.exp(np.abs(lengths - np.median(lengths)))
+        distances = _voice_distances(speech, kept)
+        for number, one in enumerate(kept):
             ratings[one.passage] = [
                 *_text_ratings(one, places, other_text, typical),
-                _rated(OTHER_VOICE, distance),
+                _rated(UNUSUAL_LENGTH, factors[number]),
+                _rated(OTHER_VOICE, distances[number]),
             ]
     for passage in held:
         stretches = speech.stretch_of[places.frames(passage.first, passage.last)]

@@ -153,10 +153,10 @@ class Matcher:
         sounds = [t.held_sound for t in self._templates if t.held_sound is not None]
         gains = np.repeat(self.steadiness[:, np.newaxis], len(sounds), axis=1)
         frames = np.bincount(speech.stretch_of, minlength=len(gains))
-        for number in np.flatnonzero(self.steadiness > 0):
-            distances = unlikeness(speech.levels[slice(*speech.stretches[number])], sounds)
-            costs = np.minimum(UNLIKENESS_COST * distances, MAX_UNLIKENESS_COST)
-            gains[number] -= costs / max(frames[number], 1)
+        held = np.flatnonzero(self.steadiness > 0)
+        distances = unlikeness([speech.levels[a:b] for a, b in speech.stretches[held]], sounds)
+        costs = np.minimum(UNLIKENESS_COST * distances, MAX_UNLIKENESS_COST)
+        gains[held] -= costs / frames[held, np.newaxis]
         return gains
 
 

@@ -12,7 +12,8 @@ BAND_EDGES_HZ = (120, 500, 1500, 3500, 7600)  # a fricative or a murmur shows in
 BLOCK_STEPS = 3000
 SILENT_DB = -120.0
 FLOOR_STEPS = 9
-FLOOR_SECONDS = 30  # longer than a held vowel, and short enough to follow a fan that starts
+FLOOR_SECONDS = 30  # short enough to follow a fan that starts
+MAX_FLOOR_RISE_DB = 15.0  # or a vowel that is held for as long would pass for the room
 ABOVE_FLOOR_DB = 7.0
 CLEARLY_ABOVE_FLOOR_DB = 12.0
 UNDER_SPEECH_DB = 32.0
@@ -91,6 +92,9 @@ def _noise_floor(levels: Array) -> Array:
     smooth = smoothed_levels(levels, FLOOR_STEPS)
     quietest = np.minimum.reduceat(smooth, np.arange(0, len(smooth), second))
     floor = percentile_filter(quietest, 15, size=(FLOOR_SECONDS, 1), mode="reflect")
+    audible = quietest[quietest.max(axis=1) > SILENT_DB + MAX_FLOOR_RISE_DB]
+    if len(audible):
+        floor = np.minimum(floor, np.percentile(audible, 2, axis=0) + MAX_FLOOR_RISE_DB)
     return np.repeat(floor, second, axis=0)[: len(levels)]
 
 
