@@ -1,6 +1,6 @@
 """How like each frame of a recording is to each frame of the prompts' synthetic readings."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -13,14 +13,13 @@ from ocdata.core.arrays import Array, Float32
 COMPONENTS = 128
 BLOCK_FRAMES = 4096
 MIN_GAIN = -1.5  # so that a cough or a misread word costs little more than any other
-STEP_WEIGHT = 1.0
 FIRST_THRESHOLD = 0.8
 USUAL_PACE, USUAL_FRAMES = 0.65, 80
 MAX_COST_SCALE, HELD_COST_SCALE = 1.4, 0.25
 FIRST_LENGTH_WEIGHT, LENGTH_WEIGHT = 5.0, 20.0  # before and after the pace is known
 STEADY = 0.5
 HELD_STATES = 8
-UNLIKENESS_COST, MAX_UNLIKENESS_COST = 0.5, 7.0  # for each dB, and for a whole stretch
+UNLIKENESS_COST, MAX_UNLIKENESS_COST = 0.5, 12.0  # for each dB, and for a whole stretch
 OTHER_TEXTS = 4
 CEILING_STATES = 300
 RIDGE_FRAMES = 6000  # so many frames of a speaker count as much as leaving them as they are
@@ -77,7 +76,7 @@ class Matcher:
         steps = np.arange(MAX_STEP + 1)
         chances = self._pace**steps / np.cumprod(np.maximum(steps, 1))
         costs = -np.log(chances)
-        relative: Array = STEP_WEIGHT * (costs - costs.min())
+        relative: Array = costs - costs.min()
         return relative
 
     def chains(self) -> Chains:
@@ -110,13 +109,13 @@ class Matcher:
         likeness: Float32 = self._frames[frames] @ states.T
         return likeness
 
-    def likeness_to_others(self, frames: slice, prompt: int) -> list[Float32]:
+    def likeness_to_others(self, frames: slice, prompt: int) -> Iterator[Float32]:
         """As `likeness`, for equally long runs of states that start elsewhere in the list."""
         own = np.count_nonzero(~self._is_held_state[: self._starts[prompt]])
         total, length = len(self._all_read), self._lengths[prompt]
         shifts = np.linspace(length / 2, total - length / 2, OTHER_TEXTS + 2)[1:-1].astype(int)
         runs = ((own + shift + np.arange(length)) % total for shift in shifts)
-        return [self._frames[frames] @ self._all_read[run].T for run in runs]
+        return (self._frames[frames] @ self._all_read[run].T for run in runs)
 
     def ceiling(self, frames: slice) -> Float32:
         """Each frame's likeness to the likest of many states. It is low for distorted speech."""

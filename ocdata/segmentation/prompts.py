@@ -16,7 +16,7 @@ from ocdata.tables.sheet import Row, Sheet
 from ocdata.tables.text import clean, natural_order, slug
 
 MAX_PROMPTS = 1000
-MAX_WORDS = 12_000
+MAX_WORDS, MAX_WORDS_A_PROMPT = 12_000, 600
 TEXT_SUFFIXES = (".txt", ".text", "")
 # Over prompts or over their IDs: the cells show which.
 EITHER = re.compile(r"(sentence|zin|zinnen|satz|prompt|word|woord|wort|item|phrase|utterance)s?")
@@ -154,6 +154,12 @@ def _checked(prompts: list[Prompt], name: str) -> list[Prompt]:
             f"{name} has no texts, so oc does not know what was read.\nGive a table with the "
             "columns stimulus and text, with `stimuli`."
         )
+    for prompt in prompts:
+        if len(prompt.text.split()) > MAX_WORDS_A_PROMPT:
+            raise OcError(
+                f"{name}: {prompt.stimulus} has over {MAX_WORDS_A_PROMPT} words. Divide it into "
+                "sentences or paragraphs."
+            )
     words = sum(len(prompt.text.split()) for prompt in prompts)
     if len(prompts) > MAX_PROMPTS or words > MAX_WORDS:
         message = (

@@ -57,6 +57,7 @@ def test_each_line_is_a_prompt(tmp_path_factory, texts):
     [
         (["stimulus,text", "s1,One two", "s1,Three four"], "row 3.*has another text above"),
         (["stimulus,text", ",One"], "row 2.*it is empty"),
+        (["stimulus,text", "s1," + "word " * 601], "s1 has over 600 words"),
         (["stimulus,text"], "holds no prompts"),
         (["stimulus,source", "s1,story"], "has no texts"),
         (["stimulus,text", *(f"s{n},word" for n in range(MAX_PROMPTS + 1))], "1,001 prompts"),
