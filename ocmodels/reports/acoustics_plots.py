@@ -28,8 +28,8 @@ def draw_acoustics_of_visits(
     if known := [
         (names.index(s.phone), s.controls) for s in last.sibilants if isfinite(s.controls)
     ]:
-        style: dict[str, Any] = {"color": GREY, "markersize": 40, "markeredgewidth": 2}
-        sibilant_axes.plot(*zip(*known, strict=True), "_", label=CONTROLS, **style)
+        places, centres_hz = np.transpose(known)
+        sibilant_axes.hlines(centres_hz, places - 0.25, places + 0.25, GREY, label=CONTROLS)
     for number, (label, acoustics) in enumerate(visits.items()):
         _draw_triangle(vowel_axes, acoustics, label=label, **line(number))
         points = np.reshape([(vowel.f2, vowel.f1) for vowel in acoustics.vowels], (-1, 2))
@@ -77,7 +77,9 @@ def _shift(number: int, total: int) -> float:
 
 def _finish(vowel_axes: Axes, sibilant_axes: Axes, sibilants: Sequence[str]) -> None:
     vowel_axes.set(xlabel="F2 (Hz): front to back", ylabel="F1 (Hz): open to close")
-    vowel_axes.set_title("Vowel space, with the triangle of /i/, /a/ and /u/", loc="left")
+    has_triangle = bool(vowel_axes.get_legend_handles_labels()[0])
+    title = "Vowel space, with the triangle of /i/, /a/ and /u/" if has_triangle else "Vowel space"
+    vowel_axes.set_title(title, loc="left")
     vowel_axes.margins(0.12)
     vowel_axes.invert_xaxis()
     vowel_axes.invert_yaxis()
@@ -88,7 +90,7 @@ def _finish(vowel_axes: Axes, sibilant_axes: Axes, sibilants: Sequence[str]) -> 
     for axes in (vowel_axes, sibilant_axes):
         handles, labels = axes.get_legend_handles_labels()
         if once := dict(zip(labels, handles, strict=True)):
-            axes.legend(once.values(), once, fontsize=8, markerscale=0.7)
+            axes.legend(once.values(), once, fontsize=8)
         elif not axes.lines:
             axes.text(0.5, 0.5, "Too few were read", ha="center", transform=axes.transAxes)
             axes.set(xticks=[], yticks=[])
