@@ -60,7 +60,7 @@ def _sentences(found: Statistics, dataset: ocdata.Dataset, cite: Citations) -> I
             "groups": "groups of about equal size did not overlap at all",
             "visits": "all speakers changed in the same direction",
         }
-        yield f"Where {unanimous[found.kind]}, that counted as confirmation on ranks."
+        yield f"Where {unanimous[found.kind]}, the p on ranks was not adjusted."
     yield (
         f"We used oc {version('oc')}, SciPy {version('scipy')} {cite('scipy')} and statsmodels "
         f"{version('statsmodels')} {cite('statsmodels')}."

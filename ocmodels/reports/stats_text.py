@@ -170,10 +170,13 @@ def verdict(found: Statistics) -> list[str]:
             "none: the intervals say how large one could be."
         )
     if unconfirmed := [row for row in tested if _is_unconfirmed(row)]:
-        doubt = "it does not hold on ranks, so a few extreme speakers may be behind it"
+        sentence = (
+            "? Not counted as significant, because it does not hold on ranks: a few extreme "
+            "speakers may be behind it, or there are too few speakers."
+        )
         if any(row.p_dropout is not None for row in unconfirmed):
-            doubt += ", or it does not hold when missed visits are allowed for"
-        sentences.append(f"? Not counted as significant: {doubt}.")
+            sentence += " Or it does not hold when missed visits are allowed for."
+        sentences.append(sentence)
     untested: dict[str, list[str]] = {}
     has_several = len({comparison(row) for row in found.rows}) > 1 and found.kind != "correlation"
     for row in found.rows:

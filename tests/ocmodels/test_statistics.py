@@ -300,6 +300,16 @@ def test_change_over_visits_equals_pingouin(speakers):
     assert [len(sample.values) for sample in found.samples["x"]] == [13, 14, 12]
 
 
+@pytest.mark.parametrize(("size", "is_significant"), [(5, False), (6, True)])
+def test_a_change_in_all_of_six_patients_is_significant_among_many_measures(
+    speakers, size, is_significant
+):
+    before = speakers[:size].assign(visit="pre")
+    after = before.assign(visit="post", x=before["x"] + 5 + before["y"] / 2, y=before["z"], z=1)
+    row = analysed(pd.concat([before, after], ignore_index=True), "visit", "xyz").rows[0]
+    assert row.p_adjusted < 0.001 and row.significant == is_significant
+
+
 def test_visits_named_by_date_are_numbered_in_the_order_of_time(speakers):
     first = speakers.assign(visit=[f"{day + 1}-11-2020" for day in speakers.index % 28])
     second = speakers.assign(visit="20-02-2021", x=speakers["x"] + speakers["z"])

@@ -10,6 +10,7 @@ from scipy import stats
 
 import ocdata
 from ocdata import Array, OcError, UsageError, count, listing
+from ocmodels.evaluation.intervals import ALPHA
 from ocmodels.evaluation.positive_class import ordered_classes
 from ocmodels.measures.statistics import inference
 from ocmodels.measures.statistics.covariates import (
@@ -211,14 +212,16 @@ def _unadjusted(row: Statistic) -> Statistic:
     difference = inference.welch(x, y)
     x_ranks, y_ranks = np.split(inference.ranks(np.r_[x, y]), [len(x)])
     are_alike_in_size = max(len(x), len(y)) <= MAX_SIZE_RATIO * min(len(x), len(y))
+    are_apart = bool(x.min() > y.max() or x.max() < y.min())
+    p_ranks = float(stats.mannwhitneyu(x_ranks, y_ranks).pvalue)
     return replace(
         row,
         effect=inference.hedges_g(difference, x, y),
         difference=difference.estimate,
         p=difference.p,
-        p_ranks=float(stats.mannwhitneyu(x_ranks, y_ranks).pvalue),
+        p_ranks=p_ranks,
         ranks_agree=bool((x_ranks.mean() - y_ranks.mean()) * difference.value > 0),
-        is_unanimous=are_alike_in_size and bool(x.min() > y.max() or x.max() < y.min()),
+        is_unanimous=are_alike_in_size and are_apart and p_ranks < ALPHA,
     )
 
 

@@ -58,7 +58,7 @@ class Statistic:
         ranks_agree: Whether the ranks differ in the same direction as the values.
         p_dropout: The p of a change when the speakers who missed a visit are allowed for.
         is_unanimous: Whether groups of about equal size do not overlap, or all speakers changed
-            the same way. A test on ranks can show no more than that.
+            the same way, with `p_ranks` under 0.05. A test on ranks can show no more than that.
         significant: Whether `p_adjusted` is under 0.05, and the other tests confirm it.
         not_tested: Why the row has no effect and no p.
     """

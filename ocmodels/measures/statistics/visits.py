@@ -8,6 +8,7 @@ from statsmodels.regression.linear_model import OLS
 
 import ocdata
 from ocdata import Array, OcError, count, listing
+from ocmodels.evaluation.intervals import ALPHA
 from ocmodels.measures.statistics import inference
 from ocmodels.measures.statistics.covariates import (
     OF_THE_SPEAKER,
@@ -220,7 +221,8 @@ def _tested(row: Statistic, design: Array | None) -> Statistic:
     signed_ranks = np.sign(rounded) * inference.ranks(np.abs(rounded))
     if design is None:
         p_ranks, direction = inference.signed_rank_p(rounded), float(signed_ranks.sum())
-        row = replace(row, is_unanimous=bool((rounded > 0).all() or (rounded < 0).all()))
+        go_one_way = bool((rounded > 0).all() or (rounded < 0).all())
+        row = replace(row, is_unanimous=go_one_way and p_ranks < ALPHA)
     else:
         constant = np.ones(len(changes))
         difference = inference.adjusted_difference(changes, constant, design)
