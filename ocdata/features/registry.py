@@ -109,7 +109,7 @@ def derive_feature(
     usual_description = base.description if name == base_name else f"{base.description} (preset)"
     description = changes.pop("description", usual_description)
     if "lexicon" in changes and hasattr(base.extractor, "lexicon"):
-        lexicon = tuple(changes.pop("lexicon").items())
+        lexicon = _lexicon(changes.pop("lexicon"), place)
     allowed = [*settings_of(base.preprocessing), *settings_of(base.extractor)]
     if strays := changes.keys() - set(allowed):
         raise Refusal(
@@ -132,6 +132,13 @@ def derive_feature(
         message = f"deltas and pool work on frames, and {base_name} has none."
         raise Refusal([Problem("oc.toml", message, column=place)])
     return Feature(name, description, extractor, preprocessing, base_name)
+
+
+def _lexicon(entries: object, place: str) -> tuple[tuple[str, str], ...]:
+    try:
+        return Settings.model_validate({"lexicon": entries}).lexicon
+    except ValidationError as error:
+        raise Refusal(validation_problems("oc.toml", error, place)) from None
 
 
 def _changed(part: Part, changes: Mapping[str, Any], place: str) -> Part:

@@ -96,7 +96,15 @@ def choose_recogniser(dataset: ocdata.Dataset, model: str | None) -> Recogniser:
     except ocdata.ModelUnavailable as error:
         raise ocdata.ModelUnavailable(error.reason, REMEDY) from None
     used = clarity.recipe["model"]
-    notes = list(filter(None, [clarity.extractor.caveat(settings.language)]))
+    default = ocdata.derive_feature("clarity", {**recipe, "from": "clarity"}, settings.language)
+    notes = []
+    if (wanted := default.recipe["model"]) != used:
+        notes.append(
+            f'{wanted}, the model for "{settings.language}", could not be downloaded, so an '
+            f"English one stands in. {REMEDY}"
+        )
+    if caveat := clarity.source.extractor.caveat(settings.language):
+        notes.append(caveat)
     articulation = None
     try:
         ocdata.require_language(settings.language)

@@ -53,12 +53,12 @@ def read_speech(dataset: ocdata.Dataset, recogniser: Recogniser, jobs: int | Non
     if articulation and np.isfinite(speech.articulation).any():
         speech.scored_by = ocdata.scored_by(dataset, articulation)
         speech.notes.append(recogniser.articulation_note(dataset))
-        if tests_sounds:
-            is_scored = np.isfinite(speech.articulation)
-            scored = set(recordings["recording"][is_scored]) - built["phones"].failed.keys()
-            if scored:
-                model = recogniser.named_model
-                speech.phones = ocdata.phone_table(dataset.only(scored), model=model, jobs=jobs)
+    if tests_sounds:
+        is_scored = np.isfinite(speech.articulation)
+        if scored := set(recordings["recording"][is_scored]) - set(built["phones"].failed):
+            view = dataset.only(scored)
+            speech.phones = ocdata.phone_table(view, model=recogniser.named_model, jobs=jobs)
+            speech.notes += _mismatch_notes(speech.phones)
     speech.notes += _failure_notes(recordings, built)
     return speech
 
@@ -73,6 +73,17 @@ def _column(
         arrays = dataset.only(names[is_built]).arrays(feature)
         values[is_built] = arrays.vectors()[:, list(arrays.columns["feature"]).index(column)]
     return values
+
+
+def _mismatch_notes(phones: pd.DataFrame) -> list[str]:
+    others = phones[~phones["matches_text"].astype(bool)].drop_duplicates("recording")
+    if others.empty:
+        return []
+    which = [f"{row.stimulus} of {row.speaker}" for row in others.itertuples()]
+    return [
+        f"In {ocdata.count(len(others), 'recording')} the text could not be found, which lowers "
+        f"articulation: {ocdata.listing(which)}. Check that the right text was read."
+    ]
 
 
 def _failure_notes(recordings: pd.DataFrame, built: dict[str, ocdata.Built]) -> list[str]:

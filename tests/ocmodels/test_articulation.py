@@ -110,6 +110,17 @@ def test_the_languages_phone_model_is_used_if_it_can_be_had(dutch):
     assert all(0 < value < 1 for value in patients.values())
 
 
+def test_a_runs_recipe_keeps_its_lexicon_and_a_faulty_one_is_refused():
+    preset, lexicon = {"from": "articulation"}, (("kat", "kad"),)
+    feature = ocdata.derive_feature("x", preset, "nl", lexicon)
+    again, plain = ocdata.derive_feature("x", feature.recipe), ocdata.derive_feature("x", preset)
+    assert feature.entry("r", "de kat") == again.entry("r", "de kat") != plain.entry("r", "de kat")
+    assert feature.entry("r", "zes") == plain.entry("r", "zes")
+    for faulty in ({"lexicon": 3}, {"chunk_seconds": 2}):
+        with pytest.raises(ocdata.Refusal):
+            ocdata.derive_feature("x", preset | faulty)
+
+
 def test_without_a_text_there_is_clarity_and_no_articulation(filled, oc):
     save_wav2vec2(filled.root / "models/tiny")
     presets = [f'[features.my-{name}]\nfrom = "{name}"' for name in ("clarity", "articulation")]

@@ -237,7 +237,7 @@ def test_english_stands_in_aloud_when_the_languages_model_cannot_be_had(filled, 
     visit = oc("score", "--json").json[0]
     assert visit["model"] == "models/english-960h"
     assert "stands in" in visit["notes"][0]
-    assert "only English" in visit["notes"][0]
+    assert "only English" in visit["notes"][1]
     named = oc("score", "--model", "models/absent")
     assert named.status == 1
     assert "--model" in named.err
