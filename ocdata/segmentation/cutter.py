@@ -72,7 +72,7 @@ class Cutter:
         templates = self._templates
         mono = decode_mono(audio, self.channel, self._encoder.sample_rate)
         speech = speech_of(mono.samples, self._encoder, self.workers, f"Analysing {audio.name}")
-        seconds, channel = mono.seconds, mono.channel
+        seconds, channel = mono.seconds, self.channel or ""  # or the ingest could not choose one
         del mono
         found = find_prompts(speech, [template for _, template in templates], self._spare)
         takes: Counter[str] = Counter()
