@@ -2,12 +2,14 @@
 
     python -m benchmarks.segment_accuracy [--half development] [--speakers N] [--only dutch]
 
-The method was developed on one half of the sentences. The other half is the default.
+The method was developed on one half of the sentences. The other half is the default. With
+--other-list, each learner's recording is searched for the list of another, and should give nothing.
 """
 
 import argparse
 from collections import Counter
-from itertools import islice
+from dataclasses import replace
+from itertools import islice, product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -55,24 +57,40 @@ def segments_of(visit, folder, jobs):
     ).segments
 
 
+def describe_other_lists(title, visits, folder, jobs):
+    """Not a neighbour's list, which shares sentences with this learner's recording."""
+    others = visits[3:] + visits[:3]
+    found = [
+        len(segments_of(replace(visit, items=other.items), folder / visit.name, jobs))
+        for visit, other in zip(visits, others, strict=True)
+    ]
+    print(
+        f"{title:22} cuts in {sum(map(bool, found))}/{len(found)} recordings, {sum(found)} in all"
+    )
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--data", type=Path, default=DATA)
     parser.add_argument("--half", choices=["development", "test"], default="test")
     parser.add_argument("--speakers", type=int, help="the first so many of speechocean")
     parser.add_argument("--only", choices=list(SETS))
+    parser.add_argument("--other-list", action="store_true")
     parser.add_argument("--jobs", type=int)
     options = parser.parse_args()
-    with TemporaryDirectory() as scratch:
-        for name in [options.only] if options.only else SETS:
-            for condition in ("clean", "degraded"):
-                visits = SETS[name](options.data, options.half, condition == "degraded")
-                visits = list(islice(visits, options.speakers))
-                counts = Counter()
-                for visit in visits:
-                    folder = Path(scratch, name, condition, visit.name)
-                    counts += tally(visit, segments_of(visit, folder, options.jobs))
-                describe(f"{name}, {condition}", counts)
+    only = "speechocean" if options.other_list else options.only
+    for name, condition in product([only] if only else SETS, ("clean", "degraded")):
+        visits = SETS[name](options.data, options.half, condition == "degraded")
+        visits = list(islice(visits, options.speakers))
+        title = f"{name}, {condition}"
+        with TemporaryDirectory() as scratch:
+            if options.other_list:
+                describe_other_lists(title, visits, Path(scratch), options.jobs)
+                continue
+            counts = Counter()
+            for visit in visits:
+                counts += tally(visit, segments_of(visit, Path(scratch, visit.name), options.jobs))
+            describe(title, counts)
 
 
 if __name__ == "__main__":

@@ -17,6 +17,7 @@ FIRST_THRESHOLD = 0.8
 USUAL_PACE, USUAL_FRAMES = 0.65, 80
 MAX_COST_SCALE, HELD_COST_SCALE = 1.4, 0.25
 FIRST_LENGTH_WEIGHT, LENGTH_WEIGHT = 5.0, 20.0  # before and after the pace is known
+MAX_WORD_STATES = 40  # Chinese writes a whole sentence without a space
 STEADY = 0.5
 HELD_STATES = 8
 UNLIKENESS_COST, MAX_UNLIKENESS_COST = 0.5, 12.0  # for each dB, and for a whole stretch
@@ -82,10 +83,11 @@ class Matcher:
     def chains(self) -> Chains:
         expected_frames = self._lengths / self._pace
         scales = np.minimum(np.sqrt(expected_frames / USUAL_FRAMES), MAX_COST_SCALE)
+        has_one_word = np.array([template.words == 1 for template in self._templates])
         return Chains(
             self._lengths,
             np.where(self._is_held[:, np.newaxis], 0, self.step_costs()),
-            np.array([template.words == 1 for template in self._templates]),
+            has_one_word & (self._lengths <= MAX_WORD_STATES),
             np.where(self._is_held, HELD_COST_SCALE, scales),
             expected_frames,
             np.where(self._is_held, 0, self._length_weight),

@@ -22,7 +22,7 @@ from ocdata.core.errors import Problem, Refusal
 from ocdata.core.progress import with_progress
 from ocdata.features.pretrained.encoders import Encoder
 from ocdata.features.pretrained.files import ModelUnavailable, model_folder
-from ocdata.ingest.segment_record import DECIMALS, FileRecord, Written
+from ocdata.ingest.segment_record import FileRecord, Written
 from ocdata.segmentation.frames import reading_frames, speech_of
 from ocdata.segmentation.prompts import Prompt
 
@@ -80,10 +80,8 @@ class Cutter:
         for take in found.takes:
             stimulus = templates[take.prompt][0]
             takes[stimulus] += 1
-            last = int(seconds * 10**DECIMALS) / 10**DECIMALS
-            times = round(take.start, DECIMALS), min(round(take.end, DECIMALS), last)
-            confidence = take.confidence
-            segments.append(Written(*times, stimulus, takes[stimulus], confidence, take.check))
+            times = _in_hundredths(take.start), _in_hundredths(min(take.end, seconds))
+            segments.append(Written(*times, stimulus, takes[stimulus], take.confidence, take.check))
         reasons = {stimulus: NOT_FOUND for stimulus, _ in templates}
         reasons |= {templates[prompt][0]: BROKEN_OFF for prompt in found.begun}
         texts = {prompt.stimulus: prompt.text for prompt in self.prompts}
@@ -124,3 +122,8 @@ class Cutter:
                 template = Template(readings[prompt.text], len(words_of(prompt.text)))
                 templates.append((prompt.stimulus, template))
         return templates
+
+
+def _in_hundredths(seconds: float) -> float:
+    """A Dutch spreadsheet would take a time with three decimals for thousands."""
+    return int(round(100 * seconds, 4)) / 100
