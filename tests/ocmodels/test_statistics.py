@@ -350,6 +350,18 @@ def test_correlations_are_among_patients_and_equal_pingouin(speakers):
         assert ends(row.spearman)[1:] == pytest.approx(spearman["CI95"], abs=0.005)
 
 
+@pytest.mark.parametrize("sign", [1, -1])
+def test_five_speakers_in_perfect_order_leave_a_wide_interval(sign):
+    """2 of the 120 orders are as good. With one swap, r is 0.9: tanh(1.472 - 1.96 / sqrt(2))."""
+    shi = np.arange(5.0)
+    rows = {"speaker": range(5), "shi": shi, "x": sign * np.exp(shi), "y": sign * 2 * shi}
+    straight, curved = analysed(rows, "shi", "xy").rows
+    expected = sorted([sign * 0.086, sign])
+    assert ends(curved.spearman)[1:] == pytest.approx(expected, abs=0.001)
+    assert ends(straight.effect)[1:] == pytest.approx(expected, abs=0.001)
+    assert [curved.p_ranks, straight.p] == pytest.approx([2 / 120] * 2)
+
+
 def test_a_partial_correlation_equals_pingouin(speakers):
     row = analysed(speakers, "shi", adjust=["sex"]).rows[0]
     patients = speakers[:PATIENTS].assign(sex=lambda rows: (rows["sex"] == "M").astype(float))

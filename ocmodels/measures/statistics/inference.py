@@ -136,9 +136,24 @@ def correlation(x: Array, y: Array, design: Array | None = None) -> tuple[Estima
             raise NoOverlap
         x, y = x_left, y_left
     r, size = float(np.corrcoef(x, y)[0, 1]), len(x) - covariates
+    if abs(r) > 1 - 1e-9:
+        return _perfect_correlation(float(np.sign(r)), y, size)
     # Where there is no correlation, (r + 1) / 2 has this beta distribution.
     p = 2 * special.betainc(size / 2 - 1, size / 2 - 1, (1 - abs(r)) / 2)
     return fisher_interval(r, 1 / (size - 3)), min(float(p), 1.0)
+
+
+def _perfect_correlation(r: float, y: Array, size: int) -> tuple[Estimate, float]:
+    """Normal theory would give a p of 0 and no interval, but ranks and ratings can agree by chance.
+
+    So p is the share of all orders of the speakers that agree as well, and the interval is that of
+    Spearman's r with two neighbours swapped.
+    """
+    ties = np.unique(without_rounding_errors(y), return_counts=True)[1]
+    share = np.exp(special.gammaln(ties + 1).sum() - special.gammaln(size + 1))
+    low = fisher_interval(1 - 12 / (size**3 - size), 1 / (size - 3)).low
+    interval = Estimate(r, low, 1.0) if r > 0 else Estimate(r, -1.0, -low)
+    return interval, min(2 * float(share), 1.0)
 
 
 def signed_rank_p(changes: Array) -> float:
