@@ -85,10 +85,11 @@ def report_simulated(study):
 
 def report_rated(dataset):
     """The recogniser's scores do not depend on the controls, so one table serves every draw."""
-    table, recordings = ocdata.phone_table(dataset, jobs=1), ocdata.recordings_with_quality(dataset)
+    recordings = dataset.recordings
     ranked = recordings.groupby("speaker")["expert_score"].mean().sort_values().index
     best, worst = list(ranked[-BEST_RATED:]), list(ranked[:WORST_RATED])
-    recordings = recordings[recordings["speaker"].isin(best + worst)]
+    dataset = dataset.only(recordings.loc[recordings["speaker"].isin(best + worst), "recording"])
+    table, recordings = ocdata.phone_table(dataset, jobs=1), ocdata.recordings_with_quality(dataset)
     random = np.random.default_rng(0)
     for size in (3, 5, 15):
         visits = []

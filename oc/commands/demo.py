@@ -34,7 +34,7 @@ SOUNDS_STEPS = (
     "segment synthetic --stimuli synthetic/prompts.csv --out cuts",
     "ingest --recordings cuts/segments.csv --pattern {speaker}_{visit}"
     " --speakers synthetic/speakers.csv",
-    "phones --speaker PT1",
+    "phones --speaker PT1 --jobs 1",  # starting workers would take longer than the work
 )
 SOUNDS = "cut long recordings into their sentences, and show which speech sounds are weak"
 
@@ -83,7 +83,7 @@ def _show_sounds(context: typer.Context, folder: Path) -> bool:
         print_wrapped(f"With {' and '.join(missing)}, the demo would also {SOUNDS}.")
         return False
     print_wrapped(
-        f"A second study, in {folder}, will {SOUNDS}. Its SYNTHETIC voices are espeak-ng's: three "
+        f"A second study, in {folder}, will {SOUNDS}. Its SYNTHETIC voices are espeak-ng's: four "
         "controls, and a patient whose /s/ is made dull at the second visit."
     )
     ocdata.write_demo_readings(folder / "synthetic")

@@ -28,6 +28,7 @@ from oc.commands.terminal import (
 
 LISTED = 3  # sounds in a cell
 DETAILED = 5  # lowest phones, and as many falls, in one speaker's table
+FEW_CONTROLS = 10
 Cells = dict[str, str | None]
 
 app = typer.Typer()
@@ -200,6 +201,8 @@ def _legend(visits: Sequence["ocmodels.VisitProfile"]) -> Iterator[str]:
             "A weak sound (*) lies further under the controls, and under the speaker's other "
             "sounds, than healthy speakers' sounds do. Everyone has some lowest sounds."
         )
+    if any(not visit.no_flags and visit.controls < FEW_CONTROLS for visit in visits):
+        yield f"With fewer than {FEW_CONTROLS} controls, even a clear fault is often not flagged."
     if any(not visit.no_marks for visit in visits):
         yield "A change with a * is larger than the variation from day to day."
     if any(not visit.no_flags or not visit.no_marks for visit in visits):

@@ -16,15 +16,16 @@ VISITS = (
     ("HC1", "1", "control", "f1", 0.0),
     ("HC2", "1", "control", "f3", 0.0),
     ("HC3", "1", "control", "f4", 0.0),
+    ("HC4", "1", "control", "f5", 0.0),
     ("PT1", "1", "OC", "f2", 0.0),
     ("PT1", "2", "OC", "f2", 1.0),
 )
 
 
 def write_demo_readings(into: StrPath) -> None:
-    """Write five synthetic long recordings of Dutch prompts, and their tables. It needs espeak-ng.
+    """Write six synthetic long recordings of Dutch prompts, and their tables. It needs espeak-ng.
 
-    They are of three controls, and of a patient whose /s/ is dull at the second of two visits.
+    They are of four controls, and of a patient whose /s/ is dull at the second of two visits.
 
     Args:
         into: The folder to make.

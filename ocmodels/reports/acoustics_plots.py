@@ -23,7 +23,12 @@ def draw_acoustics_of_visits(
     theirs = {v.phone: (v.controls_f2, v.controls_f1) for v in last.vowels}
     if isfinite(last.controls_vowel_space_area):
         corners = np.array([theirs[phone] for phone in last.corners])
-        vowel_axes.fill(*corners.T, color="#E4E4E4", label=CONTROLS)
+        vowel_axes.fill(*corners.T, color="#E4E4E4")
+    for vowel in last.vowels:
+        if isfinite(vowel.controls_f1):
+            f2, f1 = theirs[vowel.phone]
+            vowel_axes.plot([f2, vowel.f2], [f1, vowel.f1], color=GREY, linewidth=0.5)
+            vowel_axes.plot(f2, f1, "+", color=GREY, label=CONTROLS)
     names = sorted({s.phone for acoustics in visits.values() for s in acoustics.sibilants})
     if known := [
         (names.index(s.phone), s.controls) for s in last.sibilants if isfinite(s.controls)
@@ -31,17 +36,17 @@ def draw_acoustics_of_visits(
         places, centres_hz = np.transpose(known)
         sibilant_axes.hlines(centres_hz, places - 0.25, places + 0.25, GREY, label=CONTROLS)
     for number, (label, acoustics) in enumerate(visits.items()):
-        _draw_triangle(vowel_axes, acoustics, label=label, **line(number))
+        _draw_triangle(vowel_axes, acoustics, **line(number))
         points = np.reshape([(vowel.f2, vowel.f1) for vowel in acoustics.vowels], (-1, 2))
         if len(points):
-            vowel_axes.plot(*points.T, linestyle="", markersize=4, **dots(number))
+            vowel_axes.plot(*points.T, linestyle="", markersize=4, label=label, **dots(number))
         shift = _shift(number, len(visits))
         centres = [(names.index(s.phone) + shift, s.centre_of_gravity) for s in acoustics.sibilants]
         if centres:
             sibilant_axes.plot(*zip(*centres, strict=True), ls="", label=label, **dots(number))
     for vowel in last.vowels:
         vowel_axes.annotate(vowel.phone, (vowel.f2, vowel.f1), (4, 4), textcoords="offset points")
-    _finish(vowel_axes, sibilant_axes, names)
+    _finish(vowel_axes, sibilant_axes, names, any(found.corners for found in visits.values()))
 
 
 def draw_acoustics_of_groups(
@@ -61,7 +66,7 @@ def draw_acoustics_of_groups(
         if centres := [(names.index(s.phone) + shift, s.centre_of_gravity) for s in sibilants]:
             style = {"linestyle": "", "alpha": 0.7, **dots(number)}
             sibilant_axes.plot(*zip(*centres, strict=True), label=label, **style)
-    _finish(vowel_axes, sibilant_axes, names)
+    _finish(vowel_axes, sibilant_axes, names, any(visit.acoustics.corners for visit in visits))
 
 
 def _draw_triangle(axes: Axes, acoustics: Acoustics, **style: Any) -> None:
@@ -75,9 +80,10 @@ def _shift(number: int, total: int) -> float:
     return 0.5 * (number - (total - 1) / 2) / total
 
 
-def _finish(vowel_axes: Axes, sibilant_axes: Axes, sibilants: Sequence[str]) -> None:
+def _finish(
+    vowel_axes: Axes, sibilant_axes: Axes, sibilants: Sequence[str], has_triangle: bool
+) -> None:
     vowel_axes.set(xlabel="F2 (Hz): front to back", ylabel="F1 (Hz): open to close")
-    has_triangle = bool(vowel_axes.get_legend_handles_labels()[0])
     title = "Vowel space, with the triangle of /i/, /a/ and /u/" if has_triangle else "Vowel space"
     vowel_axes.set_title(title, loc="left")
     vowel_axes.margins(0.12)

@@ -20,7 +20,7 @@ def sounds(demo, tmp_path):
 
 def test_the_demo_cuts_long_recordings_and_finds_the_dull_sound(demo):
     printed = " ".join(demo[1].split("$ oc segment")[1].split())
-    assert printed.count("7 of 7 prompts found") == 5
+    assert printed.count("7 of 7 prompts found") == 6
     assert "PT1 1 OC none" in printed
     assert "PT1 2 OC /s/" in printed
     assert "synthetic data" in printed
@@ -35,12 +35,7 @@ def test_json_has_a_row_for_each_phone_and_flags_only_the_patients_second_visit(
     assert after["since_first"]["change"] == pytest.approx(after["score"] - before["score"])
     assert after["manner"]["sound"] == "fricative"
     assert after["sibilant"]["centre_of_gravity"] < 2500 < before["sibilant"]["centre_of_gravity"]
-    assert rows[0]["no_flags"] == {
-        "cause": "too-few-controls",
-        "available": 2,
-        "needed": 3,
-        "detail": None,
-    }
+    assert (after["scored_by"], after["controls"], after["no_flags"]) == ("controls", 4, None)
     assert (sounds.root / "reports" / "phones.png").exists()
 
 
