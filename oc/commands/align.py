@@ -27,7 +27,7 @@ app = typer.Typer()
 MAX_ROWS = 20  # of a longer table, only the recordings that need a look are shown
 SCORED_BY = {
     "recogniser": "a recogniser that knows the language",
-    "controls": "likeness to the study's controls",
+    "controls": "likeness to this version's controls",
     "synthetic": "likeness to a synthetic voice, which says little about how severe a disorder is",
 }
 
@@ -115,8 +115,8 @@ def _notes(version: "ocdata.Dataset", alignments: list["ocdata.Alignment"]) -> l
         notes.append(f"Left out, for lack of a text: {count(without_text, 'recording')}.")
     if wrong := sum(not alignment.matches_text for alignment in alignments):
         notes.append(
-            f"Not the text of the stimulus: {count(wrong, 'recording')}. Do not rely on their times. "
-            "Play them, and correct the stimulus or exclude them."
+            f"Not the text of the stimulus: {count(wrong, 'recording')}. Do not rely on those "
+            "times. Play each one, and correct its stimulus or exclude it."
         )
     methods = dict.fromkeys(SCORED_BY[alignment.scored_by] for alignment in alignments)
     notes.append(f"Higher scores are better. They are by {', or by '.join(methods)}.")

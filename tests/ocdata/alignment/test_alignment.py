@@ -215,3 +215,16 @@ def test_dutch_word_starts_lie_near_the_reference():
         [[word.start for word in words_in(c.samples, c.text)] - c.starts for c in cases]
     )
     assert np.mean(np.abs(errors) <= 0.0501) >= 0.9
+
+
+@needs_real_data
+def test_distorted_speech_is_its_own_text_and_not_another():
+    from benchmarks.alignment_readings import disturbed, stimuli
+
+    cases = [disturbed(stimulus, "slow and distorted") for stimulus in stimuli("development")[:2]]
+    verdicts = [
+        PHONES.extractor.for_text(other.text).align(case.samples, SAMPLE_RATE).matches_text
+        for case in cases
+        for other in cases
+    ]
+    assert verdicts == [True, False, False, True]
