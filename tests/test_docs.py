@@ -1,49 +1,23 @@
 import re
-import shlex
-import subprocess
-import sys
+import runpy
 import tomllib
 
 import pytest
+import typer
 from planted import quick_run
-from support import ROOT, voice
+from support import ROOT, voice, write_text
 
 import ocdata
-import ocdata.core.extras
 from oc.cli import app
-from oc.commands.main import run
 from ocdata.storage.settings import parse_settings
 from ocmodels.estimators.models import MODELS
+from scripts.write_reference import PAGES, commands_in
 
 
 def blocks(page, language):
     return re.findall(
         rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text("utf-8"), re.DOTALL
     )
-
-
-def test_the_tutorial_and_the_python_page_run(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    for line in "".join(blocks("tutorial.md", "sh")).splitlines():
-        program, *words = shlex.split(line, comments=True)
-        # Each command gets only the extra that its comment names.
-        installed = ocdata.core.extras.MODULES.get(line.partition("# ")[2], ())
-        monkeypatch.setattr(ocdata.core.extras, "find_spec", installed.__contains__)
-        if program == "cd":
-            monkeypatch.chdir(*words)
-        elif program == "python":
-            subprocess.run([sys.executable, *words], check=True)
-        else:
-            with pytest.raises(SystemExit) as stopped:
-                run(app, words)
-            assert stopped.value.code == 0, (line, capsys.readouterr().err)
-    assert len(list(tmp_path.glob("my-study/reports/v2-severity-*/report.html"))) == 1
-
-    monkeypatch.chdir(tmp_path)
-    names = {}
-    exec("\n".join(blocks("python.md", "python")), names)
-    assert names["ltas"].shape == (153, 514)
-    assert (tmp_path / "report.html").exists()
 
 
 def test_the_example_model_works(planted):
@@ -71,9 +45,34 @@ def test_the_example_extractor_and_settings_work():
 )
 def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\(([\w/.-]+)(?:#([\w-]+))?\)", page.read_text("utf-8")):
-        assert (page.parent / target).exists()
+        assert (page.parent / target).exists(), target
         if anchor:
             headings = re.findall(
                 r"^#+ (.*)", (page.parent / target).read_text("utf-8"), re.MULTILINE
             )
-            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+            anchors = [re.sub(r"[^\w -]", "", heading.lower()) for heading in headings]
+            assert anchor in [text.replace(" ", "-") for text in anchors], (target, anchor)
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_the_generated_reference_is_that_of_todays_code(page):
+    is_current = (ROOT / "docs" / page).read_text("utf-8") == PAGES[page]()
+    assert is_current, "run: python scripts/write_reference.py"
+
+
+def test_every_argument_and_option_has_its_help():
+    commands = commands_in(typer.main.get_command(app))
+    assert [(words, p.name) for words, c in commands for p in c.params if not p.help] == []
+
+
+def test_the_readme_leads_to_every_page():
+    readme = (ROOT / "README.md").read_text("utf-8")
+    assert [page.name for page in ROOT.glob("docs/*.md") if f"docs/{page.name}" not in readme] == []
+
+
+def test_the_python_guide_runs_and_prints_what_it_shows(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    guide = write_text(tmp_path / "guide.py", *blocks("guide-python.md", "python"))
+    runpy.run_path(str(guide), run_name="__main__")
+    assert capsys.readouterr().out.startswith("".join(blocks("guide-python.md", "text")))
+    assert (tmp_path / "report.html").exists()

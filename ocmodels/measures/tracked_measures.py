@@ -35,4 +35,4 @@ MEASURES = {
     "frication-centre": _voice("Centre of frication (Hz)", "log", (2000, 8000), None),
 }
 # Likeness to a reference never comes near 0, and that to a synthetic voice never near 1.
-ARTICULATION_AXES = {"recogniser": (0.0, 1.0), "controls": (0.5, 1.0), "synthetic": (0.2, 0.6)}
+ARTICULATION_AXES = {"recogniser": (0.0, 1.0), "controls": (0.5, 1.0), "synthetic": (0.2, 0.7)}
