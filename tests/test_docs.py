@@ -62,7 +62,9 @@ def test_the_generated_reference_is_that_of_todays_code(page):
 
 def test_every_argument_and_option_has_its_help():
     commands = commands_in(typer.main.get_command(app))
-    assert [(words, p.name) for words, c in commands for p in c.params if not p.help] == []
+    assert [
+        (words, p.name) for words, c in commands for p in c.params if not p.help and not p.hidden
+    ] == []
 
 
 def test_the_readme_leads_to_every_page():

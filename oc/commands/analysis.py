@@ -34,7 +34,10 @@ def audit(
     permutations: Annotated[
         int | None,
         typer.Option(
-            min=1, max=100_000, show_default="499 for svm and lr, 39 for a network, else 99"
+            min=1,
+            max=100_000,
+            help="How often the labels are shuffled.",
+            show_default="499 for svm and lr, 39 for a network, else 99",
         ),
     ] = None,
     jobs: Jobs = None,
@@ -59,7 +62,12 @@ def audit(
 
 @app.command(epilog=example("compare v1-detection v2-detection"))
 def compare(
-    runs: Annotated[list[str], typer.Argument(metavar="RUN...", autocompletion=folders_in("runs"))],
+    runs: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="RUN...", help="Two runs or more.", autocompletion=folders_in("runs")
+        ),
+    ],
     as_json: AsJson = False,
 ) -> None:
     """Set runs side by side, each against the first."""
@@ -77,7 +85,10 @@ def compare(
             for run, difference in zip(found.runs, differences, strict=True)
         ),
     )
-    print_wrapped("Differences are paired on shared speakers. Their 95 % intervals hold together.")
+    print_wrapped(
+        "Differences are on the speakers that the runs share. Their 95 % intervals are corrected "
+        "for the number of comparisons."
+    )
     for pair in found.differences:
         if pair.data:
             print_wrapped(_what_data_changed(pair))

@@ -41,8 +41,13 @@ def features_option(**settings: Any) -> Any:
 
 
 Version = Annotated[str, version_option(help="The dataset version.")]
-VersionOrManifest = Annotated[str | None, version_option(show_default="the manifest as it stands")]
-VersionName = Annotated[str, typer.Argument(autocompletion=folders_in("datasets"))]
+VersionOrManifest = Annotated[
+    str | None,
+    version_option(help="The dataset version.", show_default="the manifest as it stands"),
+]
+VersionName = Annotated[
+    str, typer.Argument(help="A version's name.", autocompletion=folders_in("datasets"))
+]
 RunName = Annotated[
     str,
     typer.Argument(

@@ -30,7 +30,7 @@ app = typer.Typer(
 
 @app.command(epilog=example("dataset create v2 --where 'age>=40' --match sex,age"))
 def create(
-    name: str,
+    name: Annotated[str, typer.Argument(help="The new version's name, such as v2.")],
     where: Annotated[
         list[str] | None,
         typer.Option(metavar="COND", help="Keep column=a,b or column!=a or column>=40."),

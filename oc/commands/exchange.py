@@ -30,7 +30,7 @@ app = typer.Typer()
 imports = typer.Typer(help="Add a corpus that is in another format.", no_args_is_help=True)
 app.add_typer(imports, name="import")
 
-Folder = Annotated[Path, typer.Argument(metavar="PATH")]
+Folder = Annotated[Path, typer.Argument(metavar="PATH", help="The corpus's folder.")]
 
 HOW_TO_LOAD = {
     "kaldi": "utils/validate_data_dir.sh --no-feats --no-text {quoted}",

@@ -47,7 +47,9 @@ def _table(content: str) -> object:
     )
 )
 def ingest(
-    audio_dir: Annotated[Path | None, typer.Argument(metavar="[AUDIO_DIR]")] = None,
+    audio_dir: Annotated[
+        Path | None, typer.Argument(metavar="[AUDIO_DIR]", help="A folder of recordings.")
+    ] = None,
     pattern: Annotated[
         str | None,
         typer.Option(help="What the audio files' paths say.", show_default="{speaker}/{stimulus}"),

@@ -44,7 +44,7 @@ def verify(
     else:
         for fault in result.faults:
             say(str(fault))
-        mended = f", {result.mended} mended" if result.mended else ""
+        mended = f", {result.mended} restored" if result.mended else ""
         found = count(len(result.faults), "fault")
         print(f"Checked {count(result.checked, 'file')}: {found}{mended}.")
     if result.faults:
@@ -53,9 +53,12 @@ def verify(
 
 @app.command(epilog=example("rename speaker PT33 PT3", "rename visit psot post --speaker PT3"))
 def rename(
-    kind: Literal["speaker", "stimulus", "visit", "listener", "scale"],
-    old: str,
-    new: str,
+    kind: Annotated[
+        Literal["speaker", "stimulus", "visit", "listener", "scale"],
+        typer.Argument(help="speaker, stimulus, visit, listener or scale."),
+    ],
+    old: Annotated[str, typer.Argument(help="Its name now.")],
+    new: Annotated[str, typer.Argument(help="Its new name.")],
     speaker: Annotated[
         str | None, typer.Option(metavar="S", help="Whose visit.", show_default="everyone's")
     ] = None,
@@ -67,7 +70,7 @@ def rename(
     plan = ocdata.plan_rename(study, kind, old, new, speaker=speaker)
     action = f"Merging {kind} {plan.old} into" if plan.merges else f"Renaming {kind} {plan.old} to"
     whose = f" of {listing(plan.speakers)}" if plan.speakers and kind != "speaker" else ""
-    tell(f"{action} {plan.new} refiles {_rows_of(plan)}{whose}.")
+    tell(f"{action} {plan.new} moves {_rows_of(plan)}{whose}.")
     if plan.renumbered:
         tell(f"  {count(plan.renumbered, 'recording')} will get the next free take.")
     if plan.datasets:
@@ -87,8 +90,11 @@ def rename(
     )
 )
 def remove(
-    kind: Literal["recording", "visit", "run", "dataset", "listener", "scale"],
-    name: str,
+    kind: Annotated[
+        Literal["recording", "visit", "run", "dataset", "listener", "scale"],
+        typer.Argument(help="recording, visit, run, dataset, listener or scale."),
+    ],
+    name: Annotated[str, typer.Argument(help="Its name. For a recording, its ID or file name.")],
     speaker: Annotated[str | None, typer.Option(metavar="S", help="Whose visit.")] = None,
     yes: Yes = False,
     as_json: AsJson = False,
@@ -107,7 +113,11 @@ def remove(
 
 
 @app.command(epilog=example("withdraw PT3"))
-def withdraw(speaker: str, yes: Yes = False, as_json: AsJson = False) -> None:
+def withdraw(
+    speaker: Annotated[str, typer.Argument(help="The participant's code.")],
+    yes: Yes = False,
+    as_json: AsJson = False,
+) -> None:
     """Erase a participant from the study, its versions and its runs, for good."""
     study = current_study()
     _tell_withdrawal(ocdata.plan_withdrawal(study, speaker))
@@ -157,7 +167,7 @@ def _tell_withdrawal(plan: "ocdata.Withdrawal") -> None:
     ratings = f"{count(plan.ratings, 'rating')}, " if plan.ratings else ""
     tell(
         f"Withdrawing {plan.speaker} erases {count(plan.visits, 'visit')}, "
-        f"{count(plan.recordings, 'recording')} with their arrays, "
+        f"{count(plan.recordings, 'recording')} with their features, "
         f"{count(plan.answers, 'answer')}, {ratings}and the study's reports."
     )
     if plan.other_codes:
@@ -175,7 +185,7 @@ def _tell_withdrawal(plan: "ocdata.Withdrawal") -> None:
             f"{listing(plan.others_affected, MAX_LISTED)}"
         )
     if plan.refiled_to:
-        tell(f"  Recordings that were refiled to {listing(plan.refiled_to)} will stay.")
+        tell(f"  Recordings that were moved to {listing(plan.refiled_to)} will stay.")
     if plan.datasets:
         tell(f"  Versions to revoke: {listing(plan.datasets, MAX_LISTED)}")
     if plan.runs:

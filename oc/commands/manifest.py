@@ -122,7 +122,12 @@ def exclude(
             autocompletion=lambda: EXCLUDED_KINDS,
         ),
     ],
-    name: Annotated[str | None, typer.Argument(metavar="[ID]")] = None,
+    name: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="[ID]", help="Its code or name. For a recording, its file name will do."
+        ),
+    ] = None,
     reason: Annotated[str, typer.Option(help="Why; it is kept and reported.")] = "",
     undo: Undo = False,
 ) -> None:
@@ -143,9 +148,9 @@ def exclude(
 
 @app.command(epilog=example("impute PT2 E4 1 --reason 'answered by telephone'"))
 def impute(
-    speaker: str,
-    item: str,
-    value: Annotated[int | None, typer.Argument()] = None,
+    speaker: Annotated[str, typer.Argument(help="The speaker's code.")],
+    item: Annotated[str, typer.Argument(help="The blank item, such as E4.")],
+    value: Annotated[int | None, typer.Argument(help="What it is to count as.")] = None,
     reason: Annotated[str, typer.Option(help="Why this value.")] = "",
     visit: Annotated[
         str | None, typer.Option(help="Needed if several forms have the blank.")

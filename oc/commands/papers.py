@@ -38,10 +38,10 @@ def reproduce(
         list[str] | None, typer.Option(metavar="CELLS", help="Such as svm, or severity/ltas,cnn.")
     ] = None,
     quick: Annotated[
-        bool, typer.Option("--quick", help="Two folds and few epochs, labelled so.")
+        bool, typer.Option("--quick", help="A quick trial, with two folds and few epochs.")
     ] = False,
     epochs: Annotated[
-        int | None, typer.Option(min=1, help="Epochs of neural cells, labelled so.")
+        int | None, typer.Option(min=1, help="Train the networks for at most so many epochs.")
     ] = None,
     column: Annotated[
         str | None,
@@ -53,8 +53,13 @@ def reproduce(
     split: Annotated[
         str | None, typer.Option(help="Another split than the paper's, as in oc train.")
     ] = None,
-    seed: Annotated[int, typer.Option(min=0, max=2**31 - 1)] = 0,
-    out: Annotated[Path | None, typer.Option(metavar="DIR", show_default="in reports/")] = None,
+    seed: Annotated[
+        int, typer.Option(min=0, max=2**31 - 1, help="The same seed gives the same runs.")
+    ] = 0,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Where the results go.", show_default="in reports/"),
+    ] = None,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
     with_codes: WithCodes = False,

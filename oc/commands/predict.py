@@ -23,7 +23,7 @@ app = typer.Typer()
 @app.command(epilog=example("predict last new/visit.wav"))
 def predict(
     run: RunName,
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...")],
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Audio files.")],
     channel: Channel = None,
     text: Annotated[
         str | None, typer.Option(help="What was read, for a run that uses wer.")

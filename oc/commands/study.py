@@ -14,7 +14,7 @@ app = typer.Typer()
 
 @app.command(epilog=example("init my-study --language nl"))
 def init(
-    folder: Annotated[Path, typer.Argument(metavar="DIR")],
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The new study's folder.")],
     template: Annotated[str | None, typer.Option(help="Stimuli and settings: monen2022.")] = None,
     language: Annotated[str | None, typer.Option(help="The speech's language, such as nl.")] = None,
     questionnaire: Annotated[

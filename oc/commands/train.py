@@ -89,9 +89,17 @@ def train(
     split: Annotated[
         str, typer.Option(help="kfold, speaker, pairs, holdout, or a file of folds.")
     ] = "kfold",
-    folds: Annotated[int | None, typer.Option(min=2, show_default="5")] = None,
+    folds: Annotated[
+        int | None, typer.Option(min=2, help="The number of folds.", show_default="5")
+    ] = None,
     repeats: Annotated[
-        int | None, typer.Option(min=1, max=1000, show_default="10, less if slow")
+        int | None,
+        typer.Option(
+            min=1,
+            max=1000,
+            help="How often the cross-validation is repeated.",
+            show_default="10, less if slow",
+        ),
     ] = None,
     test_dataset: Annotated[str | None, version_option(help="Test on this version.")] = None,
     seed: Annotated[int, typer.Option(help="The same seed gives the same run.")] = 0,

@@ -77,7 +77,7 @@ def analyse_file(
                 resample(sound.mono(), sound.sample_rate, feature.preprocessing.rate), text
             )
         if not len(rows.values):
-            raise UnusableRecording(f"VAD leaves nothing of it for {feature.name}.")
+            raise UnusableRecording(f"no speech was found in it for {feature.name}.")
         arrays[feature.name] = FeatureArrays(feature, [(_InMemory(feature, rows), "")])
     return AnalysedFile(sound.recording_id, decoded.sound.audio_id, quality, arrays)
 

@@ -53,7 +53,7 @@ class Arrival:
             own = file_name(self.values | {"original": row["file"]})
             message = (
                 f"{own} {relation} {file_name(other)}, which is filed as {filing_text(other)}. "
-                "One of them is misfiled: mend or remove it."
+                "One of them is misfiled: correct or remove it."
             )
             row.refuse(None, message, "misfiled")
 

@@ -141,8 +141,8 @@ def _read_missing_values(sheet: Sheet, answers: set[str]) -> None:
             # A blank answer would be imputed, and a blank ID would get a default.
             if column in answers or column in ID_COLUMNS:
                 message = (
-                    f'"{row[column]}" is a spreadsheet\'s error. Mend the formula or, if there is '
-                    "no value, empty the cell."
+                    f'"{row[column]}" is a spreadsheet\'s error. Correct the formula or, if there '
+                    "is no value, empty the cell."
                 )
                 row.refuse(column, message, "spreadsheet-error")
             else:

@@ -38,7 +38,7 @@ def settle_dated_visits(sources: Sources, before: Manifest) -> None:
                 else:
                     unclear.append((row, days))
             elif _readings(row["visit"]):
-                message = f'"{row["visit"]}" has its day and month the other way round. Mend it.'
+                message = f'"{row["visit"]}" has its day and month the other way round. Correct it.'
                 row.refuse("visit", message)
     for row, days in unclear:
         _settle_order(calendar, row, days, is_form=row in forms)
@@ -97,7 +97,7 @@ def _file_under(calendar: _Calendar, row: Row, day: str, *, is_form: bool) -> No
     stored = calendar.stored_date(speaker, row["visit"])
     stated = row["date"] or day
     if stated != stored and days_apart(stated, day) > (SAME_VISIT_DAYS if is_form else 0):
-        row.refuse("date", f'"{stated}" is not the date of visit "{written}". Mend either.')
+        row.refuse("date", f'"{stated}" is not the date of visit "{written}". Correct one of them.')
     elif not stored:
         row.values["date"] = day
 

@@ -58,7 +58,7 @@ def erase_audio(transaction: Transaction, traces: Traces) -> set[str]:
             sound = read_audio(path).only(map(span_of, rows))
         except BadAudio:
             raise OcError(
-                f"{audio_path(audio)} is damaged, and others share it. Mend it first with oc "
+                f"{audio_path(audio)} is damaged, and others share it. Restore it first with oc "
                 "verify. Nothing was erased."
             ) from None
         if sound.audio_id != audio and sound.audio_id not in kept.values():

@@ -66,7 +66,7 @@ def prune(
     pruned = Pruned()
     # A folder that was copied or renamed by hand is never read, but still holds arrays.
     folders = sorted({*feature_folders(root), *(p.parent for p in root.glob("features/*/*.h5"))})
-    for folder in with_progress(folders, "Going through the arrays", len(folders)):
+    for folder in with_progress(folders, "Going through the features", len(folders)):
         seen: set[str] = set()
         for path in shard_files(folder):
             shard, kept = open_shard(path), []

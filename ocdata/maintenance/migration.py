@@ -53,7 +53,7 @@ def migrate(study: StudyFolder) -> None:
         if study.storage.has_unfinished_write:
             raise
         notify(
-            f"This study stays in format 1, and cannot be changed, until this is mended: {error}"
+            f"This study stays in format 1, and cannot be changed, until this is corrected: {error}"
         )
         return
     study.settings = read_settings(study.root / SETTINGS_FILE)

@@ -155,7 +155,7 @@ class _Verifier:
         for path in (path for f in feature_folders(self._root) for path in shard_files(f)):
             self.result.checked += 1
             if (shard := open_shard(path)) is None:
-                remedy = "oc features build computes its arrays again; oc features gc removes it."
+                remedy = "oc features build computes it again; oc features gc removes it."
                 self._report(path, "Its bytes have changed.", remedy)
             elif any(self._withdrawn.holds(entry.partition("-")[0]) for entry in shard.entries):
                 self._report(path, RETURNED, WITHDRAW_AGAIN)

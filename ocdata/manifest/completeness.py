@@ -106,7 +106,7 @@ def _form_gaps(active: _Active, settings: Settings) -> Iterator[Problem]:
         elif result.missing:
             gap = f"left {listing(result.missing)} blank; a value was imputed."
             if result.severity_uncertain:
-                gap += " The severity label rests on that."
+                gap += " The severity depends on that value."
             yield active.gap("blank-items", key, gap)
 
 

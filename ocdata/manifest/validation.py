@@ -25,7 +25,7 @@ from ocdata.tables.sheet import Sheet
 from ocdata.tables.text import slug
 from ocdata.tables.values import normalise
 
-MEND_FIRST = "mend the study's files first"
+MEND_FIRST = "correct the study's files first"
 ADVICE_FOR_INGEST = re.compile(r" Or say .*|,? or ingest with .*(?=\.$)")
 
 

@@ -89,7 +89,8 @@ def stated_total_problem(questionnaire: Questionnaire, form: Form) -> str | None
     if any(s.missing and s.total is not None and abs(stated - s.total) <= 0.5 for s in scores):
         return None
     return (
-        f"the stated total is {stated:g}, but the items sum to {scores[0].raw_total}. Mend either."
+        f"the stated total is {stated:g}, but the items sum to {scores[0].raw_total}. "
+        "Correct the total or the items."
     )
 
 

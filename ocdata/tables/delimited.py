@@ -50,7 +50,7 @@ def _csv_rows(path: Path, text: str, separator: str, *, checked: bool) -> Iterat
     except csv.Error as error:
         if checked:
             raise OcError(
-                f"{path.name}, line {first + 1}: {error}. Mend it and save again."
+                f"{path.name}, line {first + 1}: {error}. Correct it and save again."
             ) from None
 
 

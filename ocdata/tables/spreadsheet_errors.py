@@ -26,4 +26,4 @@ def error_message(cell: str) -> str:
             "the file holds a formula here, but not its result. Open it in a spreadsheet program, "
             "let it recalculate, and save it again."
         )
-    return f'"{cell}" is a spreadsheet\'s error. Mend the formula or empty the cell.'
+    return f'"{cell}" is a spreadsheet\'s error. Correct the formula or empty the cell.'

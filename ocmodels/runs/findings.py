@@ -57,7 +57,7 @@ def findings(result: RunResult, spec: RunSpec, evaluation: Evaluation) -> Iterat
     if task.target.column == "severity":
         is_uncertain = task.table["severity_uncertain"].fillna(False).astype(bool)
         if speakers := listing(task.table.loc[is_uncertain, "speaker"].unique()):
-            what = f"The severity of {speakers} rests on an imputed answer."
+            what = f"The severity of {speakers} depends on an imputed answer."
             yield _finding("uncertain-label", what, ("See it under the other reading", audit))
 
 

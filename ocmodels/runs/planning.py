@@ -75,7 +75,7 @@ def plan(request: Request) -> tuple[RunSpec, list[Fold], dict[str, Source]]:
 
     if no_speech:
         left_out = count(len(no_speech), "recording")
-        notes.append(f"Left out, as VAD leaves nothing: {left_out} ({listing(no_speech)}).")
+        notes.append(f"Left out, as no speech was found: {left_out} ({listing(no_speech)}).")
     if (size := len(versions[0].stored)) < len(versions[0].manifest["recordings"]):
         notes.append(f"Only {count(size, 'recording')} of {versions[0].name} were offered.")
     caveats = (feature.extractor.caveat(versions[0].settings.language) for feature in features)

@@ -55,12 +55,12 @@ def describe_imbalance(baseline: Baseline, target: Target) -> str:
     if baseline.differs and not baseline.means_differ:
         return f"The classes differ in the spread of {what}, with a variance ratio of {ratio}."
     if baseline.is_uneven and not baseline.means_differ and baseline.name in IN_SDS:
-        return f"The {target.title} goes with {what}, though not in a straight line."
+        return f"The {target.title} is related to {what}, though not linearly."
     if size is None or (baseline.is_uneven and not baseline.means_differ):
-        return f"The {target.title} goes with {what}."
+        return f"The {target.title} is related to {what}."
     if not target.classes:
         return f"The correlation of the {target.title} with {what} is {size}."
-    return f"The classes' difference in {what} is {size:+} SDs."
+    return f"The classes' difference in {what} is {size:+} standard deviations."
 
 
 def joined(names: Sequence[str]) -> str:
@@ -134,7 +134,9 @@ def describe_checks(checks: Checks, target: Target) -> Iterator[str]:
 def _confounds(result: RunResult, target: Target) -> Iterator[str]:
     checks = result.checks
     confounds = joined([baseline.description for baseline in checks.confounds])
-    link = "the classes also differ in" if target.classes else f"the {target.title} also goes with"
+    link = (
+        "the classes also differ in" if target.classes else f"the {target.title} is also related to"
+    )
     yield f"But {link} {confounds}, so that cannot be read as an effect of the disease alone."
 
     if proxies := [b.description for b in checks.confounds if KINDS[b.name].is_proxy]:
