@@ -158,7 +158,7 @@ def _draw_changes(axes: Axes, visit: VisitProfile, keys: Sequence[Key], title: s
 
 def _overview_figure(visits: Sequence[VisitProfile], labels: Sequence[str]) -> Figure:
     rows = sorted(range(len(visits)), key=lambda row: -len(visits[row].flagged))[:MAX_ROWS]
-    rows.sort(key=lambda row: ocdata.natural_order(labels[row].rpartition(", visit")[0]))
+    rows.sort(key=lambda row: (ocdata.natural_order(labels[row].rpartition(", visit")[0]), row))
     keys, height = _sound_order(visits), 1.6 + 0.22 * len(rows)
     figure = Figure((WIDTH_INCHES, height + 3.8), layout="constrained")
     top, bottom = figure.subfigures(2, height_ratios=[height, 3.6])
