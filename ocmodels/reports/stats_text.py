@@ -58,7 +58,7 @@ def result_tables(
     """One table for each comparison. A brief one leaves out what a terminal has no room for."""
     rows = found.rows if rows is None else rows
     if found.kind == "correlation":
-        return [_correlations(found, rows)]
+        return [_correlations(found, rows, is_brief)]
     by_comparison: dict[str, list[Statistic]] = {}
     for row in rows:
         by_comparison.setdefault(comparison(row), []).append(row)
@@ -69,7 +69,7 @@ def measure_title(found: Statistics, measure: str) -> str:
     return f"{measure} ({found.units[measure]})" if measure in found.units else measure
 
 
-def _correlations(found: Statistics, rows: Sequence[Statistic]) -> Table:
+def _correlations(found: Statistics, rows: Sequence[Statistic], is_brief: bool) -> Table:
     partial = "partial " if found.adjusted_for else ""
     headers = [f"{partial}Pearson's r", f"{partial}Spearman's r", "p", "Holm's p"]
     cells = [
@@ -83,7 +83,13 @@ def _correlations(found: Statistics, rows: Sequence[Statistic]) -> Table:
         for row in rows
     ]
     title = f"Correlations with {found.title}, the strongest first, with 95 % intervals"
-    return Table(title, ["measure", found.among, *headers], cells)
+    table = Table(title, ["measure", found.among, *headers], cells)
+    return _with_columns(table, [0, 1, 2, 3, 5]) if is_brief else table
+
+
+def _with_columns(table: Table, shown: Sequence[int]) -> Table:
+    rows = [[row[number] for number in shown] for row in table.rows]
+    return Table(table.title, [table.headers[number] for number in shown], rows)
 
 
 def _differences(found: Statistics, rows: Sequence[Statistic], is_brief: bool) -> Table:
@@ -113,13 +119,12 @@ def _differences(found: Statistics, rows: Sequence[Statistic], is_brief: bool) -
         "Holm's p",
     ]
     title = f"{comparison(rows[0])}: mean (SD), and 95 % intervals"
-    shown = list(range(len(headers)))
-    if is_brief:
-        shown = [0, 2, 3, 5, 7]
-        fullest = max(range(len(rows)), key=lambda number: rows[number].speakers)
-        up_to = "up to " if len({row.speakers for row in rows}) > 1 else ""
-        title = f"{title}; {up_to}{cells[fullest][1]} speakers"
-    return Table(title, [headers[n] for n in shown], [[row[n] for n in shown] for row in cells])
+    if not is_brief:
+        return Table(title, headers, cells)
+    fullest = max(range(len(rows)), key=lambda number: rows[number].speakers)
+    up_to = "up to " if len({row.speakers for row in rows}) > 1 else ""
+    title = f"{title}; {up_to}{cells[fullest][1]} speakers"
+    return _with_columns(Table(title, headers, cells), [0, 2, 3, 5, 7])
 
 
 def _decimals(row: Statistic) -> int:

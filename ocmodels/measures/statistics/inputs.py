@@ -52,7 +52,7 @@ class MeasureReader:
         if name in self._table or self._feature_in(name) is None:
             return self._column(name)
         first, *others = self.read([name])
-        if others:
+        if others and first.name != name:
             raise UsageError(
                 f"{name} has {len(others) + 1} columns. Name one, as in `against={first.name!r}`."
             )
@@ -105,12 +105,12 @@ class MeasureReader:
         units = arrays.vector_columns.get("unit", [""] * len(labels))
         values = np.full((len(is_built), len(labels)), np.nan)
         values[is_built] = arrays.vectors()
-        return {
-            str(label): Measure(
-                f"{feature}:{label}" if len(labels) > 1 else feature, column, str(unit)
-            )
-            for label, unit, column in zip(labels, units, values.T, strict=True)
-        }
+        measures = {}
+        for label, unit, column in zip(labels, units, values.T, strict=True):
+            is_overall = label == feature or len(labels) == 1
+            name = feature if is_overall else f"{feature}:{label}"
+            measures[str(label)] = Measure(name, column, str(unit))
+        return measures
 
     def _column(self, name: str) -> Measure:
         name = name.removeprefix(f"{OF_THE_TABLES}:")
