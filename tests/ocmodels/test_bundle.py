@@ -47,7 +47,7 @@ def all_text(folder):
 
 
 def sheet(folder, name):
-    return pd.read_excel(folder / "tables.xlsx", name, header=2, engine="calamine")
+    return pd.read_excel(folder / "tables.xlsx", name, header=2, engine="openpyxl")
 
 
 def run_commands(oc, lines, study):
