@@ -17,8 +17,6 @@ import ocdata
 from ocdata.datasets.phone_scores import phone_scores
 
 RESAMPLES = 2000
-CONTROLS = 6  # where the best speakers stand in for controls
-FEATURE_AGAINST_CONTROLS = {"from": "articulation", "against": "controls"}
 
 
 def open_or_create(folder, table):
@@ -64,25 +62,11 @@ def report(dataset, feature, column, word_scores=None):
     print(f"| {' | '.join(map(str, cells))} |", flush=True)
 
 
-def with_best_as_controls(data, half, folder):
-    """A version of one half, in which the best speakers are controls. No two read the same."""
-    table = pd.read_csv(data / "recordings.csv")
-    table = table[table["speaker"].isin(half)]
-    best = table.groupby("speaker")["expert_score"].mean().nlargest(CONTROLS).index
-    table.assign(
-        file=[data / file for file in table["file"]],
-        group=np.where(table["speaker"].isin(best), "control", "learner"),
-    ).to_csv(folder / "controls.csv", index=False)
-    dataset = ocdata.draft_dataset(open_or_create(folder / "study", folder / "controls.csv"))
-    return dataset.only(dataset.recordings["recording"][~dataset.recordings["control"]])
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--half", choices=["development", "test"], default="test")
     parser.add_argument("--study", type=Path, help="where to keep the study and its arrays")
-    parser.add_argument("--against-controls", action="store_true", help="without the recogniser")
     options = parser.parse_args()
     data = options.data.resolve()
     phones = pd.read_csv(data / "phones.csv")
@@ -91,12 +75,6 @@ def main():
     half = speakers[1::2] if options.half == "test" else speakers[::2]
     print("| Feature | Words | Utterances | Speakers | Number of speakers |\n" + "|---" * 5 + "|")
     with TemporaryDirectory() as scratch:
-        if options.against_controls:
-            dataset = with_best_as_controls(data, half, Path(scratch))
-            feature = ocdata.derive_feature("against controls", FEATURE_AGAINST_CONTROLS, "en")
-            dataset.require_built([feature], jobs=1)
-            report(dataset, feature, "articulation", experts)
-            return
         study = open_or_create(options.study or Path(scratch), data / "recordings.csv")
         dataset = ocdata.draft_dataset(study)
         recordings = dataset.recordings

@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from benchmarks.claims.simulation import FALSE_CLAIM, POWER, REPORTED, Simulation
+from benchmarks.claims.simulation import FALSE_CLAIM, POWER, POWER_SIZE, REPORTED, Simulation
 from benchmarks.claims.studies import (
     DETECTION,
     RECORDINGS,
@@ -76,10 +76,12 @@ SIMULATIONS = [
         "`articulation` against the controls: no effect",
         seeded(partial(study, 0)),
         {WORKS: FALSE_CLAIM, ABOVE_HALF: REPORTED},
+        sizes=(5, 15),  # with more controls, each weighs still less in the reference
     ),
     Simulation(
         "`articulation` against the controls: patients 1.5 SD less precise",
         seeded(partial(study, 1.5)),
         {WORKS: POWER},
+        sizes=(POWER_SIZE,),
     ),
 ]
