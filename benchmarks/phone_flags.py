@@ -19,8 +19,6 @@ import ocdata
 import ocmodels
 from benchmarks.phone_faults import low_passed, planted, resynthesised
 from ocmodels.measures.phones.visits import profile_visits
-from ocmodels.measures.recogniser import choose_recogniser
-from ocmodels.measures.scored_speech import read_speech
 
 SENTENCES = 8
 SIZES, DRAWS = (3, 5, 12), 4
@@ -91,9 +89,7 @@ def report_rated(dataset):
     ranked = recordings.groupby("speaker")["expert_score"].mean().sort_values().index
     best, worst = list(ranked[-BEST_RATED:]), list(ranked[:WORST_RATED])
     dataset = dataset.only(recordings.loc[recordings["speaker"].isin(best + worst), "recording"])
-    # The scores without their times, as oc score reads them, which halves the work.
-    table = read_speech(dataset, choose_recogniser(dataset, None), jobs=1).phones
-    recordings = ocdata.recordings_with_quality(dataset)
+    table, recordings = ocdata.phone_table(dataset, jobs=1), ocdata.recordings_with_quality(dataset)
     random = np.random.default_rng(0)
     for size in (3, 5, 15):
         visits = []
