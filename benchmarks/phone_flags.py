@@ -18,6 +18,7 @@ import soundfile
 import ocdata
 import ocmodels
 from benchmarks.phone_faults import low_passed, planted, resynthesised
+from ocdata.features.extractors.scored_phones import PhoneRows
 from ocmodels.measures.phones.visits import profile_visits
 
 SENTENCES = 8
@@ -83,13 +84,31 @@ def report_simulated(study):
         )
 
 
+def unaligned_phones(dataset):
+    """The recogniser's scores without times, which would take a synthetic reading of each text.
+
+    A word that was not said then counts with its low scores, where `oc phones` leaves it out.
+    """
+    arrays, rows = dataset.arrays(dataset.feature("articulation").source), []
+    keys = dataset.recordings[["recording", "speaker", "visit", "stimulus"]].to_dict("records")
+    for position, key in enumerate(keys):
+        stored = PhoneRows(arrays.values(position))
+        for phone, score in zip(stored.phones.tolist(), stored.scores, strict=True):
+            kind = ocdata.describe_phone(phone)
+            values = {"phone": phone, "place": kind.place, "manner": kind.manner, "score": score}
+            rows.append(key | values)
+    unknown = dict.fromkeys(["start", "end", "f1", "f2", "centre_of_gravity"], np.nan)
+    status = {"omitted": False, "matches_text": True, "scored_by": "recogniser"}
+    return pd.DataFrame(rows).assign(word_number=1, word="", **unknown, **status)
+
+
 def report_rated(dataset):
     """The recogniser's scores do not depend on the controls, so one table serves every draw."""
     recordings = dataset.recordings
     ranked = recordings.groupby("speaker")["expert_score"].mean().sort_values().index
     best, worst = list(ranked[-BEST_RATED:]), list(ranked[:WORST_RATED])
     dataset = dataset.only(recordings.loc[recordings["speaker"].isin(best + worst), "recording"])
-    table, recordings = ocdata.phone_table(dataset, jobs=1), ocdata.recordings_with_quality(dataset)
+    table, recordings = unaligned_phones(dataset), ocdata.recordings_with_quality(dataset)
     random = np.random.default_rng(0)
     for size in (3, 5, 15):
         visits = []
