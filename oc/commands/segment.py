@@ -106,7 +106,11 @@ def _print_file(file: str, result: "ocdata.Segmentation") -> None:
     doubtful = [segment for segment in segments if segment.check]
     if not segments:
         print(f"{file}: none of the {count(len(missing), 'prompt')} found.")
-        print_wrapped("Check that this list was read in it, the language, and the channel.", "  ")
+        print_wrapped(
+            "Check the list and its order, the language and the channel. If those are right, the "
+            "speech is too distorted to be found: mark the prompts in its TextGrid.",
+            "  ",
+        )
         return
     print(
         f"{file}: {found:,} of {count(found + len(missing), 'prompt')} found, "
