@@ -36,7 +36,10 @@ Page = Annotated[
 @app.command(epilog=example("explain last"))
 def explain(
     run: RunName,
-    out: Annotated[Path | None, typer.Option(metavar="DIR", show_default="reports/RUN")] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Where the results go.", show_default="reports/RUN"),
+    ] = None,
     with_codes: WithCodes = False,
     as_json: AsJson = False,
 ) -> None:

@@ -238,7 +238,7 @@ def _describe(each: Imbalance, found: Statistics) -> Iterator[str]:
     if each.is_adjusted:
         yield "This was adjusted for."
     if each.hardly_overlaps:
-        yield f"They hardly overlap in {what}, so an adjusted result rests on few speakers."
+        yield f"They hardly overlap in {what}, so an adjusted result depends on few speakers."
 
 
 def _groups_named(groups: Sequence[str]) -> str:

@@ -157,7 +157,7 @@ def audit_tables(audit: Audit, shown: Callable[[str], str] = str) -> Iterator[Ta
             ],
         ),
         Table(
-            "If a label that rests on an imputed answer were the other one",
+            "If a label that depends on an imputed answer were the other one",
             ["speaker", "visit", "label", "other label", metric],
             [
                 [shown(row.speaker), shown(row.visit), row.label, row.other, interval(row.metric)]
@@ -192,7 +192,7 @@ def _remark(baseline: Baseline) -> str:
     if baseline.follows:
         return f"explained by {joined([KINDS[name].description for name in baseline.follows])}"
     if baseline.is_uneven:
-        return "uneven, but there is no result to explain"
+        return "unbalanced, but there is no result to explain"
     if baseline.differs:
         return "could be chance, among so many checks"
     return baseline.unchecked or ""
