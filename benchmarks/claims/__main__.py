@@ -19,6 +19,8 @@ MODULES = (
     "intervals",
     "comparisons",
     "predictions",
+    "alignment",
+    "articulation",
     "score",
     "phones",
     "track",
