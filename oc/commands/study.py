@@ -34,7 +34,7 @@ def init(
         published_speakers=published_speakers,
     )
     print(f"Started a study in {study.root}")
-    step = "oc ingest AUDIO_DIR --speakers TABLE"
+    step = "oc ingest AUDIO_DIR --speakers TABLE (for uncut recordings, first oc segment)"
     if study.root != Path.cwd().resolve():
         step = f"cd {shlex.quote(str(folder))}, and then {step}"
     suggest(step)

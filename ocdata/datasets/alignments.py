@@ -18,6 +18,7 @@ from ocdata.core.extras import require_extra
 from ocdata.core.progress import ProgressCallback, reporting_progress
 from ocdata.datasets.dataset import Dataset
 from ocdata.datasets.phone_scores import articulation_feature, phone_scores
+from ocdata.features.pretrained.extractor import PretrainedExtractor
 
 TABLE_COLUMNS = [
     *("recording", "speaker", "visit", "stimulus", "word_number", "word"),
@@ -172,7 +173,10 @@ def with_texts(dataset: Dataset) -> Dataset:
 def alignment_of(row: pd.Series, placement: Placement, scored_by: str) -> Alignment:
     """For a row of a table of recordings."""
     return Alignment(
-        *row[["recording", "speaker", "visit", "stimulus"]],
+        recording=row["recording"],
+        speaker=row["speaker"],
+        visit=row["visit"],
+        stimulus=row["stimulus"],
         text=row["text"],
         duration=float(row["duration"]),
         score=mean_score(placement.phones),
@@ -189,7 +193,7 @@ def _measured_alignments(
     """Each alignment, with the F1, F2 and centre of gravity of its phones."""
     dataset = with_texts(dataset)
     phones, articulation = dataset.feature("phones"), articulation_feature(dataset, model)
-    if model:
+    if model and isinstance(phones.extractor, PretrainedExtractor):
         phones = replace(phones, extractor=replace(phones.extractor, model=model))
     dataset.require_built([phones, articulation], jobs=jobs)
     arrays, scores, found = dataset.arrays(phones), phone_scores(dataset, articulation), []

@@ -98,7 +98,8 @@ def cut_of(row: Row, stimuli: Collection[str]) -> Cut:
     times = []
     for column in ("start", "end"):
         try:
-            times.append(read_time(row[column], None, lambda: None))
+            # With no unit in the header, there is always a time.
+            times.append(read_time(row[column], None, lambda: None) or 0.0)
         except ValueError as error:
             raise Refusal([Problem(row.file, str(error), row.number, column)]) from None
     label = row["stimulus"]

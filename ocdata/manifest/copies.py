@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 from ocdata.audio.landmarks import find_landmarks, narrowband
 from ocdata.audio.sound import BadAudio, Sound
-from ocdata.core.arrays import Array, Float32
+from ocdata.core.arrays import Array
 from ocdata.core.errors import Problem
+from ocdata.core.long_arrays import LongArray
 from ocdata.core.parallel import in_threads
 from ocdata.core.progress import with_progress
 from ocdata.manifest.folder import StudyFolder
@@ -114,7 +115,7 @@ def confirmed_matches(
     """The pairs of these rows that have a stretch of their waveform in common."""
 
     @lru_cache(CACHED_SIGNALS)
-    def signal_of(recording: str) -> Float32:
+    def signal_of(recording: str) -> LongArray:
         return narrowband(read(recording))
 
     def is_wanted(first: str, second: str) -> bool:

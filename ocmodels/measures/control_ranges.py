@@ -54,7 +54,9 @@ def _recorded_alike(controls: pd.DataFrame, own: pd.DataFrame) -> pd.DataFrame:
     """Like the speaker's latest visit, whose rows come last."""
     latest = own[own["visit"] == own["visit"].iloc[-1]]
     rows = pd.concat([latest, controls])
-    by_speaker = {name: list(places) for name, places in rows.groupby("speaker").indices.items()}
+    by_speaker = {
+        name: list(map(int, places)) for name, places in rows.groupby("speaker").indices.items()
+    }
     conditions = visit_conditions(rows, by_speaker)
     wanted = conditions.pop(latest["speaker"].iloc[0])
     alike = [name for name, other in conditions.items() if not wanted.mismatch(other)]

@@ -22,7 +22,13 @@ BLUE, VERMILION = COLOURS[:2]
 PANELS_PER_ROW = 3
 PANEL_INCHES = (4.0, 2.7)
 FORMATS = (".png", ".pdf", ".svg")
-DOT = {"marker": "o", "linestyle": "", "markersize": 4.5, "clip_on": False, "zorder": 3}
+DOT: dict[str, Any] = {
+    "marker": "o",
+    "linestyle": "",
+    "markersize": 4.5,
+    "clip_on": False,
+    "zorder": 3,
+}
 STYLES: dict[str, dict[str, Any]] = {
     "value": DOT | {"color": BLUE},
     "more than the variation between days": DOT
@@ -117,7 +123,9 @@ def draw_subscales(axes: Axes, time: TimeAxis, parts: Sequence[Series], phrases:
     for number, series in enumerate(parts):
         places = [time.places[point.visit] for point in series.points]
         values = [point.value for point in series.points]
-        style = DOT | dots(number + 2) | {"linestyle": "-", "linewidth": 1.2, "fillstyle": "none"}
+        style: dict[str, Any] = (
+            DOT | dots(number + 2) | {"linestyle": "-", "linewidth": 1.2, "fillstyle": "none"}
+        )
         axes.plot(places, values, label=short(phrases.subscale(series.title)), **style)
     axes.legend(
         loc="lower center",
@@ -158,7 +166,7 @@ def _figure(track: Track) -> Figure:
     width = max(PANEL_INCHES[0] * columns, 8)
     figure = Figure((width, PANEL_INCHES[1] * rows + 1), layout="constrained")
     time, phrases = TimeAxis.of(track), Phrases("en")
-    handles = {}
+    handles: dict[str, Any] = {}
     for number, series in enumerate(track.measures, start=1):
         axes = figure.add_subplot(rows, columns, number)
         draw_series(axes, time, series, phrases)
@@ -167,5 +175,5 @@ def _figure(track: Track) -> Figure:
         handles |= dict(zip(labels, drawn, strict=True))
     title = f"{textwrap.shorten(track.speaker, 60, placeholder='...')} over visits. {RESEARCH_ONLY}"
     figure.suptitle(f"{title}\n{SYNTHETIC}" if SYNTHETIC in track.notes else title)
-    figure.legend(handles.values(), handles, loc="outside lower center", ncols=4)
+    figure.legend(list(handles.values()), list(handles), loc="outside lower center", ncols=4)
     return figure

@@ -43,7 +43,7 @@ class Aligned:
     @property
     def distances(self) -> Array:
         """Each phone's cosine distance to the synthetic reading; NaN if omitted or held."""
-        return 1 - np.array([phone.score for phone in self.placement.phones])
+        return np.array([1 - phone.score for phone in self.placement.phones])
 
     @property
     def matches_text(self) -> bool:
@@ -159,7 +159,7 @@ def _templates(
         )
     padding = round(PADDING_SECONDS * encoder.sample_rate)
     samples = resample(reading.samples, reading.sample_rate, encoder.sample_rate)
-    samples = LEVELLED.normalised(np.pad(samples, padding))
+    samples = np.asarray(LEVELLED.normalised(np.pad(samples, padding)))
     samples += np.float32(DITHER * np.random.RandomState(0).randn(len(samples)))
     layers = layers_frames(encoder, samples, alignment_layers(encoder))
     first, step = encoder.timing()
