@@ -3,7 +3,6 @@ from .evaluation.intervals import Estimate
 from .evaluation.task import Target
 from .measures.agreement import Agreement, Listener, ListenersNeeded, listener_agreement
 from .measures.changes import Change, Series
-from .measures.controls import Comparison
 from .measures.phones.profiling import profile_phones
 from .measures.phones.results import (
     Acoustics,
@@ -35,7 +34,7 @@ from .reports.track_plot import plot_track
 from .reports.voice_page import WrittenPage
 from .runs.auditing import Audit, audit
 from .runs.catalogue import list_runs, open_run
-from .runs.comparison import compare
+from .runs.comparison import Comparison, compare
 from .runs.interop import speaker_folds
 from .runs.prediction import Prediction, predict
 from .runs.result import RunResult
