@@ -113,7 +113,7 @@ def _score_cells(visit: "ocmodels.VisitScore") -> dict[str, str | None]:
 
 
 def _against_limit(
-    value: float, comparison: "ocmodels.Comparison | None", side: Literal["low", "high"]
+    value: float, comparison: "ocmodels.ControlComparison | None", side: Literal["low", "high"]
 ) -> str | None:
     if not isfinite(value):
         return None

@@ -24,7 +24,7 @@ Item = tuple[str, int]  # a stimulus, and which of a visit's takes of it
 
 
 @dataclass(frozen=True)
-class Comparison:
+class ControlComparison:
     """A visit's value against the controls'. docs/score.md describes the fields."""
 
     speakers: int
@@ -115,17 +115,19 @@ class Controls:
         return Reference(own_rows, table, same_sex, bool(shared), is_exchangeable), reason
 
 
-def compare_score(reference: Reference, scores: Array, alpha: float) -> Comparison | None:
+def compare_score(reference: Reference, scores: Array, alpha: float) -> ControlComparison | None:
     """Flag a visit whose score, from 0 to 1, is lower than the controls'."""
     return _compare(reference, scores, alpha)
 
 
-def compare_likeness(reference: Reference, scores: Array, alpha: float) -> Comparison | None:
+def compare_likeness(reference: Reference, scores: Array, alpha: float) -> ControlComparison | None:
     """The same for a score that is itself a likeness to the controls."""
     return _compare(_by_sex(reference), scores, alpha, is_to_controls=True)
 
 
-def compare_distance(reference: Reference, distances: Array, alpha: float) -> Comparison | None:
+def compare_distance(
+    reference: Reference, distances: Array, alpha: float
+) -> ControlComparison | None:
     """Flag a visit that lies further from the controls than they do from each other."""
     return _compare(_by_sex(reference), distances, alpha, is_to_controls=True, is_distance=True)
 
@@ -147,12 +149,12 @@ def _compare(
     *,
     is_to_controls: bool = False,
     is_distance: bool = False,
-) -> Comparison | None:
+) -> ControlComparison | None:
     if (means := reference.means(values)) is None:
         return None
     own, controls = means
     n, mean = len(controls), float(controls.mean())
-    comparison = Comparison(n, reference.same_stimuli, mean, own - mean)
+    comparison = ControlComparison(n, reference.same_stimuli, mean, own - mean)
     if n < MIN_SAMPLE or not reference.is_exchangeable or np.ptp(controls) == 0:
         return comparison
     scale: Scale = "log" if is_distance else "logit"

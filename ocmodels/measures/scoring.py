@@ -12,7 +12,7 @@ from scipy.special import stdtrit
 import ocdata
 from ocdata import Array
 from ocmodels.measures.controls import (
-    Comparison,
+    ControlComparison,
     Controls,
     Reference,
     compare_distance,
@@ -59,7 +59,7 @@ class VisitScore:
     articulation: float
     articulation_low: float
     articulation_high: float
-    articulation_controls: Comparison | None
+    articulation_controls: ControlComparison | None
     scored_by: str | None
     speech_rate: float
     speech_rate_controls: float
@@ -67,11 +67,11 @@ class VisitScore:
     low: float
     high: float
     interval_over: Literal["recordings", "sounds"]
-    controls: Comparison | None
+    controls: ControlComparison | None
     distance: float
     distance_low: float
     distance_high: float
-    distance_controls: Comparison | None
+    distance_controls: ControlComparison | None
     weakest: list[WeakSound]
     little_speech: bool
     not_compared: str | None
@@ -179,7 +179,7 @@ def score_visits(
 
 def _compare_articulation(
     reference: Reference, speech: ScoredSpeech, alpha: float
-) -> Comparison | None:
+) -> ControlComparison | None:
     if speech.scored_by == "recogniser":
         return compare_score(reference, speech.articulation, alpha)
     if speech.scored_by == "controls":
