@@ -3,6 +3,7 @@ from .evaluation.intervals import Estimate
 from .evaluation.task import Target
 from .measures.agreement import Agreement, Listener, ListenersNeeded, listener_agreement
 from .measures.changes import Change, Series
+from .measures.controls import ControlComparison
 from .measures.phones.profiling import profile_phones
 from .measures.phones.results import (
     Acoustics,
@@ -49,6 +50,7 @@ __all__ = [
     "Ceiling",
     "Change",
     "Comparison",
+    "ControlComparison",
     "Estimate",
     "ExampleWord",
     "Explanation",
