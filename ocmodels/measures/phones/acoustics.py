@@ -35,7 +35,8 @@ def describe_acoustics(own: Medians, controls: Sequence[Medians]) -> Acoustics:
     vowels, sibilants = {}, []
     for phone, (tokens, f1, f2, centre) in own.items():
         theirs = [control[phone][1:] for control in controls if phone in control]
-        their_f1, their_f2, their_centre = np.mean(theirs or [[np.nan] * 3], axis=0).tolist()
+        means = np.mean(theirs, axis=0) if theirs else np.full(len(MEASURES), np.nan)
+        their_f1, their_f2, their_centre = means.tolist()
         kind = describe_phone(phone)
         if kind.manner == "vowel" and np.isfinite(f1 + f2):
             vowels[phone] = Vowel(phone, int(tokens), float(f1), float(f2), their_f1, their_f2)

@@ -37,7 +37,7 @@ def select_controls(tokens: Tokens, controls: Controls, speaker: str, visit: str
     """Narrow the controls down to those among whom a healthy speaker would be one more."""
     own = controls.rows[speaker, visit]
     keys, difference = controls.recorded_alike(speaker, visit)
-    others = [controls.rows[key] for key in keys]
+    others: list[Readings] = [controls.rows[key] for key in keys]
     cause: Cause | None = None
     available = len(tokens.control_speakers - {speaker})
     if available < MIN_CONTROLS:

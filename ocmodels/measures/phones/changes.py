@@ -87,7 +87,7 @@ def add_changes(
             thresholds = _thresholds(moments, _on_items(tokens, retests, changes.items), tests)
         if isinstance(thresholds, NotTested):
             profile.no_marks, thresholds = thresholds, np.full(len(tokens.sounds), np.nan)
-        for column in np.flatnonzero(moments.counts):
+        for column in np.flatnonzero(moments.counts).tolist():
             change, threshold = float(moments.means[column]), float(thresholds[column])
             found = SoundChange(
                 other.visit, int(moments.counts[column]), change, threshold, abs(change) > threshold

@@ -43,8 +43,9 @@ def profile_visits(
     by_speaker = wanted.drop_duplicates(["speaker", "visit"]).groupby("speaker", sort=False)
     profiles = []
     for _, visits in ocdata.with_progress(by_speaker, "Comparing sounds", by_speaker.ngroups):
-        described = visits[["speaker", "visit", "group", "sex"]].to_numpy(object, na_value=None)
-        own = {row[1]: VisitProfile(*row) for row in described}
+        described = visits[["speaker", "visit", "group", "sex"]].astype(object)
+        rows = described.where(described.notna(), None).to_numpy()
+        own = {row[1]: VisitProfile(*row) for row in rows}
         dates = dict(zip(visits["visit"], visits["date"].fillna(""), strict=True))
         try:
             order, is_ordered = ocdata.order_visits(dates, settings), True
