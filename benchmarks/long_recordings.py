@@ -1,6 +1,6 @@
 """The memory and time of one long recording: `oc ingest`, and then `mfcc` and `ltas`.
 
-    python benchmarks/long_recordings.py [--hours 0.6 1 6] [--format wav] [--scratch DIR]
+    python benchmarks/long_recordings.py [--hours 0.1 1 6] [--format wav] [--scratch DIR]
 
 The recording is synthetic, mono, at 44.1 kHz. The baseline holds it whole, as a librosa script
 does; it runs at one hour only, as do the 200 spans. Six hours need 8 GB of disk.
@@ -67,7 +67,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("--hours", type=float, nargs="+", default=[0.6, 1, 6])
+    parser.add_argument("--hours", type=float, nargs="+", default=[0.1, 1, 6])
     parser.add_argument("--format", choices=CODECS, default="wav")
     parser.add_argument("--scratch", type=Path)
     options = parser.parse_args()
