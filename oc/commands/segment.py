@@ -24,7 +24,10 @@ from oc.commands.terminal import (
 from ocdata.core.errors import UsageError, count
 
 app = typer.Typer()
-SPEAKER_AND_VISIT = re.compile(r"[^\W\d_]*\d+([_ -])(\d{4}-?\d\d-?\d\d)?(?(2)|[^\W_]+)")
+SPEAKER = re.compile(r"(?i:p|pt|pp|pat|oc|c|hc|con|s|sp|spk)\d+")
+SPEAKER_AND_VISIT = re.compile(
+    r"[^\W\d_]*\d+([_ -])(\d{4}-?\d\d-?\d\d|\d\d?-\d\d?-\d{4})?(?(2)|[^\W_]+)"
+)
 
 
 @app.command(
@@ -133,6 +136,10 @@ def _filing_options(files: Sequence[Path]) -> list[str]:
     ['--pattern', '{speaker}_{visit}']
     >>> _filing_options([Path("PT1-2024-03-05.wav")])
     ['--pattern', '{speaker}-{date}']
+    >>> _filing_options([Path("PT1_13-02-2026.wav")])
+    ['--pattern', '{speaker}_{date}']
+    >>> _filing_options([Path("HC1.wav"), Path("PT1.wav")])
+    ['--pattern', '{speaker}']
     >>> _filing_options([Path("before.wav"), Path("after.wav")])
     ['--set', 'speaker=CODE', '--pattern', '{visit}']
     """
@@ -143,6 +150,8 @@ def _filing_options(files: Sequence[Path]) -> list[str]:
     if len(files) == 1:
         return ["--set", "speaker=CODE", "--set", "visit=NAME"]
     if len({file.stem for file in files}) == len(files):
+        if all(SPEAKER.fullmatch(file.stem) for file in files):
+            return ["--pattern", "{speaker}"]
         return ["--set", "speaker=CODE", "--pattern", "{visit}"]
     if len({file.stem for file in files}) == 1:
         return ["--set", "speaker=CODE", "--pattern", "{visit}/*"]

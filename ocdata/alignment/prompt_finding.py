@@ -10,7 +10,7 @@ from ocdata.alignment.prompt_checks import Take, checked_takes
 from ocdata.alignment.prompt_matching import Matcher, Template
 from ocdata.alignment.prompt_search import Passage, search, search_backwards
 from ocdata.alignment.prompt_warping import Warped, likeness_to_other_text, warped_passage
-from ocdata.alignment.speech_stretches import Speech
+from ocdata.alignment.speech_stretches import STEP_SECONDS, Speech
 from ocdata.core.arrays import Array
 from ocdata.core.progress import Advance, progress_step
 
@@ -21,6 +21,7 @@ PACES = (0.2, 1.5)
 THRESHOLD_SHARES = {1.0: 0.15, 2.5: 0.35}
 # A match is 0 for any other text, and about 0.8 for a healthy speaker's reading.
 CERTAIN_MATCH, LIKELY_MATCH = 0.72, 0.52
+MIN_UNCUT_SECONDS = 1.0
 MIN_ORDERED_TAKES = 4
 MIN_ORDER_GAIN = 42.0  # for one sentence; what chance gives grows with the root of their number
 
@@ -48,6 +49,21 @@ def find_prompts(speech: Speech, templates: Sequence[Template], spare: Array) ->
             finder.learn()
             finder.search(advance)
     return finder.result()
+
+
+def prompts_at_uncut_speech(speech: Speech, takes: Sequence[Take], prompts: int) -> set[int]:
+    """The prompts between two takes that have other speech between them, which may be a reading."""
+    if not takes:
+        return set()
+    starts, stops = speech.stretches.T * STEP_SECONDS
+    earlier = [(-1, 0.0), *((take.prompt, take.end) for take in takes)]
+    later = [*((take.prompt, take.start) for take in takes), (prompts, np.inf)]
+    found: set[int] = set()
+    for (before, end), (after, start) in zip(earlier, later, strict=True):
+        uncut = (np.minimum(stops, start) - np.maximum(starts, end)).clip(0).sum()
+        if uncut >= MIN_UNCUT_SECONDS:
+            found.update(range(before + 1, after))
+    return found
 
 
 class _Finder:

@@ -23,16 +23,17 @@ from ocdata.ingest.span_times import FILE_END
 from ocdata.ingest.tiers import tier_columns
 from ocdata.manifest.checks import bad_cells
 from ocdata.manifest.labels import is_label_column
-from ocdata.manifest.manifest import Manifest
+from ocdata.manifest.manifest import Manifest, Values
 from ocdata.questionnaires.definition import TOTAL, Questionnaire
 from ocdata.tables.dates import evident_order
 from ocdata.tables.numbers import parse_number
-from ocdata.tables.sheet import Sheet
+from ocdata.tables.sheet import Row, Sheet
 from ocdata.tables.spreadsheet_errors import NO_VALUE
 from ocdata.tables.text import keyword
 from ocdata.tables.values import DATE_COLUMNS, blank_unknowns, normalise, remove_thousands_marks
 
 ID_COLUMNS = ("speaker", "visit", "stimulus")
+OF_A_PERSON = PERSON - {"speaker", "visit"}
 ONLY_OF_RATINGS = ("listener", "scale", "repeat")
 MIN_SHARE_OF_NUMBERS = 0.75  # of a column's cells, for the others to be stray words
 
@@ -60,7 +61,7 @@ def check_sheets(sources: Sources, request: Request, form: Questionnaire, before
         _rename_clashing_columns(sheet, role)
         _map_values(sheet, value_maps, answers[role])
         _read_missing_values(sheet, answers[role])
-        _set_fixed_values(sources, role, request)
+        _set_fixed_values(sources, role, request, before)
         dated = (cell for column in (*DATE_COLUMNS, "visit") for cell in sheet.distinct(column))
         sheet.date_order = request.dates or evident_order(dated)
         normalise(sheet, sheet.date_order, leave=answers[role])
@@ -169,8 +170,9 @@ def _report_stray_words(sheet: Sheet, column: str) -> None:
         sheet.notices.append(f"{sheet.header(column)} holds numbers, except for {cells}.")
 
 
-def _set_fixed_values(sources: Sources, role: str, request: Request) -> None:
+def _set_fixed_values(sources: Sources, role: str, request: Request, before: Manifest) -> None:
     sheet = sources.sheets[role]
+    earlier = _earlier_rows(sheet, before) if role == "recordings" and not request.replace else {}
     for column, value in request.fixed.items():
         is_further = column not in FIXED_MEANING and (role != "stimuli" or len(request.tables) == 1)
         if column not in ACCEPTED[role] and not is_further:
@@ -180,11 +182,39 @@ def _set_fixed_values(sources: Sources, role: str, request: Request) -> None:
         sheet.add(column)
         # What the speakers table says of a speaker goes first.
         stated: set[str] = set()
-        if role != "speakers" and (is_further or column in PERSON - {"speaker", "visit"}):
+        if role != "speakers" and (is_further or column in OF_A_PERSON):
             stated = {row["speaker"].casefold() for row in sources.rows("speakers") if row[column]}
+        passed_over = set()
         for row in sheet.rows:
-            if not row[column] and row["speaker"].casefold() not in stated:
+            if row[column] or row["speaker"].casefold() in stated:
+                continue
+            if row in earlier and column in OF_A_PERSON and column not in earlier[row]:
+                passed_over.add(row["speaker"])
+            else:
                 row.values[column] = value
+        if passed_over:
+            sheet.notices.append(
+                f"`fixed={{{column!r}: {value!r}}}` was taken for the new speakers, and not for "
+                f"{listing(sorted(passed_over))}. If it holds for them too, run the command again."
+            )
+
+
+def _earlier_rows(sheet: Sheet, before: Manifest) -> dict[Row, Values]:
+    """What is known of the rows that were ingested before, if the sheet also has new speakers.
+
+    A table or a folder grows. A value that is meant for its new controls must not make controls
+    of its old patients.
+    """
+    stored = {
+        (row["speaker"].casefold(), row.get("original")): before["speakers"][row["speaker"],]
+        | before["visits"][row["speaker"], row["visit"]]
+        for row in before.rows("recordings")
+    }
+    known = {speaker.casefold() for speaker in before.distinct("speakers", "speaker")}
+    if all(row["speaker"].casefold() in known for row in sheet.rows if row["speaker"]):
+        return {}
+    keys = {row: (row["speaker"].casefold(), row["file"]) for row in sheet.rows}
+    return {row: stored[key] for row, key in keys.items() if key in stored}
 
 
 def _check_values(sheet: Sheet, role: str) -> None:

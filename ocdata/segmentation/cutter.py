@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from ocdata.alignment.lexicon import Lexicon, entries_for
-from ocdata.alignment.prompt_finding import find_prompts
+from ocdata.alignment.prompt_finding import find_prompts, prompts_at_uncut_speech
 from ocdata.alignment.prompt_matching import Template
 from ocdata.alignment.words import words_of
 from ocdata.audio.channels import choose_channel, usable_cut
@@ -31,6 +31,7 @@ VERSION = 1  # of the method: raise it whenever the same input would give other 
 SHORT_LIST_WORDS = 40
 SPARE_TEXT = "1984, 57, 312, 6, 29, 740, 11, 65"  # varied sounds in any language
 NOT_FOUND, BROKEN_OFF, NO_TEXT = "not found", "begun, but broken off", "no text to search for"
+UNCUT_SPEECH = "not found, but listen to the speech at its place"
 
 
 @dataclass
@@ -83,6 +84,8 @@ class Cutter:
             times = _in_hundredths(take.start), _in_hundredths(min(take.end, seconds))
             segments.append(Written(*times, stimulus, takes[stimulus], take.confidence, take.check))
         reasons = {stimulus: NOT_FOUND for stimulus, _ in templates}
+        uncut = prompts_at_uncut_speech(speech, found.takes, len(templates))
+        reasons |= {templates[prompt][0]: UNCUT_SPEECH for prompt in uncut}
         reasons |= {templates[prompt][0]: BROKEN_OFF for prompt in found.begun}
         texts = {prompt.stimulus: prompt.text for prompt in self.prompts}
         missing = {one: reasons.get(one, NO_TEXT) for one in texts if not takes[one]}

@@ -20,7 +20,9 @@ MAX_WORDS, MAX_WORDS_A_PROMPT = 12_000, 600
 TEXT_SUFFIXES = (".txt", ".text", "")
 # Over prompts or over their IDs: the cells show which.
 EITHER = re.compile(r"(sentence|zin|zinnen|satz|prompt|word|woord|wort|item|phrase|utterance)s?")
-NUMBERING = re.compile(r"id|code|nr|no|number|nummer|(item|prompt|word|woord)_?(id|nr|number)")
+NUMBERING = re.compile(
+    r"id|code|nr|no|number|nummer|label|(item|prompt|word|woord)_?(id|nr|number)"
+)
 LIST_MARK = re.compile(r"^(\d{1,4}[.):]|[-*•])\s+")
 HELD_WORDS = r"vowels?|klinkers?|vokale?|sustained|held|aangehouden|mpt|phonation|fonatie"
 VOWEL_IDS = r"(?:a+|e+|i+|o+|u+)h?|ie|oe"

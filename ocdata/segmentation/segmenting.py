@@ -51,7 +51,8 @@ class MissingPrompt:
     Attributes:
         file: The recording, as it was named in the call.
         stimulus: The prompt's ID.
-        reason: "not found", "begun, but broken off" or "no text to search for".
+        reason: "not found", "not found, but listen to the speech at its place", "begun, but
+            broken off" or "no text to search for".
     """
 
     file: str

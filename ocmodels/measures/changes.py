@@ -115,9 +115,16 @@ class Series:
 
         No mark is not enough: with few baseline days, even a very large change gets none.
         """
-        small = MAX_STEADY_SHARE * (self.axis[1] - self.axis[0])
         changes = self.tested_changes
-        return bool(changes) and all(c.usual and abs(c.change) <= small for c in changes)
+        return bool(changes) and all(change.usual and self.is_small(change) for change in changes)
+
+    def is_small(self, change: Change) -> bool:
+        """Whether a change is at most a tenth of the meaningful range.
+
+        Args:
+            change: One of this measure's.
+        """
+        return abs(change.change) <= MAX_STEADY_SHARE * (self.axis[1] - self.axis[0])
 
 
 def measure_series(

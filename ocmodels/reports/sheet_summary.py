@@ -73,7 +73,19 @@ class Wording:
         if sentences:
             return sentences
         is_tested = any(series.tested_changes for series in self.track.measures)
-        return [self.say("summary", "none_marked" if is_tested else "none_tested")]
+        sentences = [self.say("summary", "none_marked" if is_tested else "none_tested")]
+        return [*sentences, *self._large_differences()[:MAX_CHANGES]]
+
+    def _large_differences(self) -> list[str]:
+        """Since the first visit. They are described, and not called real."""
+        sentences = []
+        for series in self.track.measures:
+            latest = series.points[-1]
+            if (change := latest.since_first) and not series.is_small(change):
+                numbers = self._numbers(series, latest, change)
+                title = self.title(series, with_unit=True)
+                sentences.append(self.say("summary", "differs", measure=title, **numbers))
+        return sentences
 
     def _change(self, series: Series, point: Point, change: Change) -> str:
         judgement = ""

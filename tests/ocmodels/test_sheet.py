@@ -99,8 +99,11 @@ def test_a_frozen_version_has_its_subscales_too(recovered):
 def test_without_a_threshold_a_large_difference_is_only_described(study, tmp_path):
     add_visits(study, tmp_path, {"1": ("2021-01-01", 4, 4), "2": ("2021-02-01", 0, 0)})
     page = sheet_of(study)
-    for section in ("changed", "unchanged"):
-        assert page.select_one(f".{section} li").text.startswith("This cannot be told yet.")
+    assert [item.text for item in page.select(".changed li, .unchanged li")] == [
+        "No difference can be called real yet: see below.",
+        "SHI-15 total went from 40 to 1 (not confirmed).",
+        "This cannot be told yet.",
+    ]
     assert "three days" in page.select_one(".unknown").text
     assert "From 40 to 1 (\N{MINUS SIGN}39) since visit “1”." in page.text
 
@@ -118,7 +121,8 @@ def test_a_steady_measure_is_named_without_ruling_out_a_small_change(study, tmp_
 def test_a_large_change_that_few_days_cannot_confirm_is_not_called_no_change(study, tmp_path):
     visits = {"pre1": ("", 0, 0), "pre2": ("", 1, 2), "pre3": ("", 0, 1), "post": ("", 4, 4)}
     page = sheet_of(add_visits(study, tmp_path, visits))
-    assert "SHI" not in page.select_one(".changed").text + page.select_one(".unchanged").text
+    assert "SHI" not in page.select_one(".unchanged").text
+    assert page.select(".changed li")[1].text.endswith("from 0 to 41 (not confirmed).")
     assert "Whether the differences in SHI-15 total are real" in page.select_one(".unknown").text
 
 

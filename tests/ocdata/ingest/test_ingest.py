@@ -263,3 +263,17 @@ def test_svd_vowel_from_its_sheet_to_a_run(oc, tmp_path):
     matched = oc("train", "--dataset", "matched", "--json").json
     assert (matched["speakers"], matched["findings"]) == (150, [])
     assert matched["speaker"]["auc"]["value"] > 0.8
+
+
+def test_a_value_for_new_speakers_does_not_reach_the_earlier_ones_of_a_growing_folder(
+    study, tmp_path
+):
+    write_audio(tmp_path / "audio/PT1/s.wav", 1)
+    ocdata.ingest_files(study, tmp_path / "audio")
+    write_audio(tmp_path / "audio/HC1/s.wav", 2)
+    options = {"fixed": {"group": "control", "sex": "M"}}
+    report = ocdata.ingest_files(study, tmp_path / "audio", **options)
+    table = study.recordings().set_index("speaker")[["group", "sex"]].fillna("")
+    assert table.loc[["HC1", "PT1"]].to_numpy().tolist() == [["control", "M"], ["", ""]]
+    assert "not for PT1" in " ".join(report.notices)
+    assert ocdata.ingest_files(study, tmp_path / "audio", **options).filled_in == 2
