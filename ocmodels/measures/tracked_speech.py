@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from math import nan
 
 import pandas as pd
 
@@ -118,11 +119,25 @@ def _add_sounds(
         return table.assign(**current)
 
     phones = renamed(ocdata.phone_table(dataset, model=model, jobs=jobs))
+    _leave_out_other_texts(speech, phones[~phones["matches_text"].astype(bool)], speaker)
     with_quality = renamed(ocdata.recordings_with_quality(dataset))
     profiles = profile_visits(phones, with_quality, version.study.settings, [speaker], baseline)
     profiles = [profile for profile in profiles if profile.sounds]
     speech.sounds = profiles[-1] if profiles else None
     speech.tests_sounds = any(profile.no_marks is None for profile in profiles)
+
+
+def _leave_out_other_texts(speech: Speech, unmatched: pd.DataFrame, speaker: str) -> None:
+    """A misfiled sentence scores as badly as a severe disorder, and would pass for a change."""
+    is_unmatched = speech.values.index.isin(unmatched["recording"])
+    speech.values.loc[is_unmatched, ["articulation", "speech-rate"]] = nan
+    own = unmatched[unmatched["speaker"] == speaker].drop_duplicates("recording")
+    if len(own):
+        places = ocdata.listing(own["stimulus"] + " at visit " + own["visit"])
+        speech.notes.append(
+            "Left out of articulation and speech rate, as they do not seem to be their text: "
+            f"{places}. Listen to them, and correct their stimulus or exclude them."
+        )
 
 
 def _recording_notes(own: pd.DataFrame) -> Iterator[str]:

@@ -106,16 +106,9 @@ def track_speaker(
     scales = _rated_scales(version)
     published = _published(study, form.name, form.meaningful_change, list(scales))
 
-    title = f"{form.name} total (lower is better)"
-    total = Measure(title, "linear", (0, form.highest * len(form.items)), higher_is_better=False)
-    parts = {
-        form.subscale_columns[name]: Measure(name, "linear", (0, form.highest * len(items)))
-        for name, items in form.subscales.items()
-    }
     forms = _forms(speaker, visits, form.subscale_columns)
-    # Controls score near zero on every day, so only the speaker's own forms are retest data.
-    measures = measure_series(forms, speaker, {"shi": total}, baseline, published)
-    subscales = measure_series(forms, speaker, parts, (), {})
+    total, parts = _form_measures(study.settings, form.name)
+    measures = _totals(forms, speaker, recordings, total, baseline, published)
     speech, pair = Speech(notes=[f"{speaker} has no recordings, or only excluded ones."]), None
     if version and speaker in set(recordings["speaker"]):
         rows = tracked_recordings(recordings, speaker, visits)
@@ -124,18 +117,12 @@ def track_speaker(
             used = pd.concat([rows, controls]).drop_duplicates("recording")
             speech = measure_speech(version, recordings, used, speaker, baseline, model, jobs)
         rows, controls = speech.joined(rows), speech.joined(controls)
-        own = rows[rows["speaker"] == speaker]
-        taken = speech.measures()
-        about = taken | {name: _rating(rated.scale) for name, rated in scales.items()}
+        own, taken = rows[rows["speaker"] == speaker], speech.measures()
+        ratings = {name: _rating(rated.scale) for name, rated in scales.items()}
         recorded = measure_series(rows, speaker, taken, baseline, published)
-        # Controls are rated at the top of a scale on every day, as on the questionnaire.
-        ratings = {name: about[name] for name in scales}
+        # Controls are rated at one end of a scale on every day, so they are no retest data.
         recorded += measure_series(own, speaker, ratings, baseline, published)
-        control_forms = recordings[recordings["control"].fillna(False)].assign(stimulus="form")
-        control_forms = control_forms[control_forms["speaker"] != speaker].dropna(subset="shi")
-        first_forms = control_forms.drop_duplicates("speaker")
-        measures = with_control_ranges(measures, forms, first_forms, {"shi": total})
-        measures += with_control_ranges(recorded, own, controls, about)
+        measures += with_control_ranges(recorded, own, controls, taken | ratings)
         pair = before_and_after(own)
     # The sounds' own test takes the other half.
     mark_changes(measures, baseline, ALPHA / 2 if speech.tests_sounds else ALPHA)
@@ -149,7 +136,7 @@ def track_speaker(
         measures,
         [*notes, RESEARCH_ONLY],
         questionnaire=form.name,
-        subscales=subscales,
+        subscales=measure_series(forms, speaker, parts, (), {}),
         rated={name: rated.scale.name for name, rated in scales.items()},
         sounds=speech.sounds,
         not_measured=speech.not_measured,
@@ -164,6 +151,34 @@ def _forms(speaker: str, visits: Sequence[Visit], columns: Mapping[str, str]) ->
     for name, column in columns.items():
         table[column] = pd.Series([visit.subscales.get(name) for visit in visits], dtype=float)
     return table.assign(speaker=speaker, stimulus="form")
+
+
+def _form_measures(settings: ocdata.Settings, name: str) -> tuple[Measure, dict[str, Measure]]:
+    """A questionnaire's total, and its subscales by column."""
+    form = settings.form(name)
+    title = f"{name} total (lower is better)"
+    total = Measure(title, "linear", (0, form.highest * len(form.items)), higher_is_better=False)
+    return total, {
+        form.subscale_columns[part]: Measure(part, "linear", (0, form.highest * len(items)))
+        for part, items in form.subscales.items()
+    }
+
+
+def _totals(
+    forms: pd.DataFrame,
+    speaker: str,
+    recordings: pd.DataFrame,
+    total: Measure,
+    baseline: Sequence[str],
+    published: Mapping[str, Repeatability],
+) -> list[Series]:
+    """Controls score near zero on every day, so only the speaker's own forms are retest data."""
+    series = measure_series(forms, speaker, {"shi": total}, baseline, published)
+    if recordings.empty:
+        return series
+    is_control = recordings["control"].fillna(False) & (recordings["speaker"] != speaker)
+    controls = recordings[is_control].dropna(subset="shi").drop_duplicates("speaker")
+    return with_control_ranges(series, forms, controls.assign(stimulus="form"), {"shi": total})
 
 
 def _rated_scales(version: ocdata.Dataset | None) -> Mapping[str, ocdata.RatedScale]:

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from matplotlib.image import imread
 from scipy import stats
 from scipy.signal import sawtooth
-from support import write_text
+from support import SHARED, needs_real_data, write_text
 from tiny_models import save_wav2vec2
 
 import ocdata
@@ -300,3 +300,23 @@ def test_a_frozen_version_is_tracked_under_todays_names(therapy, base_install):
         assert track.speaker == "PT9"
         totals = [(visit.visit, visit.shi) for visit in track.visits]
         assert totals == [("pre", 60), ("after", 43), ("call", 25), ("late", None)]
+
+
+@needs_real_data
+def test_a_misfiled_sentence_does_not_pass_for_a_fall_in_articulation(tmp_path, monkeypatch):
+    monkeypatch.setitem(MODULES, "voice", ("absent",))
+    folder = SHARED / "data/dutch"
+    texts = pd.read_csv(folder / "recordings.csv").groupby("stimulus")["text"].first()
+    readings = [("1", "nathalie", "nl0001", "nl0001"), ("1", "nathalie", "nl0003", "nl0003")]
+    readings += [("2", "flemishguy", "nl0001", "nl0001"), ("2", "flemishguy", "nl0008", "nl0003")]
+    rows = [
+        (folder / f"audio/{reader}/{read}.flac", "PT1", visit, filed, texts[filed])
+        for visit, reader, read, filed in readings
+    ]
+    table = pd.DataFrame(rows, columns=["file", "speaker", "visit", "stimulus", "text"])
+    table.to_csv(tmp_path / "files.csv", index=False)
+    study = ocdata.create_study(tmp_path / "study", language="nl")
+    ocdata.ingest_files(study, recordings=tmp_path / "files.csv")
+    track = ocmodels.track_speaker(study, "PT1", model="facebook/wav2vec2-base-960h", jobs=1)
+    assert (track.measures[0].measure, track.measures[0].stimuli) == ("articulation", ["nl0001"])
+    assert any("their text: nl0003 at visit 2" in note for note in track.notes)
