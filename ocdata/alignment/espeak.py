@@ -117,7 +117,7 @@ def _reading(
         pieces=[" ".join(spoken[piece]) for piece in pieces],
         words=spellings,
     )
-    samples = np.frombuffer(sound, np.int16) / np.float32(2**15)
+    samples = (np.frombuffer(sound, np.int16) / 2**15).astype(np.float32)
     samples.flags.writeable = False
     sample_rate = answer["sample_rate"]
     alone = [list(filter(base_letters, map(clean_phone, word))) for word in answer["words"]]

@@ -38,7 +38,7 @@ class Frames:
         before = places.astype(int)
         share = (places - before).astype(np.float32)[:, np.newaxis]
         after = np.minimum(before + 1, last)
-        return self.vectors[before] * (1 - share) + self.vectors[after] * share
+        return np.asarray(self.vectors[before] * (1 - share) + self.vectors[after] * share)
 
     def between(self, start: float, end: float) -> slice:
         """The frames of a stretch of time: at least one, unless the stretch has no length."""

@@ -15,7 +15,7 @@ SCORE_COLUMN, MATCH_COLUMN = COLUMNS.index("score"), COLUMNS.index("match")
 
 
 def to_rows(placement: Placement, measures: Array) -> Float32:
-    rows = []
+    rows: list[list[float]] = []
     for number, word in enumerate(placement.words, start=1):
         for phone in word.phones:
             codes = map(ord, phone.phone[:MAX_CHARACTERS].ljust(MAX_CHARACTERS, "\0"))

@@ -177,7 +177,7 @@ def _consonants() -> dict[str, tuple[str, str, bool]]:
 
 @cache
 def _vowels() -> dict[str, tuple[str, str]]:
-    table = {}
+    table: dict[str, tuple[str, str]] = {}
     for height, row in VOWELS.items():
         for backness, symbols in zip(BACKNESS, row, strict=True):
             table |= dict.fromkeys(symbols, (height, backness))

@@ -81,7 +81,8 @@ def find_stretches(levels: Array) -> Array:
         if (stop - first) * STEP_SECONDS < MIN_PAUSE_SECONDS:
             is_sound[first:stop] = True
     runs = true_runs(is_sound)
-    return runs[np.array([is_clear[first:stop].any() for first, stop in runs], bool)]
+    has_clear_sound = np.array([is_clear[first:stop].any() for first, stop in runs], bool)
+    return np.asarray(runs[has_clear_sound])
 
 
 def _noise_floor(levels: Array) -> Array:

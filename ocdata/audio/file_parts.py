@@ -66,4 +66,4 @@ class _Parts(io.RawIOBase):
         buffer[: stop - start] = self._content[start:stop]
         release(self._content, start, stop)
         self._position += stop - start
-        return stop - start
+        return int(stop - start)

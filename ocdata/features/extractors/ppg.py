@@ -94,7 +94,8 @@ class Ppg(FrameExtractor):
         from pocketsphinx import Decoder
 
         # At full scale, rounding to 16 bits costs a quiet recording nothing and clips no loud one.
-        pcm = np.rint(LEVEL.normalised(samples) * np.iinfo(np.int16).max).astype("<i2")
+        levelled = np.asarray(LEVEL.normalised(samples))
+        pcm = np.rint(levelled * np.iinfo(np.int16).max).astype("<i2")
         with TemporaryDirectory(prefix="oc-ppg-") as folder:
             decoder = Decoder(
                 hmm=str(_model_folder()),  # its feat.params sets the rest of the front end
