@@ -44,7 +44,9 @@ app = typer.Typer()
 @app.command(epilog=example("demo"))
 def demo(
     context: typer.Context,
-    folder: Annotated[Path | None, typer.Argument(metavar="[DIR]", show_default="oc-demo")] = None,
+    folder: Annotated[
+        Path | None, typer.Argument(metavar="[DIR]", help="A new folder.", show_default="oc-demo")
+    ] = None,
     hum: Annotated[
         bool, typer.Option("--hum", help="Plant a faint hum in the patients' room.")
     ] = False,

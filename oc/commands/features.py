@@ -33,7 +33,7 @@ app = typer.Typer(
 
 @app.command("list", epilog=example("features list"))
 def list_all(as_json: AsJson = False) -> None:
-    """List the features, and how many arrays of each are cached."""
+    """List the features, and for how many recordings each is stored."""
     try:
         study = current_study()
     except UsageError:
@@ -54,12 +54,14 @@ def list_all(as_json: AsJson = False) -> None:
 @app.command(epilog=example("features build --dataset v2 --features mfcc,ltas"))
 def build(
     dataset: VersionOrManifest = None,
-    features: Annotated[list[str] | None, features_option(show_default="mfcc,ltas")] = None,
+    features: Annotated[
+        list[str] | None, features_option(help="The features.", show_default="mfcc,ltas")
+    ] = None,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
     as_json: AsJson = False,
 ) -> None:
-    """Compute the arrays that are not cached yet."""
+    """Compute the features that are not stored yet."""
     study = current_study()
     version = study.dataset(dataset) if dataset else ocdata.draft_dataset(study)
     built = version.build(
@@ -70,7 +72,7 @@ def build(
             tell(caveat)
         if report.no_speech:
             silent = count(len(report.no_speech), "recording")
-            tell(f"{name}: VAD leaves nothing of {silent}: {listing(report.no_speech, 20)}")
+            tell(f"{name}: no speech was found in {silent}: {listing(report.no_speech, 20)}")
     if as_json:
         print_json(built)
     else:
@@ -95,7 +97,7 @@ def gc(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would go.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Remove arrays that no version, preset or run uses."""
+    """Remove stored features that no version, preset or run uses."""
     pruned = ocdata.collect_garbage(current_study(), dry_run=dry_run)
     if as_json:
         print_json(pruned)

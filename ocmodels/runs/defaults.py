@@ -18,7 +18,9 @@ def default_features(version: ocdata.Dataset) -> tuple[list[str], str]:
     if not is_connected_speech(version):
         return ["mfcc"], "The recordings are sustained sounds, so the features are mfcc."
 
-    weaker = "This is connected speech, but the run uses mfcc, which hears little of articulation."
+    weaker = (
+        "This is connected speech, but the run uses mfcc, which captures little of articulation."
+    )
     if not has_extra("pretrained"):
         return ["mfcc"], (
             f'{weaker} For the better embedding, install the "pretrained" extra. In the oc '
@@ -29,7 +31,7 @@ def default_features(version: ocdata.Dataset) -> tuple[list[str], str]:
     except ocdata.ModelUnavailable as error:
         return ["mfcc"], f"{weaker} The better embedding needs its model. {error.reason}"
     return ["embedding"], (
-        "This is connected speech, so the features are embedding, which hears articulation."
+        "This is connected speech, so the features are embedding, which captures articulation."
     )
 
 

@@ -22,6 +22,7 @@ from benchmarks.segment_recordings import (
 )
 from ocdata.segmentation import cutter
 
+AT_A_REMARK = "not found, but listen to the speech at its place"
 TEXTS = {
     "vowel": "aaa",
     "z1": "De bakker verkoopt vers brood.",
@@ -80,7 +81,7 @@ def test_a_visit_from_the_long_recording_to_the_study(tmp_path, oc, monkeypatch)
     assert [is_cut_right(*pair, events) for pair in zip(segments, takes, strict=True)] == [True] * 6
     assert [segment.take for segment in segments] == [1, 1, 2, 1, 1, 1]
     assert result["missing"] == [
-        {"file": "PT1_pre.wav", "stimulus": "y2", "reason": "not found"},
+        {"file": "PT1_pre.wav", "stimulus": "y2", "reason": AT_A_REMARK},
         {"file": "PT1_pre.wav", "stimulus": "talk", "reason": "no text to search for"},
     ]
 
@@ -90,7 +91,10 @@ def test_a_visit_from_the_long_recording_to_the_study(tmp_path, oc, monkeypatch)
     call(textgrid, "Save as short text file", "cuts/PT1_pre.TextGrid")
     corrected = snapshot(tmp_path / "cuts")
     again = oc("segment", "PT1_pre.wav", "--out", "cuts")
-    assert "5 of 7 prompts found, 1 retake" in again.out and "Not found: y2" in again.out
+    assert (
+        "5 of 7 prompts found, 1 retake" in again.out
+        and f"{AT_A_REMARK.capitalize()}: y2" in again.out
+    )
     assert "your corrections are kept" in again.err
     write_text(tmp_path / "other.txt", "Een andere zin.")
     refused = oc("segment", "PT1_pre.wav", "--out", "cuts", "--stimuli", "other.txt")

@@ -220,7 +220,7 @@ def test_the_command_finds_a_planted_rise_in_pitch(therapy, oc):
     )
     assert [p["since_previous"]["marked"] for p in measures["f0-median"][1:]] == [False, True]
     assert not any(point["since_first"]["marked"] for point in measures["hnr"][1:])
-    assert any("f0-median rest on the published 10 (A paper)" in note for note in track["notes"])
+    assert any("f0-median come from the published 10 (A paper)" in note for note in track["notes"])
     assert [point["visit"] for point in measures["clarity"]] == ["pre", "post", "late"]
     assert track["plot"] == str(therapy.root / "reports/track-PT1.png")
     is_vermilion = np.isclose(imread(track["plot"])[..., :3] * 255, [213, 94, 0], atol=1).all(-1)
