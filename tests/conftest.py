@@ -1,7 +1,10 @@
 import json
+import os
+import shutil
 from dataclasses import dataclass
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 from planted import planted_study
 from support import oc_process, write_audio, write_text
@@ -88,8 +91,17 @@ def own(tmp_path):
 
 @pytest.fixture(scope="session")
 def demo(tmp_path_factory):
-    """The folder in which the real `oc demo` ran, and what it printed."""
-    folder = tmp_path_factory.mktemp("demo") / "oc-demo"
-    out, err = (process := oc_process(folder, "demo", folder)).communicate(timeout=600)
-    assert process.returncode == 0, err
-    return folder, out
+    """The folder in which the real `oc demo` ran, and what it printed.
+
+    It runs once for all of xdist's workers. Each gets its own copy, since tests add runs to it.
+    """
+    base = tmp_path_factory.getbasetemp()
+    shared = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+    folder, printed = shared / "oc-demo", shared / "oc-demo.txt"
+    with FileLock(shared / "oc-demo.lock"):
+        if not printed.exists():
+            out, err = (process := oc_process(folder, "demo", folder)).communicate(timeout=600)
+            assert process.returncode == 0, err
+            printed.write_text(out, "utf-8")
+    own = shutil.copytree(folder, tmp_path_factory.mktemp("demo") / "oc-demo")
+    return own, printed.read_text("utf-8")
