@@ -11,6 +11,7 @@ from oc.commands.terminal import (
     AsJson,
     Jobs,
     ShowAll,
+    SpeechModel,
     WithCodes,
     current_study,
     example,
@@ -42,14 +43,7 @@ def align(
         bool, typer.Option("--with-audio", help="Write each recording beside its TextGrid.")
     ] = False,
     with_codes: WithCodes = False,
-    model: Annotated[
-        str | None,
-        typer.Option(
-            metavar="NAME",
-            help="A CTC model's hub name, or its folder in the study.",
-            show_default="by the study's language",
-        ),
-    ] = None,
+    model: SpeechModel = None,
     show_all: ShowAll = False,
     jobs: Jobs = None,
     as_json: AsJson = False,

@@ -12,8 +12,10 @@ import ocmodels
 from oc.commands.completion import VersionOrManifest
 from oc.commands.terminal import (
     AsJson,
+    BaselineVisits,
     Jobs,
     ShowAll,
+    SpeechModel,
     WithCodes,
     current_study,
     example,
@@ -40,26 +42,12 @@ def phones(
     speaker: Annotated[
         str | None, typer.Option(metavar="CODE", help="One speaker, in detail.", show_default="all")
     ] = None,
-    baseline: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="VISITS",
-            help="Visits between which the speaker did not change, to test later changes against.",
-            show_default="those named as baseline1, pre2, ...",
-        ),
-    ] = None,
+    baseline: BaselineVisits = None,
     plot: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="A PNG, PDF or SVG.", show_default="reports/phones.png"),
     ] = None,
-    model: Annotated[
-        str | None,
-        typer.Option(
-            metavar="NAME",
-            help="A speech model's hub name, or its folder in the study.",
-            show_default="by the study's language",
-        ),
-    ] = None,
+    model: SpeechModel = None,
     show_all: ShowAll = False,
     with_codes: WithCodes = False,
     jobs: Jobs = None,

@@ -33,6 +33,22 @@ Jobs = Annotated[
 Channel = Annotated[
     str | None, typer.Option(metavar="N|mix", help="The microphone's channel, from 1.")
 ]
+BaselineVisits = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="VISITS",
+        help="Visits between which the speaker did not change, to test later changes against.",
+        show_default="those named as baseline1, pre2, ...",
+    ),
+]
+SpeechModel = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME",
+        help="A CTC model's hub name, or its folder in the study.",
+        show_default="by the study's language",
+    ),
+]
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Work on the Dask cluster at this address.")
 ]

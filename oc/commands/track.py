@@ -12,6 +12,7 @@ from oc.commands.completion import VersionOrManifest
 from oc.commands.score import Model
 from oc.commands.terminal import (
     AsJson,
+    BaselineVisits,
     Jobs,
     current_study,
     example,
@@ -55,14 +56,7 @@ def track(
     audio: Annotated[
         bool, typer.Option("--audio", help="Add a before-and-after pair to play to the sheet.")
     ] = False,
-    baseline: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="VISITS",
-            help="Visits between which the speaker did not change, to set the thresholds.",
-            show_default="those named as baseline1, pre2, ...",
-        ),
-    ] = None,
+    baseline: BaselineVisits = None,
     details: Annotated[
         bool, typer.Option("--details", help="Print every change, with its threshold.")
     ] = False,
