@@ -11,7 +11,7 @@ from ocdata.questionnaires.forms import form_of
 from ocdata.questionnaires.scoring import Score, score
 from ocdata.storage.settings import Settings
 from ocdata.tables.numbers import number_text
-from ocdata.tables.text import natural_order, slug
+from ocdata.tables.text import natural_order
 from ocdata.tables.values import TEXT_COLUMNS
 from ocdata.tables.writer import cell_text
 
@@ -59,7 +59,7 @@ def scores(manifest: Manifest, settings: Settings) -> dict[Key, Score]:
 
 
 def visit_labels(manifest: Manifest, settings: Settings) -> Table:
-    scored = scores(manifest, settings)
+    scored, columns = scores(manifest, settings), settings.form().subscale_columns
     labels = {}
     for key, visit in manifest["visits"].items():
         values: dict[str, object] = {"speaker": key[0], "visit": key[1]}
@@ -73,7 +73,7 @@ def visit_labels(manifest: Manifest, settings: Settings) -> Table:
                 "severity": result.severity,
                 "severity_uncertain": result.severity_uncertain if result.severity else None,
                 "other_severity": result.other_severity,
-                **{f"shi_{slug(name)}": total for name, total in result.subscales.items()},
+                **{columns[name]: total for name, total in result.subscales.items()},
             }
         labels[key] = {name: cell_text(v) for name, v in values.items() if v is not None}
     return labels
